@@ -1,0 +1,3 @@
+from faultd.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Runs requested probes on a real network."""

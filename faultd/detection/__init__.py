@@ -1,0 +1,1 @@
+"""Decides from a probe's samples whether it is failing."""

@@ -1,0 +1,54 @@
+"""What goes into the detector, and what comes out, a batch at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+from faultd.arrays import Codes, Floats, Indices, Mask
+
+
+class Verdict(IntEnum):
+    UNKNOWN = 0
+    HEALTHY = 1
+    FAILING = 2
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Columns of equal length, in order of arrival. NaN is a value that was not given."""
+
+    probe: Indices
+    time_s: Floats
+    ok: Floats  # 1 or 0
+    sent: Floats
+    received: Floats
+    rtt_ms: Floats
+    jitter_ms: Floats
+    metrics: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.probe)
+
+
+@dataclass(frozen=True)
+class Change:
+    """A probe started to fail, fails for another reason, recovered, or took a new level."""
+
+    sample: int  # position in the batch
+    probe: int
+    time_s: float
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The detector's view of a batch. The arrays have one entry a sample."""
+
+    changes: list[Change]
+    # The log-likelihood ratio for health, in nats; negative speaks for a fault. NaN where the
+    # sample says nothing on the question, and infinite where it is a finished verdict.
+    against_loss: Floats
+    against_delay: Floats
+    verdict: Codes  # after the sample
+    undecided: Mask  # the test is on its way to the other verdict, and wants more samples

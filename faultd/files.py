@@ -1,0 +1,36 @@
+"""Users' files as text, and back."""
+
+import os
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from faultd.errors import InputError, OperationError
+
+MAX_FILE_BYTES = 256 * 2**20  # a million probes with ten hops each fit
+
+
+def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_FILE_BYTES) -> str:
+    """Read UTF-8, UTF-16 with its byte-order mark, or Windows-1252."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as problem:
+        raise InputError(f"{path}: cannot be read: {problem.strerror}") from problem
+    if len(data) > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: not a text file; save it as UTF-8")
+    return text
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as problem:
+        draft.unlink(missing_ok=True)
+        raise OperationError(f"{path}: cannot be written: {problem.strerror}") from problem

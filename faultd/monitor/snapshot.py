@@ -1,0 +1,85 @@
+"""All that the monitor knows at one moment. Metrics, the API and the page read only this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.protocol.events import Event
+from faultd.topology.model import Topology
+
+Purpose = Literal["sweep", "learn", "confirm", "select", "recheck"]
+
+
+@dataclass(frozen=True)
+class Incident:
+    """One fault, from its opening to its closing."""
+
+    id: str
+    component: str
+    kind: str
+    alternatives: tuple[str, ...]
+    probability: float
+    symptom: str  # down, loss, latency, jitter, limit, reported, or a metric's name
+    failing_probes: int
+    started_unix_s: float  # its first bad sample
+    declared_unix_s: float
+    timeline: tuple[Event, ...]
+    closed_unix_s: float | None = None
+    # repaired, superseded, level_change, maintenance or removed
+    close_reason: str | None = None
+
+
+@dataclass(frozen=True)
+class RankedSuspect:
+    component: str
+    kind: str
+    probability: float
+    rank: int
+    settling_probe: str | None
+
+
+@dataclass(frozen=True)
+class AgentStatus:
+    id: str
+    up: bool | None  # None until it has answered, announced itself or stayed silent
+    # online, offline, lost, silent (requests go unanswered, or results stopped) or unknown
+    state: str
+    last_heard_unix_s: float | None
+    probes: int
+
+
+@dataclass(frozen=True)
+class ProbeColumns:
+    """One entry for each probe of the topology. NaN is unknown."""
+
+    verdict: Codes  # a Verdict; UNKNOWN once it is stale
+    evidence: Codes  # the Verdict that diagnosis counts; UNKNOWN for a pass from before the onset
+    reason: Codes  # a position in `reasons`
+    reasons: tuple[str, ...]
+    rtt_ms: Floats
+    baseline_ms: Floats
+    loss_ratio: Floats
+    statistic: Floats  # as a share of the threshold: a probe fails at 1
+    last_result_unix_s: Floats
+    unexplained: Mask  # failing, and neither a fault nor planned work accounts for it
+    lying: Mask  # failing, while other probes show that all of its path is well
+    notes: Mapping[int, str]  # the `error` or `detail` of the latest result, where it had one
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    unix_s: float
+    topology: Topology
+    connected: bool
+    leading: bool  # false on a replica that follows another
+    faults: tuple[Incident, ...]
+    past_incidents: tuple[Incident, ...]  # newest first
+    suspects: tuple[RankedSuspect, ...]  # best first; the faults are always among them
+    agents: tuple[AgentStatus, ...]
+    probes: ProbeColumns
+    asking: Indices  # probes under test for the incident at hand
+    wanted_probe: str | None  # the selector's choice, even if nobody can be asked for it
+    last_result_unix_s: float | None
+    results_total: int
+    requests_total: Mapping[Purpose, int]

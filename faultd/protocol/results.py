@@ -1,0 +1,111 @@
+"""A probe's result, as agents send it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import pydantic
+import pydantic_core
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
+MAX_BATCH_LENGTH = 10_000
+MAX_METRICS = 64
+
+RejectionReason = Literal[
+    "not_utf8",
+    "not_json",
+    "invalid",
+    "oversized",
+    "retained",
+    "unknown_probe",
+    "wrong_agent",
+    "duplicate",
+    "late",
+    "overload",
+]
+
+
+class Rejection(NamedTuple):
+    reason: RejectionReason
+    detail: str
+
+
+def _unix_seconds(value: Any) -> Any:
+    if isinstance(value, str) and ":" in value:
+        moment = datetime.fromisoformat(value.upper())
+        if moment.tzinfo is None:
+            raise ValueError("needs a time zone, as in 2026-01-01T00:00:00Z")
+        return moment.timestamp()
+    return value
+
+
+_Count = Annotated[int, Field(ge=0, le=10**9)]
+_Milliseconds = Annotated[float, Field(ge=0, le=10**9)]
+_UnixSeconds = Annotated[float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds)]
+
+
+@dataclass(slots=True)
+class Result:
+    """One sample of one probe."""
+
+    __pydantic_config__ = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    probe: str
+    ok: bool | None = None
+    sent: _Count | None = None
+    received: _Count | None = None
+    rtt_ms: _Milliseconds | None = None
+    jitter_ms: _Milliseconds | None = None
+    metrics: Annotated[dict[str, float], Field(max_length=MAX_METRICS)] | None = None
+    time: _UnixSeconds | None = None
+    request: str | None = None
+    error: str | None = None
+    detail: str | None = None
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.sent is not None and self.received is not None and self.received > self.sent:
+            raise ValueError("more received than sent")
+        if self.received == 0:
+            self.rtt_ms = self.jitter_ms = None
+        said = (self.rtt_ms, self.received, self.ok, self.error, self.jitter_ms, self.sent)
+        if said.count(None) == len(said) and not self.metrics:
+            raise ValueError("has no ok, measurement or error")
+        return self
+
+
+RESULT = pydantic.TypeAdapter(Result)
+
+
+def describe(problem: pydantic.ValidationError) -> str:
+    """The first thing wrong with a message, in a few words."""
+    first = problem.errors(include_url=False, include_input=False)[0]
+    words = first["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, first['loc']))}: {words}" if first["loc"] else words
+
+
+def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
+    """One object or an array of them. A bad element costs only itself."""
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
+    try:
+        document = pydantic_core.from_json(payload.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return [], [Rejection("not_utf8", "not UTF-8")]
+    except ValueError as problem:
+        return [], [Rejection("not_json", str(problem))]
+    elements = document if isinstance(document, list) else [document]
+    if len(elements) > MAX_BATCH_LENGTH:
+        return [], [Rejection("oversized", f"more than {MAX_BATCH_LENGTH} results")]
+    results, rejections = [], []
+    for element in elements:
+        try:
+            results.append(RESULT.validator.validate_python(element))
+        except pydantic.ValidationError as problem:
+            rejections.append(Rejection("invalid", describe(problem)))
+    return results, rejections
+
+
+def write_results(results: list[Result]) -> bytes:
+    return b"[" + b",".join(RESULT.dump_json(r, exclude_none=True) for r in results) + b"]"

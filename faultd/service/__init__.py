@@ -1,0 +1,1 @@
+"""The daemon round the monitor: settings, MQTT, HTTP, state and systemd."""

@@ -1,0 +1,1 @@
+"""A network with faults, for the demo, tests and benchmarks."""

@@ -1,0 +1,99 @@
+"""A loaded topology. Probes and components are known by their positions in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from faultd.arrays import Indices, Mask
+
+State = Literal["active", "maintenance", "drained"]
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Component(NamedTuple):
+    id: str
+    kind: str = "component"  # node, link, shared_risk, agent, or the user's own word
+    prior: float = 1.0
+    labels: Mapping[str, str] = _NOTHING
+    state: State = "active"  # a node's links and agents inherit its state
+
+
+class Probe(NamedTuple):
+    id: str
+    agent: str | None = None
+    kind: str | None = None
+    target: str | None = None
+    params: Mapping[str, Any] = _NOTHING
+    passive: bool = False
+    max_rtt_ms: float | None = None
+    valid_for_s: float | None = None  # infinity for `forever`
+    model: str | None = None
+
+
+class Node(NamedTuple):
+    id: str
+    address: str | None = None
+    lat: float | None = None
+    lon: float | None = None
+
+
+class Link(NamedTuple):
+    id: str
+    ends: tuple[str, str]
+    shared_risks: tuple[str, ...] = ()
+
+
+class Agent(NamedTuple):
+    id: str
+    node: str | None = None  # None for an agent that only probes name
+    address: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """What can break, and which probes depend on it."""
+
+    components: tuple[Component, ...]
+    probes: tuple[Probe, ...]
+    # (probes, components): the share of a probe's tries that cross a component, in (0, 1].
+    shares: sparse.csr_array = field(repr=False)
+    nodes: tuple[Node, ...] = ()
+    links: tuple[Link, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Topology of {len(self.components)} components and {len(self.probes)} probes>"
+
+    @cached_property
+    def component_index(self) -> dict[str, int]:
+        return {component.id: index for index, component in enumerate(self.components)}
+
+    @cached_property
+    def probe_index(self) -> dict[str, int]:
+        return {probe.id: index for index, probe in enumerate(self.probes)}
+
+    @cached_property
+    def shares_by_component(self) -> sparse.csc_array:
+        return self.shares.tocsc()
+
+    @cached_property
+    def in_planned_work(self) -> Mask:
+        """The components that are in maintenance or drained."""
+        return np.array([component.state != "active" for component in self.components], bool)
+
+    def path(self, probe: int) -> Indices:
+        """The components that a probe crosses."""
+        start, end = self.shares.indptr[probe : probe + 2]
+        return self.shares.indices[start:end].astype(np.intp)
+
+    def crossing(self, component: int) -> Indices:
+        """The probes that cross a component."""
+        columns = self.shares_by_component
+        start, end = columns.indptr[component : component + 2]
+        return columns.indices[start:end].astype(np.intp)

@@ -1,0 +1,1 @@
+"""The MQTT link, and the embedded broker."""

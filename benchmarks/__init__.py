@@ -1,0 +1,1 @@
+"""Measurements of faultd, one command each. docs/benchmarks/ has the current results."""

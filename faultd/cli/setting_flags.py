@@ -1,0 +1,59 @@
+"""Settings as flags and FAULTD_* variables: `state_dir` is --state-dir and FAULTD_STATE_DIR."""
+
+import argparse
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import pydantic
+
+from faultd.errors import InputError
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+_METAVARS = {"file": "FILE", "dir": "DIR", "s": "SECONDS", "broker": "URL", "listen": "HOST:PORT"}
+
+
+class Given(NamedTuple):
+    value: Any
+    place: str  # the flag or variable, for messages
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, model: type[Model], names: Iterable[str] | None = None
+) -> None:
+    for name in model.model_fields if names is None else names:
+        field, last_word = model.model_fields[name], name.rsplit("_", 1)[-1]
+        summary = (field.description or "").replace("`", "").replace("%", "%%")
+        if isinstance(field.default, str | int | float | Path):
+            summary += f" Default: {field.default}."
+        metavar = _METAVARS.get(last_word, last_word.upper())
+        parser.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
+
+
+def given_values(model: type[Model], arguments: argparse.Namespace) -> dict[str, Given]:
+    """Flags beat variables. An empty variable is not set."""
+    given = {}
+    for name in model.model_fields:
+        if (value := getattr(arguments, name, None)) is not None:
+            given[name] = Given(value, f"--{name.replace('_', '-')}")
+        elif value := os.environ.get(variable := f"FAULTD_{name.upper()}"):
+            given[name] = Given(value, variable)
+    return given
+
+
+def validated(model: type[Model], given: dict[str, Given]) -> Model:
+    try:
+        return model.model_validate({name: each.value for name, each in given.items()})
+    except pydantic.ValidationError as problem:
+        first = problem.errors()[0]
+        words = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if first["loc"]:
+            name, *inner = map(str, first["loc"])
+            words = ": ".join([given[name].place if name in given else name, *inner, words])
+        raise InputError(words) from None
+
+
+def settings_from(model: type[Model], arguments: argparse.Namespace) -> Model:
+    return validated(model, given_values(model, arguments))

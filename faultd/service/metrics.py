@@ -1,0 +1,119 @@
+"""A snapshot as Prometheus series."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+
+from faultd.arrays import Indices
+from faultd.detection.samples import Verdict
+from faultd.monitor.snapshot import ProbeColumns, Purpose, Snapshot
+from faultd.service import metrics_table as table
+from faultd.service.metrics_text import label_text, users_labels
+
+MAX_ALTERNATIVES = 50  # a fault; with few probes answering, a group can hold thousands
+_MEASUREMENTS_A_PROBE = 4
+
+
+def render_metrics(snapshot: Snapshot, max_probe_series: int) -> bytes:
+    parts = [
+        *_faults(snapshot),
+        *_suspects(snapshot),
+        *_probes(snapshot, max_probe_series),
+        *_totals(snapshot),
+    ]
+    return "".join(parts).encode(errors="replace")
+
+
+def _faults(snapshot: Snapshot) -> Iterator[str]:
+    faults = snapshot.faults
+    named = [(label_text(component=fault.component), fault) for fault in faults]
+    yield table.FAULT.text((label_text(component=f.component, kind=f.kind), 1) for f in faults)
+    yield table.FAULT_ALTERNATIVE.text(
+        (label_text(component=fault.component, alternative=alternative), 1)
+        for fault in faults
+        for alternative in fault.alternatives[:MAX_ALTERNATIVES]
+    )
+    yield table.FAULT_SYMPTOM.text(
+        (label_text(component=fault.component, symptom=fault.symptom), 1) for fault in faults
+    )
+    yield table.FAULT_PROBABILITY.text((labels, fault.probability) for labels, fault in named)
+    yield table.FAULT_START.text((labels, fault.started_unix_s) for labels, fault in named)
+    yield table.FAULT_PROBES.text((labels, fault.failing_probes) for labels, fault in named)
+
+
+def _suspects(snapshot: Snapshot) -> Iterator[str]:
+    named = [(label_text(component=s.component, kind=s.kind), s) for s in snapshot.suspects]
+    yield table.SUSPECT_PROBABILITY.text((labels, s.probability) for labels, s in named)
+    yield table.SUSPECT_RANK.text((labels, s.rank) for labels, s in named)
+
+    # The alert joins on this series, so a fault has one even if it has no labels.
+    topology = snapshot.topology
+    shown = [fault.component for fault in snapshot.faults] + [s.component for _, s in named]
+    samples = []
+    for component in dict.fromkeys(shown):
+        index = topology.component_index.get(component)
+        labels = {} if index is None else users_labels(topology.components[index].labels)
+        samples.append((label_text(component=component, **labels), 1))
+    yield table.COMPONENT.text(samples)
+
+
+def _within_cap(columns: ProbeColumns, max_series: int) -> tuple[Indices, int]:
+    """The probes whose verdicts are shown, and how many of the first also show measurements.
+
+    The verdicts of failing probes come before all else. The rest follow the topology's order,
+    so that the same series appear from one scrape to the next.
+    """
+    failing = np.flatnonzero(columns.verdict == Verdict.FAILING)[:max_series]
+    room = max_series - len(failing)
+    measured = min(len(failing), room // _MEASUREMENTS_A_PROBE)
+    room -= measured * _MEASUREMENTS_A_PROBE
+    healthy = np.flatnonzero(columns.verdict == Verdict.HEALTHY)
+    healthy = healthy[: room // (_MEASUREMENTS_A_PROBE + 1)]
+    return np.concatenate([failing, healthy]), measured + len(healthy)
+
+
+def _probes(snapshot: Snapshot, max_series: int) -> Iterator[str]:
+    columns, probes = snapshot.probes, snapshot.topology.probes
+    shown, measured_count = _within_cap(columns, max_series)
+    labels = [label_text(probe=probes[i].id, agent=probes[i].agent or "") for i in shown.tolist()]
+    failing = columns.verdict[shown] == Verdict.FAILING
+    yield table.PROBE_FAILING.text(zip(labels, failing.tolist(), strict=True))
+
+    measured = shown[:measured_count]
+    for metric, values in (
+        (table.PROBE_RTT, columns.rtt_ms[measured] / 1000),
+        (table.PROBE_BASELINE, columns.baseline_ms[measured] / 1000),
+        (table.PROBE_LOSS, columns.loss_ratio[measured]),
+        (table.PROBE_STATISTIC, columns.statistic[measured]),
+    ):
+        known = np.flatnonzero(np.isfinite(values))
+        known_labels = [labels[position] for position in known.tolist()]
+        yield metric.text(zip(known_labels, values[known].round(7).tolist(), strict=True))
+
+    decided = int(np.count_nonzero(columns.verdict))
+    yield table.PROBES_OMITTED.text([("", decided - len(shown))])
+
+
+def _totals(snapshot: Snapshot) -> Iterator[str]:
+    columns = snapshot.probes
+    yield table.PROBES.text(
+        (label_text(verdict=verdict.name.lower()), int((columns.verdict == verdict.value).sum()))
+        for verdict in Verdict
+    )
+    yield table.AGENT_UP.text(
+        (label_text(agent=agent.id), agent.up) for agent in snapshot.agents if agent.up is not None
+    )
+    yield table.REQUESTS.text(
+        (label_text(purpose=purpose), snapshot.requests_total.get(purpose, 0))
+        for purpose in get_args(Purpose)
+    )
+    for metric, value in (
+        (table.PROBES_UNEXPLAINED, np.count_nonzero(columns.unexplained)),
+        (table.PROBES_LYING, np.count_nonzero(columns.lying)),
+        (table.PLANNED_WORK, np.count_nonzero(snapshot.topology.in_planned_work)),
+        (table.CONNECTED, snapshot.connected),
+        (table.LEADER, snapshot.leading),
+        (table.RESULTS, snapshot.results_total),
+    ):
+        yield metric.text([("", int(value))])

@@ -1,0 +1,55 @@
+"""Assembles the routes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry, generate_latest
+
+from faultd.service.metrics import render_metrics
+from faultd.service.metrics_text import CONTENT_TYPE
+from faultd.service.web.demo import DemoControls, demo_route
+from faultd.service.web.replies import add_headers, errors_as_json
+
+if TYPE_CHECKING:
+    from faultd.monitor.monitor import Monitor
+
+__all__ = ["DemoControls", "make_app"]
+
+
+def make_app(
+    monitor: Callable[[], Monitor],
+    registry: CollectorRegistry,
+    *,
+    healthy: Callable[[], bool],
+    ready: Callable[[], bool],
+    max_probe_series: Callable[[], int],
+    demo: DemoControls | None = None,
+) -> web.Application:
+    """The arguments are callables because a reload replaces what they return."""
+
+    async def metrics(_: web.Request) -> web.Response:
+        own = generate_latest(registry)
+        found = await asyncio.to_thread(render_metrics, monitor().snapshot(), max_probe_series())
+        return web.Response(body=found + own, headers={"Content-Type": CONTENT_TYPE})
+
+    app = web.Application(middlewares=[errors_as_json])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(
+        [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
+    )
+    if demo is not None:
+        app.add_routes([demo_route(demo, lambda: monitor().snapshot().topology)])
+    return app
+
+
+def _check(quality: str, holds: Callable[[], bool]) -> web.RouteDef:
+    async def answer(_: web.Request) -> web.Response:
+        if holds():
+            return web.Response(text=f"faultd is {quality}.\n")
+        return web.Response(text=f"faultd is not {quality}.\n", status=503)
+
+    return web.get(f"/-/{quality}", answer)

@@ -1,0 +1,129 @@
+# promtool test rules faults.test.yml
+rule_files: [faultd.rules.yml]
+evaluation_interval: 1m
+
+# In `values`, "stale" ends a series, as a failed scrape does.
+tests:
+  - name: two replicas give one alert, with the component's labels, and it ends with the fault
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'up{job="faultd", instance="b"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="b", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="b"}', values: 1x9}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x--y", kind="link"}', values: _ 1 1 stale}
+      - {series: 'faultd_fault{job="faultd", instance="b", component="x--y", kind="link"}', values: _ 1 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x--y", symptom="down"}', values: _ 1 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="b", component="x--y", symptom="down"}', values: _ 1 1 stale}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x--y", label_team="optical"}', values: 1x9}
+      - {series: 'faultd_component_info{job="faultd", instance="b", component="x--y", label_team="optical"}', values: 1x9}
+      - {series: 'faultd_fault_probability{job="faultd", instance="a", component="x--y"}', values: _ 0.97 0.97 stale}
+      - {series: 'faultd_fault_failing_probes{job="faultd", instance="a", component="x--y"}', values: _ 58 58 stale}
+      - {series: 'faultd_fault_alternative_info{job="faultd", instance="a", component="x--y", alternative="y"}', values: _ 1 1 stale}
+      - {series: 'faultd_fault_alternative_info{job="faultd", instance="b", component="x--y", alternative="y"}', values: _ 1 1 stale}
+      - {series: 'faultd_fault_alternative_info{job="faultd", instance="a", component="x--y", alternative="duct"}', values: _ 1 1 stale}
+    alert_rule_test:
+      - {alertname: FaultdFault, eval_time: 0m, exp_alerts: []}
+      - alertname: FaultdFault
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: x--y, kind: link, label_team: optical, severity: critical}
+            exp_annotations:
+              summary: A component of the network is broken.
+              runbook: docs/runbook.md#faultdfault
+              description: "link x--y is broken (down). Probability: 97%. Failing probes: 58. It could also be: duct, y."
+      - {alertname: FaultdFault, eval_time: 3m, exp_alerts: []}
+
+  - name: regions with one component id stay apart, and the symptom sets the severity
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'up{job="faultd", instance="b"}', values: 1 1 0x7}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="b", prefix="us"}', values: 1 1 stale}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="b"}', values: 1 1 stale}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="core", kind="node"}', values: 1 1 stale}
+      - {series: 'faultd_fault{job="faultd", instance="b", component="core", kind="node"}', values: 1 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="core", symptom="loss"}', values: 1 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="b", component="core", symptom="latency"}', values: 1 1 stale}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="core"}', values: 1 1 stale}
+      - {series: 'faultd_component_info{job="faultd", instance="b", component="core"}', values: 1 1 stale}
+    promql_expr_test:
+      - expr: count by (prefix, severity) (ALERTS{alertname="FaultdFault"})
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{prefix="eu", severity="critical"}', value: 1}
+          - {labels: '{prefix="us", severity="warning"}', value: 1}
+      # One region's healthy daemon does not speak for the other, which is down.
+      - expr: count by (prefix) (ALERTS{alertname="FaultdFault"})
+        eval_time: 9m
+        exp_samples: [{labels: '{prefix="us"}', value: 1}]
+
+  - name: a missed scrape, a restart without state and a lost broker leave the alert firing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1 0 1 1 1 1 1 1}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1 stale 1 1 1 1 1 1}
+      - {series: 'process_start_time_seconds{job="faultd", instance="a"}', values: -99 stale -99 170 170 170 170 170}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1 stale 1 1 1 0 1 1}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x", kind="node"}', values: 1 stale 1 stale 1 stale 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x", symptom="down"}', values: 1 stale 1 stale 1 stale 1 stale}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x"}', values: 1 stale 1 stale 1 stale 1 stale}
+    promql_expr_test:
+      - expr: sum(count_over_time(ALERTS{alertname="FaultdFault"}[1h]))
+        eval_time: 6m
+        exp_samples: [{labels: "{}", value: 7}]
+    alert_rule_test:
+      - {alertname: FaultdFault, eval_time: 7m, exp_alerts: []}
+
+  - name: severity rises once and does not fall, and the next fault starts afresh
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x"}', values: 1x9}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x", kind="node"}', values: 1 1 1 1 1 stale 1}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x", symptom="latency"}', values: 1 stale 1 stale 1 stale 1}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x", symptom="loss"}', values: _ 1 stale 1 stale}
+    promql_expr_test:
+      - expr: sum by (severity) (count_over_time(ALERTS{alertname="FaultdFault"}[1h]))
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{severity="warning"}', value: 2}
+          - {labels: '{severity="critical"}', value: 4}
+
+  - name: a daemon that is taken out of Prometheus takes its faults along
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1 0 stale}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1 stale}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1 stale}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x"}', values: 1 stale}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x", kind="node"}', values: 1 stale}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x", symptom="down"}', values: 1 stale}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="FaultdFault"})', eval_time: 1m, exp_samples: [{labels: "{}", value: 1}]}
+      - {expr: ALERTS, eval_time: 2m, exp_samples: []}
+
+  - name: quotes, markup and line breaks in an id stay text
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: "1"}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: "1"}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: "1"}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="<b>\"}\n{{.}}"}', values: "1"}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="<b>\"}\n{{.}}", kind="node"}', values: "1"}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="<b>\"}\n{{.}}", symptom="jitter"}', values: "1"}
+    alert_rule_test:
+      - alertname: FaultdFault
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: "<b>\"}\n{{.}}", kind: node, severity: warning}
+            exp_annotations:
+              summary: A component of the network is broken.
+              runbook: docs/runbook.md#faultdfault
+              description: "node <b>\"}\n{{.}} is broken (jitter)."

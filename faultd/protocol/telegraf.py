@@ -1,0 +1,124 @@
+"""Telegraf's metrics as results, matched to probes by host and target."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import pydantic
+
+from faultd.protocol.results import RESULT, Rejection, Result, describe
+from faultd.protocol.targets import USUAL_PORTS, read_target
+from faultd.protocol.telegraf_formats import Metric, read_metrics
+from faultd.protocol.telegraf_inputs import INPUTS
+
+_LAST_UNIX_S = 1e11  # the year 5138: a greater timestamp is in a finer unit
+
+
+class _Probe(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def agent(self) -> str | None: ...
+    @property
+    def kind(self) -> str | None: ...
+    @property
+    def target(self) -> str | None: ...
+    @property
+    def params(self) -> Mapping[str, Any]: ...
+
+
+def _destination(kind: str, target: str, port: object) -> str:
+    """The one spelling of a target, as the topology and Telegraf may each have their own."""
+    with contextlib.suppress(ValueError):
+        host, own_port = read_target(target)
+        if kind == "http":
+            url = urlsplit(target if "://" in target else f"http://{target}")
+            port = own_port or USUAL_PORTS["http"]
+            return f"{url.scheme}://{host}:{port}{url.path or '/'}?{url.query}"
+        if kind in ("tcp", "udp"):
+            return f"{host}:{own_port or port}"
+        return str(host)
+    return target
+
+
+def _asks_the_same(probe: _Probe, metric: Metric) -> bool:
+    """A DNS probe that leaves out its name or type takes any."""
+    return all(
+        str(probe.params[param]).rstrip(".").lower() == metric.tags[tag].rstrip(".").lower()
+        for param, tag in (("name", "domain"), ("type", "record_type"))
+        if param in probe.params and tag in metric.tags
+    )
+
+
+def _unix_time(timestamp: float | str | None) -> float | str | None:
+    if not isinstance(timestamp, float):
+        return timestamp
+    in_each_unit = (timestamp / per_s for per_s in (1, 1e3, 1e6, 1e9))
+    return next((time_s for time_s in in_each_unit if time_s < _LAST_UNIX_S), timestamp)
+
+
+class TelegrafReader:
+    def __init__(self, probes: Sequence[_Probe]) -> None:
+        self._agents = {probe.agent.casefold(): probe.agent for probe in probes if probe.agent}
+        self._probes: dict[tuple[str | None, str, str], list[_Probe]] = defaultdict(list)
+        spellings: dict[tuple[str, str, str], str] = {}  # most targets are shared by many agents
+        for probe in probes:
+            if probe.target:
+                kind = "http" if probe.kind == "https" else probe.kind or "icmp"
+                given = (kind, probe.target, str(probe.params.get("port")))
+                if given not in spellings:
+                    spellings[given] = _destination(*given)
+                self._probes[probe.agent, kind, spellings[given]].append(probe)
+
+    def read(self, topic: str, payload: bytes) -> tuple[dict[str, list[Result]], list[Rejection]]:
+        """Results by agent. Metrics of other inputs, such as `cpu`, are passed over."""
+        results: dict[str, list[Result]] = {}
+        rejections = []
+        on_topic = [agent for level in topic.split("/") if (agent := self._agent_called(level))]
+        for metric in read_metrics(payload):
+            if isinstance(metric, Rejection):
+                rejections.append(metric)
+            elif metric.name in INPUTS:
+                host = metric.tags.get("host") or (on_topic[-1] if on_topic else "telegraf")
+                agent = self._agent_called(host) or host
+                # A broker's ACL can tie a client to a topic, but not to a tag.
+                if on_topic and agent not in on_topic:
+                    detail = f"host {host!r} on the topic of {on_topic[-1]!r}"
+                    rejections.append(Rejection("wrong_agent", detail))
+                elif isinstance(found := self._results(agent, metric), Rejection):
+                    rejections.append(found)
+                else:
+                    results.setdefault(agent, []).extend(found)
+        return results, rejections
+
+    def _agent_called(self, host: str) -> str | None:
+        """A host's name may come with its domain, and from Windows in capitals."""
+        name = host.casefold()
+        return self._agents.get(name) or self._agents.get(name.partition(".")[0])
+
+    def _results(self, agent: str, metric: Metric) -> list[Result] | Rejection:
+        kind, target_tag, meaning = INPUTS[metric.name]
+        if metric.name == "net_response":
+            kind = metric.tags.get("protocol", kind)
+        target = metric.tags.get(target_tag, "")
+        destination = _destination(kind, target, metric.tags.get("port"))
+        probes = [
+            probe
+            for owner in (agent, None)
+            for probe in self._probes.get((owner, kind, destination), ())
+            if _asks_the_same(probe, metric)
+        ]
+        if not probes:
+            return Rejection("unknown_probe", f"no {kind} probe from {agent!r} to {target!r}")
+        time = _unix_time(metric.timestamp)
+        try:
+            return [
+                RESULT.validate_python({"probe": p.id, "time": time} | meaning(metric, p.params))
+                for p in probes
+            ]
+        except pydantic.ValidationError as problem:
+            return Rejection("invalid", f"{metric.name}: {describe(problem)}")
+        except (ValueError, OverflowError) as problem:
+            return Rejection("invalid", f"{metric.name}: {problem}")

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Indices, Mask
+from faultd.topology.schema import State as State
 
-State = Literal["active", "maintenance", "drained"]
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
+NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class Component(NamedTuple):
     id: str
     kind: str = "component"  # node, link, shared_risk, agent, or the user's own word
     prior: float = 1.0
-    labels: Mapping[str, str] = _NOTHING
+    labels: Mapping[str, str] = NOTHING
     state: State = "active"  # a node's links and agents inherit its state
 
 
@@ -28,7 +28,7 @@ class Probe(NamedTuple):
     agent: str | None = None
     kind: str | None = None
     target: str | None = None
-    params: Mapping[str, Any] = _NOTHING
+    params: Mapping[str, Any] = NOTHING
     passive: bool = False
     max_rtt_ms: float | None = None
     valid_for_s: float | None = None  # infinity for `forever`

@@ -1,0 +1,251 @@
+"""From a topology file to its probes and the sparse matrix of what each one crosses."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import cached_property
+from itertools import chain, compress, islice
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from faultd.errors import InputError, did_you_mean
+from faultd.formats.documents import Document
+from faultd.topology.inventory import Inventory, agent_component
+from faultd.topology.mesh import Mesh, Planned
+from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
+from faultd.topology.routing import Router, TooManyCrossingsError
+from faultd.topology.schema import (
+    MAX_COMPONENTS,
+    MAX_CROSSINGS,
+    MAX_PROBES,
+    AgentEntry,
+    Measurement,
+    TopologyFile,
+)
+
+_MOST_AGENTS_QUERIED = 10  # looking for a near name is slow
+
+
+def topology_from(data: Mapping[str, Any], source: str = "topology") -> Topology:
+    """Build a topology from what its file would hold."""
+    return build_topology(Document(deepcopy(dict(data)), source))
+
+
+def build_topology(document: Document) -> Topology:
+    _refuse_long_lists(document)
+    try:
+        return _Builder(document.validate(TopologyFile), document).build()
+    except TooManyCrossingsError:
+        raise _too_large(document, MAX_CROSSINGS, "components on all paths together") from None
+
+
+def _too_large(document: Document, limit: int, what: str) -> InputError:
+    return document.error(
+        (),
+        f"more than the limit of {limit:,} {what}; give the agents `targets`, "
+        "or split the network into regions",
+    )
+
+
+def _refuse_long_lists(document: Document) -> None:
+    """Before validation, which takes far longer than parsing."""
+    data = document.data if isinstance(document.data, dict) else {}
+    lengths = {key: len(value) for key, value in data.items() if isinstance(value, list)}
+    if lengths.pop("probes", 0) > MAX_PROBES:
+        raise _too_large(document, MAX_PROBES, "probes")
+    if sum(lengths.values()) > MAX_COMPONENTS:
+        raise _too_large(document, MAX_COMPONENTS, "components")
+
+
+class _Builder:
+    def __init__(self, file: TopologyFile, document: Document) -> None:
+        self._file = file
+        self._document = document
+        self._inventory = Inventory(file, document)
+        self._mesh = Mesh(file)
+        self._warnings = self._inventory.warnings
+        self._crossings = 0
+
+    @cached_property
+    def _router(self) -> Router:
+        return self._inventory.router()
+
+    def build(self) -> Topology:
+        inventory = self._inventory
+        listed = self._listed_probes()
+        plans = self._plans({probe.id for probe in listed})
+        listed_shares = self._with_routes(self._listed_paths())
+        meshes = [self._mesh_probes(agent, planned) for agent, planned in plans]
+        probes = (*chain.from_iterable(probes for probes, _ in meshes), *listed)
+        blocks = [*(shares for _, shares in meshes), listed_shares]
+        shares = sparse.csr_array(sparse.vstack(blocks, format="csr"))
+        shares.sort_indices()
+        if not probes:
+            self._warnings.append("there are no probes; add `agents` or `probes`")
+        return Topology(
+            tuple(inventory.components),
+            probes,
+            sparse.csr_array(
+                (shares.data, shares.indices.astype(np.int32), shares.indptr.astype(np.int32)),
+                shape=shares.shape,
+            ),
+            tuple(inventory.nodes),
+            tuple(inventory.links),
+            self._agents(listed),
+            tuple(self._warnings),
+        )
+
+    def _listed_probes(self) -> list[Probe]:
+        probes: dict[str, Probe] = {}
+        for position, entry in enumerate(self._file.probes):
+            if entry.id in probes:
+                raise self._document.error(
+                    ("probes", position, "id"),
+                    f"the id {entry.id!r} is taken by another probe; give each its own",
+                )
+            if not entry.path and entry.to is None:
+                raise self._document.error(
+                    ("probes", position), "needs a `path` with a component in it, or `to`"
+                )
+            kind, target = self._mesh.destination(entry)
+            probes[entry.id] = _probe(entry.id, entry.agent, kind, target, entry.params, entry)
+        return list(probes.values())
+
+    def _listed_paths(self) -> sparse.csr_array:
+        """(listed probes, components), from `path` alone."""
+        inventory = self._inventory
+        paths = [
+            entry.path if isinstance(entry.path, dict) else dict.fromkeys(entry.path or (), 1.0)
+            for entry in self._file.probes
+        ]
+        starts = np.cumsum([0, *map(len, paths)])
+        self._count(int(starts[-1]))
+        if not self._file.nodes and not self._file.components:
+            inventory.components += map(Component, dict.fromkeys(chain.from_iterable(paths)))
+            inventory.index = {each.id: i for i, each in enumerate(inventory.components)}
+        if not inventory.components and not paths:
+            raise self._document.error((), "the topology is empty; it needs `nodes` or `probes`")
+        if len(inventory.components) > MAX_COMPONENTS:
+            raise _too_large(self._document, MAX_COMPONENTS, "components")
+        try:
+            columns = np.fromiter(map(inventory.index.__getitem__, chain(*paths)), np.int32)
+        except KeyError as unknown:
+            name = unknown.args[0]
+            position = next(i for i, path in enumerate(paths) if name in path)
+            given = self._file.probes[position].path
+            step = given.index(name) if isinstance(given, list) else name
+            inventory.require(
+                name, inventory.index, "component", ("probes", position, "path", step)
+            )
+        values = np.fromiter(chain.from_iterable(map(dict.values, paths)), np.float64)
+        return sparse.csr_array((values, columns, starts), (len(paths), len(inventory.components)))
+
+    def _with_routes(self, paths: sparse.csr_array) -> sparse.csr_array:
+        """Add the route of each listed probe that has `to`."""
+        inventory, entries = self._inventory, self._file.probes
+        by_agent: dict[str, dict[int, str]] = {}
+        for position, entry in enumerate(entries):
+            if entry.to is not None:
+                if entry.agent is None:
+                    raise self._document.error(("probes", position), "`to` needs an `agent`")
+                place = ("probes", position)
+                inventory.require(entry.agent, inventory.agents, "agent", (*place, "agent"))
+                inventory.require(entry.to, inventory.node_index, "node", (*place, "to"))
+                by_agent.setdefault(entry.agent, {})[position] = entry.to
+        if not by_agent:
+            return paths
+        blocks = [self._routes(agent, list(nodes.values())) for agent, nodes in by_agent.items()]
+        routes = sparse.coo_array(sparse.vstack(blocks))
+        positions = np.array(list(chain.from_iterable(by_agent.values())))
+        for position in np.setdiff1d(positions, positions[routes.row]).tolist():
+            entry = entries[position]
+            raise self._document.error(
+                ("probes", position, "to"), f"no links lead from {entry.agent!r} to {entry.to!r}"
+            )
+        placed = sparse.csr_array((routes.data, (positions[routes.row], routes.col)), paths.shape)
+        return sparse.csr_array(paths.maximum(placed))
+
+    def _plans(self, replaced: set[str]) -> list[tuple[AgentEntry, list[Planned]]]:
+        """Each agent's part of the mesh, less the probes that are listed under the same id."""
+        plans, seen = [], set()
+        for agent in self._file.agents:
+            room = MAX_PROBES - len(replaced) - len(seen)
+            wanted = (each for each in self._mesh.probes_of(agent) if each.id not in replaced)
+            planned = list(islice(wanted, room + 1))
+            if len(planned) > room:
+                raise _too_large(self._document, MAX_PROBES, "probes")
+            for each in planned:
+                if each.id in seen:
+                    raise self._document.error(
+                        ("mesh", self._file.mesh.index(each.entry)),
+                        f"two probes would be called {each.id!r}; give this entry a `name`",
+                    )
+                seen.add(each.id)
+            plans.append((agent, planned))
+        return plans
+
+    def _mesh_probes(
+        self, agent: AgentEntry, planned: list[Planned]
+    ) -> tuple[list[Probe], sparse.csr_array]:
+        shares = self._routes(agent.id, [each.node for each in planned])
+        reachable = np.diff(shares.indptr) > 0
+        if agent.targets is not None and not reachable.all():
+            lost = ", ".join(dict.fromkeys(planned[i].node for i in np.flatnonzero(~reachable)))
+            self._warnings.append(f"no links lead from the agent {agent.id} to its targets {lost}")
+        planned = list(compress(planned, reachable))
+        peers = {row: agent_component(each.peer) for row, each in enumerate(planned) if each.peer}
+        shares = self._also_crossing(shares[np.flatnonzero(reachable)], peers)
+        probes = [
+            _probe(each.id, agent.id, each.entry.kind, each.target, each.params, each.entry)
+            for each in planned
+        ]
+        return probes, shares
+
+    def _routes(self, agent: str, nodes: list[str]) -> sparse.csr_array:
+        """(nodes, components): the round trip from an agent, or nothing if there is no way."""
+        index = self._inventory.index
+        if not nodes:
+            return sparse.csr_array((0, len(index)))
+        distinct, rows = np.unique([index[node] for node in nodes], return_inverse=True)
+        shares = self._router.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
+        lengths = np.diff(shares.indptr)[rows]
+        self._count(int(lengths.sum()))
+        shares.resize((len(distinct), len(index)))
+        reached = dict.fromkeys(np.flatnonzero(lengths).tolist(), agent_component(agent))
+        return self._also_crossing(shares[rows], reached)
+
+    def _also_crossing(self, shares: sparse.csr_array, added: dict[int, str]) -> sparse.csr_array:
+        """With one more component on the paths of some rows."""
+        if not added:
+            return shares
+        columns = [self._inventory.index[component] for component in added.values()]
+        more = sparse.csr_array((np.ones(len(added)), (list(added), columns)), shares.shape)
+        return sparse.csr_array(shares + more)
+
+    def _count(self, crossings: int) -> None:
+        self._crossings += crossings
+        if self._crossings > MAX_CROSSINGS:
+            raise TooManyCrossingsError
+
+    def _agents(self, listed: list[Probe]) -> tuple[Agent, ...]:
+        declared = self._inventory.agents
+        others = list(dict.fromkeys(p.agent for p in listed if p.agent and p.agent not in declared))
+        for name in others[:_MOST_AGENTS_QUERIED]:
+            if fix := did_you_mean(name, declared):
+                self._warnings.append(
+                    f"probes name the agent {name}, which is not in `agents`{fix}"
+                )
+        return (*declared.values(), *map(Agent, others))
+
+
+def _probe(
+    name: str,
+    agent: str | None,
+    kind: str | None,
+    target: str | None,
+    params: Mapping[str, Any] | None,
+    how: Measurement,
+) -> Probe:
+    judged = (how.passive, how.max_rtt_ms, how.valid_for_s, how.model)
+    return Probe(name, agent, kind, target, params or NOTHING, *judged)

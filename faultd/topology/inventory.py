@@ -1,0 +1,142 @@
+"""The components that a topology file declares, with every name in it checked."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from faultd.errors import did_you_mean
+from faultd.formats.documents import Document, Place
+from faultd.topology.model import NOTHING, Agent, Component, Link, Node
+from faultd.topology.routing import Edge, Router
+from faultd.topology.schema import Breakable, LinkEntry, State, TopologyFile
+
+_BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
+
+
+def agent_component(agent: str) -> str:
+    return f"agent:{agent}"
+
+
+def default_link_id(ends: Sequence[str], ports: Sequence[str] | None = None) -> str:
+    if ports is None:
+        return "--".join(sorted(ends))
+    return "--".join(f"{end}:{port}" for end, port in sorted(zip(ends, ports, strict=True)))
+
+
+class Inventory:
+    """Components in the router's order (nodes, links, shared risks), then agents and the rest."""
+
+    def __init__(self, file: TopologyFile, document: Document) -> None:
+        self._file = file
+        self._document = document
+        self.components: list[Component] = []
+        self.index: dict[str, int] = {}
+        self.warnings: list[str] = []
+        self.nodes = [Node(node.id, node.address, node.lat, node.lon) for node in file.nodes]
+        self.links: list[Link] = []
+        self.agents = {a.id: Agent(a.id, a.node, a.address) for a in file.agents}
+        for position, node in enumerate(file.nodes):
+            self._add(_component(node.id, "node", node), ("nodes", position, "id"))
+        self.node_index = dict(self.index)
+        self._add_links()
+        self._risk_index = self._add_risks()
+        self._add_agents()
+        self._add_listed()
+        self._check_mesh()
+
+    def require(self, name: str, known: Collection[str], noun: str, place: Place) -> None:
+        if name not in known:
+            fix = did_you_mean(name, known) or f"; add it to `{noun}s`"
+            raise self._document.error(place, f"unknown {noun} {name!r}{fix}")
+
+    def router(self) -> Router:
+        edges = []
+        for link, entry in zip(self.links, self._file.links, strict=True):
+            first, second = (self.node_index[end] for end in link.ends)
+            risks = tuple(self._risk_index[risk] for risk in link.shared_risks)
+            drained = any(self._state(name) == "drained" for name in (link.id, *link.shared_risks))
+            edges.append(Edge((first, second), entry.cost, risks, drained))
+        return Router(len(self.nodes), edges, len(self._risk_index))
+
+    def _state(self, component: str) -> State:
+        return self.components[self.index[component]].state
+
+    def _add(self, component: Component, place: Place) -> None:
+        if component.id in self.index:
+            kind = self.components[self.index[component.id]].kind.replace("_", " ")
+            raise self._document.error(
+                place, f"the id {component.id!r} is taken by another {kind}; give each its own"
+            )
+        self.index[component.id] = len(self.components)
+        self.components.append(component)
+
+    def _add_links(self) -> None:
+        unnamed: Counter[str] = Counter()
+        for position, link in enumerate(self._file.links):
+            for side, end in enumerate(link.ends):
+                self.require(end, self.node_index, "node", ("links", position, "ends", side))
+            first, second = link.ends
+            if first == second:
+                raise self._document.error(
+                    ("links", position, "ends"), f"both ends are {first!r}; a link joins two nodes"
+                )
+            name = self._name(link, unnamed)
+            state = max(link.state, *map(self._state, link.ends), key=_BY_SEVERITY.index)
+            self._add(_component(name, "link", link, state), ("links", position))
+            self.links.append(Link(name, (first, second), tuple(dict.fromkeys(link.shared_risks))))
+
+    def _name(self, link: LinkEntry, unnamed: Counter[str]) -> str:
+        name = link.id or default_link_id(link.ends, link.ports)
+        if link.id is None and link.ports is None:
+            unnamed[name] += 1
+            if unnamed[name] > 1:
+                name = f"{name}#{unnamed[name]}"
+                self.warnings.append(
+                    f"the name of the parallel link {name} depends on the file's order; "
+                    "give it an `id` or `ports`"
+                )
+        return name
+
+    def _add_risks(self) -> dict[str, int]:
+        risks: dict[str, int] = {}
+        for position, link in enumerate(self.links):
+            for risk in link.shared_risks:
+                if risk not in risks:
+                    risks[risk] = len(risks)
+                    self._add(Component(risk, "shared_risk"), ("links", position, "shared_risks"))
+        return risks
+
+    def _add_agents(self) -> None:
+        for position, agent in enumerate(self._file.agents):
+            self.require(agent.node, self.node_index, "node", ("agents", position, "node"))
+            self._require_nodes(agent.targets, ("agents", position, "targets"))
+            component = Component(agent_component(agent.id), "agent", state=self._state(agent.node))
+            self._add(component, ("agents", position, "id"))
+
+    def _add_listed(self) -> None:
+        # Shared risks and agents have no other place for labels, a prior or a state.
+        describable = {*self._risk_index, *map(agent_component, self.agents)}
+        for position, entry in enumerate(self._file.components):
+            if entry.id in describable:
+                describable.remove(entry.id)
+                plain = self.components[self.index[entry.id]]
+                state = max(plain.state, entry.state, key=_BY_SEVERITY.index)
+                kind = "agent" if plain.kind == "agent" else entry.kind or plain.kind
+                self.components[self.index[entry.id]] = _component(entry.id, kind, entry, state)
+            else:
+                component = _component(entry.id, entry.kind or "component", entry)
+                self._add(component, ("components", position, "id"))
+
+    def _check_mesh(self) -> None:
+        for position, entry in enumerate(self._file.mesh):
+            self._require_nodes(entry.targets, ("mesh", position, "targets"))
+            for number, agent in enumerate(entry.agents or ()):
+                self.require(agent, self.agents, "agent", ("mesh", position, "agents", number))
+
+    def _require_nodes(self, names: list[str] | None, place: Place) -> None:
+        for position, name in enumerate(names or ()):
+            self.require(name, self.node_index, "node", (*place, position))
+
+
+def _component(name: str, kind: str, entry: Breakable, state: State | None = None) -> Component:
+    labels: Mapping[str, str] = entry.labels or NOTHING
+    return Component(name, kind, entry.prior, labels, state or entry.state)

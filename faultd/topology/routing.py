@@ -1,0 +1,172 @@
+"""Cheapest routes, out and back, as the share of tries that cross each part of a network.
+
+Every router splits traffic evenly over its equal-cost next hops, and the way back is chosen
+independently of the way out. Nodes and links are known by their positions; link i is the two arcs
+2i (from its first end) and 2i + 1. Columns are the nodes, then the links, then the shared risks.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
+
+
+class Edge(NamedTuple):
+    ends: tuple[int, int]
+    cost: Sequence[float] = (1.0, 1.0)
+    risks: tuple[int, ...] = ()
+    drained: bool = False
+
+
+class TooManyCrossingsError(Exception):
+    """The routes are longer in all than a topology may be."""
+
+
+class _Steps(NamedTuple):
+    """Every arc on a cheapest route to each target, in the direction of travel. All (steps,)."""
+
+    route: Indices
+    start: Indices
+    end: Indices
+    link: Indices
+
+
+class Router:
+    def __init__(self, node_count: int, edges: Sequence[Edge], risk_count: int = 0) -> None:
+        self.node_count = node_count
+        self.column_count = node_count + len(edges) + risk_count
+        self.tails = np.array([edge.ends for edge in edges], np.intp).reshape(-1)
+        self.heads = self.tails.reshape(-1, 2)[:, ::-1].reshape(-1)
+        costs = [round(cost / MIN_COST) for edge in edges for cost in edge.cost]
+        # Dearer than any way round, so a drained link is used only where there is none.
+        penalty = sum(costs) + 1
+        costs = [cost + penalty * edges[arc // 2].drained for arc, cost in enumerate(costs)]
+        self._symmetric = costs[::2] == costs[1::2]
+        self._arcs = list(zip(self.tails.tolist(), self.heads.tolist(), costs, strict=True))
+        self._graph: nx.DiGraph[int] = nx.DiGraph()
+        self._graph.add_nodes_from(range(node_count))
+        # Of parallel arcs the last one added stays, which is the cheapest.
+        self._graph.add_weighted_edges_from(sorted(self._arcs, key=lambda arc: -arc[2]))
+        pairs = [(link, risk) for link, edge in enumerate(edges) for risk in edge.risks]
+        links, risks = np.array(pairs, np.intp).reshape(-1, 2).T
+        self.risks_of_link = _matrix(np.ones(len(pairs)), links, risks, (len(edges), risk_count))
+
+    def cheapest_arcs(self, root: int, outward: bool = True) -> Indices:
+        """The arcs on cheapest routes from `root`; or, pointing away from it, those of routes to it."""
+        graph = self._graph if outward else self._graph.reverse(copy=False)
+        far = nx.single_source_dijkstra_path_length(graph, root)
+        arcs = self._arcs if outward else [(head, tail, cost) for tail, head, cost in self._arcs]
+        used = [i for i, (u, v, cost) in enumerate(arcs) if u in far and far[u] + cost == far[v]]
+        return np.array(used, np.intp) ^ (not outward)
+
+    def round_trips(self, source: int, targets: Indices) -> sparse.csr_array:
+        """(targets, columns) shares. The row of a target that cannot be reached is empty."""
+        arcs = self.cheapest_arcs(source)
+        reachable = np.isin(targets, np.append(self.heads[arcs], source))
+        steps = self._steps(arcs, targets)
+        out = self._one_way(steps, np.full_like(targets, source), reachable)
+        if not self._symmetric:
+            steps = self._steps(self.cheapest_arcs(source, outward=False), targets)
+        elif (out.data == 1).all():
+            return out
+        back = self._one_way(steps._replace(start=steps.end, end=steps.start), targets, reachable)
+        either = sparse.csr_array(out + back - out.multiply(back))
+        either.data = _tidy(either.data)
+        return either
+
+    def _steps(self, arcs: Indices, targets: Indices) -> _Steps:
+        """Walk back from all targets at once, a hop at a time."""
+        arcs = arcs[np.argsort(self.heads[arcs], kind="stable")]
+        arcs_into = np.bincount(self.heads[arcs], minlength=self.node_count)
+        first_into = np.cumsum(arcs_into) - arcs_into
+        is_tree = arcs_into.max() <= 1
+        route, node = np.arange(len(targets)), targets
+        found, total = [np.empty(0, np.intp)], 0
+        while len(route):
+            counts = arcs_into[node]
+            if (total := total + counts.sum()) > MAX_CROSSINGS // 2:
+                raise TooManyCrossingsError
+            offsets = np.repeat(first_into[node] - np.cumsum(counts) + counts, counts)
+            route, arc = np.repeat(route, counts), arcs[offsets + np.arange(len(offsets))]
+            found.append(route * len(self.heads) + arc)
+            node = self.tails[arc]
+            if not is_tree:
+                route, node = np.divmod(_distinct(route * self.node_count + node), self.node_count)
+        route, arc = np.divmod(_distinct(np.concatenate(found)), max(len(self.heads), 1))
+        return _Steps(route, self.tails[arc], self.heads[arc], arc // 2)
+
+    def _one_way(self, steps: _Steps, origins: Indices, reachable: Mask) -> sparse.csr_array:
+        flow = _flow(steps, origins, self.node_count)
+        routes, count = np.flatnonzero(reachable), len(origins)
+        on_nodes = _matrix(
+            np.append(flow, np.ones(len(routes))),
+            np.append(steps.route, routes),
+            np.append(steps.end, origins[routes]),
+            (count, self.node_count),
+        )
+        on_links = _matrix(flow, steps.route, steps.link, (count, self.risks_of_link.shape[0]))
+        on_risks = self._on_risks(steps, origins, on_links)
+        shares = sparse.csr_array(sparse.hstack([on_nodes, on_links, on_risks], format="csr"))
+        shares.data = _tidy(shares.data)
+        return shares
+
+    def _on_risks(
+        self, steps: _Steps, origins: Indices, on_links: sparse.csr_array
+    ) -> sparse.csr_array:
+        """The share of tries that cross at least one link of each risk."""
+        summed = (on_links @ self.risks_of_link).sorted_indices().tocoo()
+        members = (on_links.sign() @ self.risks_of_link).sorted_indices().data
+        # A sum counts a try twice if it crosses two of the links, unless all of them are certain.
+        unsure = (members > 1) & (summed.data < members - 1e-9)
+        for risk in np.unique(summed.col[unsure]):
+            entries = np.flatnonzero(unsure & (summed.col == risk))
+            theirs = np.isin(steps.route, summed.row[entries])
+            part = _Steps(*(column[theirs] for column in steps))
+            at_risk = self.risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
+            first_hits = _flow(part, origins, self.node_count, stop_at=at_risk) * at_risk
+            summed.data[entries] = np.bincount(part.route, first_hits)[summed.row[entries]]
+        return summed.tocsr()
+
+
+def _flow(steps: _Steps, origins: Indices, node_count: int, stop_at: Mask | None = None) -> Floats:
+    """The share of its route's tries on each step, if none goes on after a step of `stop_at`."""
+    leaves = steps.route * node_count + steps.start
+    forks, fork_of_step, ways = np.unique(leaves, return_inverse=True, return_counts=True)
+    if stop_at is None and len(forks) == len(leaves):
+        return np.ones(len(leaves))
+    arrives = steps.route * node_count + steps.end
+    next_fork = np.searchsorted(forks, arrives).clip(max=len(forks) - 1)
+    goes_on = forks[next_fork] == arrives
+    if stop_at is not None:
+        goes_on &= ~stop_at
+    part = 1 / ways[fork_of_step]
+    onward = _matrix(part[goes_on], next_fork[goes_on], fork_of_step[goes_on], (len(forks),) * 2)
+    wave = (forks % node_count == origins[forks // node_count]).astype(np.float64)
+    through = wave.copy()
+    while wave.any():
+        wave = onward @ wave
+        through += wave
+    flow: Floats = through[fork_of_step] * part
+    return flow
+
+
+def _distinct(keys: Indices) -> Indices:
+    """Sorted and without repeats, several times faster than `np.unique`, which hashes."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) > 0]
+
+
+def _tidy(shares: Floats) -> Floats:
+    """Three thirds are exactly one, and no share is so small that it counts as none."""
+    return shares.round(12).clip(1e-12, 1)
+
+
+def _matrix(
+    values: Floats, rows: Indices, columns: Indices, shape: tuple[int, ...]
+) -> sparse.csr_array:
+    return sparse.csr_array((values, (rows, columns)), shape=(shape[0], shape[1]))

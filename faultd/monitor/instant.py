@@ -1,0 +1,8 @@
+"""The time, as the caller reads it from its two clocks."""
+
+from typing import NamedTuple
+
+
+class Instant(NamedTuple):
+    steady_s: float  # never steps; every duration is measured on it
+    unix_s: float  # may step; only for times that people and other programs read

@@ -1,0 +1,18 @@
+"""What an operator can choose about the monitor's behaviour."""
+
+from dataclasses import dataclass, field
+
+from faultd.diagnosis.method import Method
+
+
+@dataclass(frozen=True)
+class Policy:
+    interval_s: float = 10.0  # every component is crossed at least once in this time
+    max_rate_per_s: float = 200.0
+    request_timeout_s: float = 10.0
+    packets_per_request: int = 5
+    declare_probability: float = 0.9
+    adopt_level_after_s: float = 3600.0
+    suspects_shown: int = 20
+    incidents_kept: int = 200
+    method: Method = field(default_factory=Method)

@@ -1,0 +1,111 @@
+"""Several faults, as several of the paper's one-fault problems.
+
+Each fault of the best set has a slot, in which the others are held fixed. Its hypotheses are the
+components that could take the fault's place, and "nothing". One more slot is open, for a fault
+that the set lacks.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.diagnosis.fault_sets import Case, FaultSet
+from faultd.diagnosis.search import MOST_FAULTS, most_probable_set
+
+_INSEPARABLE_NATS = float(np.log(3))  # a smaller likelihood ratio is hardly evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    others: FaultSet
+    candidates: Indices
+    log_probabilities: Floats  # one for each candidate
+    log_nothing: float
+    leader: int | None  # the position in `candidates` of the fault; None in the open slot
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return np.exp(self.log_probabilities)
+
+    @cached_property
+    def components(self) -> Indices:
+        return self.others.case.components[self.candidates]
+
+    @cached_property
+    def _evidence(self) -> Floats:
+        return self.log_probabilities - self.others.case.log_odds[self.candidates]
+
+    def related(self, place: int) -> Mask:
+        """The candidates that account for at least half of the failures that this one does."""
+        shared = self.others.shared_failures(int(self.candidates[place]))[self.candidates]
+        related: Mask = 2 * shared >= shared[place]
+        return related
+
+    def inseparable(self, place: int) -> Mask:
+        """The candidates that the verdicts so far favour about as much as this one."""
+        close = np.abs(self._evidence - self._evidence[place]) <= _INSEPARABLE_NATS
+        return close & self.related(place)
+
+    def best_supported(self, among: Mask) -> Mask:
+        return among & (self._evidence >= self._evidence[among].max() - 1e-6)
+
+    def widened(self, place: int, confidence: float) -> Mask:
+        """Those inseparable from a candidate, and the next best if it takes them to be confident.
+
+        Otherwise a certain fault with a few weak alternatives, which no probe can rule out, would
+        never be declared.
+        """
+        members = self.inseparable(place)
+        lacking = confidence - self.probabilities[members].sum()
+        if lacking > 0:
+            rest = np.where(self.related(place) & ~members, self.probabilities, 0.0)
+            falling = -np.sort(-rest)
+            enough = np.searchsorted(falling.cumsum(), lacking)
+            if enough < len(falling):
+                members |= rest >= falling[enough] * (1 - 1e-9)
+        return members
+
+
+def slots_for_any_faults(case: Case) -> list[Slot]:
+    faults = most_probable_set(case)
+    # A group can be more likely than not when none of its members is.
+    while len(faults.members) < MOST_FAULTS and (member := _likely_group(faults)) is not None:
+        faults = faults.toggled(member)
+    slots = [_slot(faults.toggled(member), member) for member in faults.members]
+    return [slot for slot in (*slots, _slot(faults, None)) if len(slot.candidates)]
+
+
+def slot_for_one_fault(case: Case) -> Slot:
+    nothing = case.no_faults()
+    scores = case.log_likelihoods(nothing.shifts + nothing.tally) + case.log_odds
+    scores -= np.logaddexp.reduce(scores)
+    return Slot(nothing, np.arange(len(scores)), scores, -np.inf, int(scores.argmax()))
+
+
+def _slot(others: FaultSet, member: int | None) -> Slot:
+    candidates, scores, nothing = others.additions
+    leader = None
+    if member is not None:
+        # A candidate for other failures is no rival: both could be broken.
+        rivals = others.shared_failures(member)[candidates] > 0
+        candidates, scores = candidates[rivals], scores[rivals]
+        leader = int(scores.argmax()) if len(scores) else None
+    top = scores.max(initial=nothing)
+    total = top + np.log(np.exp(scores - top).sum() + np.exp(nothing - top))
+    return Slot(others, candidates, scores - total, nothing - total, leader)
+
+
+def _likely_group(faults: FaultSet) -> int | None:
+    slot = _slot(faults, None)
+    left, nothing = slot.probabilities.copy(), np.exp(slot.log_nothing)
+    for _ in range(10):
+        if left.sum() <= nothing:
+            break
+        best = int(left.argmax())
+        related = slot.related(best)
+        if left[related].sum() > nothing:
+            return int(slot.candidates[best])
+        left[related] = 0
+    return None

@@ -1,0 +1,93 @@
+"""A monitor and a simulated network on a simulated clock."""
+
+import heapq
+from collections import defaultdict
+from itertools import count
+
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.monitor.policy import Policy
+from faultd.simulation.network import SimulatedNetwork
+
+START_UNIX_S = 1_767_225_600.0
+
+
+class Timeline:
+    def __init__(self, topology, policy=None, seed=0, network=None, answer_s=0.05):
+        self.topology = topology
+        self.policy = policy or Policy(interval_s=1, max_rate_per_s=400)
+        self.network = network or SimulatedNetwork(topology, seed)
+        self.answer_s = answer_s
+        self.elapsed_s = self.clock_step_s = 0.0
+        self.events, self.requests = [], 0
+        self._in_flight, self._order = [], count()
+        self.start()
+
+    def start(self, saved=None):
+        """A new monitor, as after a restart."""
+        self.monitor = Monitor(self.topology, self.policy, self.now, saved=saved)
+        self.monitor.set_connected(self.now, True)
+        self._next_step_s = self.elapsed_s
+
+    @property
+    def now(self):
+        return Instant(self.elapsed_s, START_UNIX_S + self.elapsed_s + self.clock_step_s)
+
+    @property
+    def snapshot(self):
+        return self.monitor.snapshot()
+
+    @property
+    def named(self):
+        return sorted(fault.component for fault in self.snapshot.faults)
+
+    @property
+    def story(self):
+        return [(event.type, event.component) for event in self.events]
+
+    def send(self, agent, results):
+        self._next_step_s = min(self._next_step_s, self.elapsed_s)
+        return self.monitor.receive(self.now, agent, results)
+
+    def send_rounds(self, rounds=1):
+        """Unrequested results for every probe, all at this instant."""
+        for _ in range(rounds):
+            by_agent = defaultdict(list)
+            for probe in self.topology.probes:
+                if probe.agent not in self.network.silent_agents:
+                    by_agent[probe.agent].append(self.network.measure(probe.id))
+            for agent, results in by_agent.items():
+                self.send(agent, results)
+
+    def run(self, seconds, until=None):
+        """Let time pass. With `until`, stop once it holds and return how long that took."""
+        began_s = self.elapsed_s
+        self._next_step_s = began_s
+        while True:
+            arrival_s = self._in_flight[0][0] if self._in_flight else float("inf")
+            due_s = min(self._next_step_s, arrival_s)
+            if due_s > began_s + seconds:
+                self.elapsed_s = began_s + seconds
+                return None
+            self.elapsed_s = due_s
+            self._step()
+            if until and until():
+                return self.elapsed_s - began_s
+
+    def wait(self, until, seconds=30):
+        took_s = self.run(seconds, until)
+        assert took_s is not None, f"not in {seconds} s; named {self.named}; {self.story}"
+        return took_s
+
+    def _step(self):
+        while self._in_flight and self._in_flight[0][0] <= self.elapsed_s:
+            _, _, agent, results = heapq.heappop(self._in_flight)
+            self.monitor.receive(self.now, agent, results)
+        step = self.monitor.step(self.now)
+        self.events += step.events
+        self._next_step_s = self.elapsed_s + step.wait_s
+        for agent, requests in step.requests.items():
+            self.requests += len(requests)
+            if results := self.network.answer(agent, requests):
+                due = (self.elapsed_s + self.answer_s, next(self._order), agent, results)
+                heapq.heappush(self._in_flight, due)

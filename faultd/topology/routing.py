@@ -57,7 +57,7 @@ class Router:
         self.risks_of_link = _matrix(np.ones(len(pairs)), links, risks, (len(edges), risk_count))
 
     def cheapest_arcs(self, root: int, outward: bool = True) -> Indices:
-        """The arcs on cheapest routes from `root`; or, pointing away from it, those of routes to it."""
+        """The arcs of cheapest routes from `root`, or to it. Either way they point from it."""
         graph = self._graph if outward else self._graph.reverse(copy=False)
         far = nx.single_source_dijkstra_path_length(graph, root)
         arcs = self._arcs if outward else [(head, tail, cost) for tail, head, cost in self._arcs]

@@ -1,0 +1,1 @@
+"""The real daemon over a simulated network, with a running commentary."""

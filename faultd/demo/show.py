@@ -1,0 +1,78 @@
+"""Runs the daemon, the simulated agents and the script side by side."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from faultd.demo.commentary import Commentary
+from faultd.demo.script import staged_faults
+from faultd.loading import load_topology
+from faultd.service.daemon import Daemon
+from faultd.service.settings import Settings
+from faultd.simulation.agents import answer_requests
+from faultd.simulation.network import SimulatedNetwork
+
+BACKBONE = Path(__file__).with_name("geant.yaml")
+
+_POLL_S = 0.1
+_LONGEST_LEARNING_S = 15.0
+_LONGEST_SEARCH_S = 30.0
+_ON_SHOW_S = 10.0  # long enough to read the page, and for Prometheus to scrape it
+_BETWEEN_SCENES_S = 3.0
+
+
+async def run_show(
+    topology: Path, listen: str, scripted: bool, seed: int, say: Callable[[str], None]
+) -> None:
+    """Run until cancelled. The broker is always its own, so that no real agent is ever asked."""
+    network = SimulatedNetwork(load_topology(topology), seed)
+    settings = Settings(
+        topology=topology, listen=listen, embedded_broker_port=0, interval=1, max_rate=1000
+    )
+    async with Daemon(settings, demo=network) as daemon, asyncio.TaskGroup() as tasks:
+        tasks.create_task(answer_requests(network, daemon.broker))
+        shape = daemon.monitor.topology
+        say(f"Simulating {len(shape.components):,} components and {len(shape.probes):,} probes.")
+        say(f"Open {daemon.http_url} to watch, and click a link to break it. Ctrl-C ends the demo.")
+        if scripted:
+            tasks.create_task(_play(daemon, network, seed))
+        commentary = Commentary()
+        while True:
+            snapshot = daemon.monitor.snapshot()
+            for line in commentary.lines(time.monotonic(), network.broken(), snapshot):
+                say(line)
+            await asyncio.sleep(_POLL_S)
+
+
+async def _play(daemon: Daemon, network: SimulatedNetwork, seed: int) -> None:
+    """Stage one fault after another, until the viewer breaks or repairs something."""
+
+    def has_learned() -> bool:
+        return not np.isnan(daemon.monitor.snapshot().probes.baseline_ms).any()
+
+    def has_faults() -> bool:
+        return bool(daemon.monitor.snapshot().faults)
+
+    await _wait(has_learned, _LONGEST_LEARNING_S)
+    for component, how in staged_faults(network.topology, seed):
+        if network.broken():
+            return
+        network.break_component(component, how)
+        await _wait(has_faults, _LONGEST_SEARCH_S)
+        await asyncio.sleep(_ON_SHOW_S)
+        if network.broken() != {component: how}:
+            return
+        network.repair(component)
+        await _wait(lambda: not has_faults(), _LONGEST_SEARCH_S)
+        await asyncio.sleep(_BETWEEN_SCENES_S)
+
+
+async def _wait(condition: Callable[[], bool], longest_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(longest_s):
+            while not condition():  # noqa: ASYNC110 - snapshots are read, not signalled
+                await asyncio.sleep(_POLL_S)

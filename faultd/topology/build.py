@@ -69,7 +69,8 @@ class _Builder:
 
     @cached_property
     def _router(self) -> Router:
-        return self._inventory.router()
+        inventory = self._inventory
+        return Router(inventory.components, len(inventory.nodes), inventory.links)
 
     def build(self) -> Topology:
         inventory = self._inventory

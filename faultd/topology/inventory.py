@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from faultd.errors import did_you_mean
 from faultd.formats.documents import Document, Place
 from faultd.topology.model import NOTHING, Agent, Component, Link, Node
-from faultd.topology.routing import Edge, Router
 from faultd.topology.schema import Breakable, LinkEntry, State, TopologyFile
 
 _BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
@@ -31,14 +30,14 @@ class Inventory:
         self.components: list[Component] = []
         self.index: dict[str, int] = {}
         self.warnings: list[str] = []
-        self.nodes = [Node(node.id, node.address, node.lat, node.lon) for node in file.nodes]
+        self.nodes = [Node(n.id, n.address, n.lat, n.lon, n.probe) for n in file.nodes]
         self.links: list[Link] = []
         self.agents = {a.id: Agent(a.id, a.node, a.address) for a in file.agents}
         for position, node in enumerate(file.nodes):
             self._add(_component(node.id, "node", node), ("nodes", position, "id"))
         self.node_index = dict(self.index)
         self._add_links()
-        self._risk_index = self._add_risks()
+        self._risks = self._add_risks()
         self._add_agents()
         self._add_listed()
         self._check_mesh()
@@ -47,15 +46,6 @@ class Inventory:
         if name not in known:
             fix = did_you_mean(name, known) or f"; add it to `{noun}s`"
             raise self._document.error(place, f"unknown {noun} {name!r}{fix}")
-
-    def router(self) -> Router:
-        edges = []
-        for link, entry in zip(self.links, self._file.links, strict=True):
-            first, second = (self.node_index[end] for end in link.ends)
-            risks = tuple(self._risk_index[risk] for risk in link.shared_risks)
-            drained = any(self._state(name) == "drained" for name in (link.id, *link.shared_risks))
-            edges.append(Edge((first, second), entry.cost, risks, drained))
-        return Router(len(self.nodes), edges, len(self._risk_index))
 
     def _state(self, component: str) -> State:
         return self.components[self.index[component]].state
@@ -82,7 +72,8 @@ class Inventory:
             name = self._name(link, unnamed)
             state = max(link.state, *map(self._state, link.ends), key=_BY_SEVERITY.index)
             self._add(_component(name, "link", link, state), ("links", position))
-            self.links.append(Link(name, (first, second), tuple(dict.fromkeys(link.shared_risks))))
+            risks = tuple(dict.fromkeys(link.shared_risks))
+            self.links.append(Link(name, (first, second), risks, (link.cost[0], link.cost[1])))
 
     def _name(self, link: LinkEntry, unnamed: Counter[str]) -> str:
         name = link.id or default_link_id(link.ends, link.ports)
@@ -96,12 +87,12 @@ class Inventory:
                 )
         return name
 
-    def _add_risks(self) -> dict[str, int]:
-        risks: dict[str, int] = {}
+    def _add_risks(self) -> set[str]:
+        risks: set[str] = set()
         for position, link in enumerate(self.links):
             for risk in link.shared_risks:
                 if risk not in risks:
-                    risks[risk] = len(risks)
+                    risks.add(risk)
                     self._add(Component(risk, "shared_risk"), ("links", position, "shared_risks"))
         return risks
 
@@ -114,7 +105,7 @@ class Inventory:
 
     def _add_listed(self) -> None:
         # Shared risks and agents have no other place for labels, a prior or a state.
-        describable = {*self._risk_index, *map(agent_component, self.agents)}
+        describable = {*self._risks, *map(agent_component, self.agents)}
         for position, entry in enumerate(self._file.components):
             if entry.id in describable:
                 describable.remove(entry.id)

@@ -40,12 +40,14 @@ class Node(NamedTuple):
     address: str | None = None
     lat: float | None = None
     lon: float | None = None
+    probed: bool = True
 
 
 class Link(NamedTuple):
     id: str
     ends: tuple[str, str]
     shared_risks: tuple[str, ...] = ()
+    cost: tuple[float, float] = (1.0, 1.0)  # from the first end, and back
 
 
 class Agent(NamedTuple):

@@ -13,14 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
+from faultd.topology.model import Component, Link
 from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
-
-
-class Edge(NamedTuple):
-    ends: tuple[int, int]
-    cost: Sequence[float] = (1.0, 1.0)
-    risks: tuple[int, ...] = ()
-    drained: bool = False
 
 
 class TooManyCrossingsError(Exception):
@@ -37,31 +31,39 @@ class _Steps(NamedTuple):
 
 
 class Router:
-    def __init__(self, node_count: int, edges: Sequence[Edge], risk_count: int = 0) -> None:
+    def __init__(
+        self, components: Sequence[Component], node_count: int, links: Sequence[Link]
+    ) -> None:
+        """`components` starts with the nodes, the links and the shared risks, in that order."""
+        column = {component.id: position for position, component in enumerate(components)}
+        drained = {component.id for component in components if component.state == "drained"}
         self.node_count = node_count
-        self.column_count = node_count + len(edges) + risk_count
-        self.tails = np.array([edge.ends for edge in edges], np.intp).reshape(-1)
+        self.tails = np.array([column[end] for link in links for end in link.ends], np.intp)
         self.heads = self.tails.reshape(-1, 2)[:, ::-1].reshape(-1)
-        costs = [round(cost / MIN_COST) for edge in edges for cost in edge.cost]
+        costs = [round(cost / MIN_COST) for link in links for cost in link.cost]
         # Dearer than any way round, so a drained link is used only where there is none.
         penalty = sum(costs) + 1
-        costs = [cost + penalty * edges[arc // 2].drained for arc, cost in enumerate(costs)]
-        self._symmetric = costs[::2] == costs[1::2]
+        avoided = [not drained.isdisjoint((link.id, *link.shared_risks)) for link in links]
+        costs = [cost + penalty * avoided[arc // 2] for arc, cost in enumerate(costs)]
+        self.symmetric = costs[::2] == costs[1::2]
         self._arcs = list(zip(self.tails.tolist(), self.heads.tolist(), costs, strict=True))
         self._graph: nx.DiGraph[int] = nx.DiGraph()
         self._graph.add_nodes_from(range(node_count))
         # Of parallel arcs the last one added stays, which is the cheapest.
         self._graph.add_weighted_edges_from(sorted(self._arcs, key=lambda arc: -arc[2]))
-        pairs = [(link, risk) for link, edge in enumerate(edges) for risk in edge.risks]
-        links, risks = np.array(pairs, np.intp).reshape(-1, 2).T
-        self.risks_of_link = _matrix(np.ones(len(pairs)), links, risks, (len(edges), risk_count))
+        pairs = [(i, column[risk]) for i, link in enumerate(links) for risk in link.shared_risks]
+        rows, risks = np.array(pairs, np.intp).reshape(-1, 2).T
+        risks -= node_count + len(links)
+        shape = (len(links), risks.max(initial=-1) + 1)
+        self._risks_of_link = _matrix(np.ones(len(pairs)), rows, risks, shape)
 
     def cheapest_arcs(self, root: int, outward: bool = True) -> Indices:
-        """The arcs of cheapest routes from `root`, or to it. Either way they point from it."""
+        """The arcs of cheapest routes from `root`, or to it: nearest first, pointing away."""
         graph = self._graph if outward else self._graph.reverse(copy=False)
         far = nx.single_source_dijkstra_path_length(graph, root)
         arcs = self._arcs if outward else [(head, tail, cost) for tail, head, cost in self._arcs]
         used = [i for i, (u, v, cost) in enumerate(arcs) if u in far and far[u] + cost == far[v]]
+        used.sort(key=lambda i: far[arcs[i][1]])
         return np.array(used, np.intp) ^ (not outward)
 
     def round_trips(self, source: int, targets: Indices) -> sparse.csr_array:
@@ -70,7 +72,7 @@ class Router:
         reachable = np.isin(targets, np.append(self.heads[arcs], source))
         steps = self._steps(arcs, targets)
         out = self._one_way(steps, np.full_like(targets, source), reachable)
-        if not self._symmetric:
+        if not self.symmetric:
             steps = self._steps(self.cheapest_arcs(source, outward=False), targets)
         elif (out.data == 1).all():
             return out
@@ -109,7 +111,7 @@ class Router:
             np.append(steps.end, origins[routes]),
             (count, self.node_count),
         )
-        on_links = _matrix(flow, steps.route, steps.link, (count, self.risks_of_link.shape[0]))
+        on_links = _matrix(flow, steps.route, steps.link, (count, self._risks_of_link.shape[0]))
         on_risks = self._on_risks(steps, origins, on_links)
         shares = sparse.csr_array(sparse.hstack([on_nodes, on_links, on_risks], format="csr"))
         shares.data = _tidy(shares.data)
@@ -119,15 +121,15 @@ class Router:
         self, steps: _Steps, origins: Indices, on_links: sparse.csr_array
     ) -> sparse.csr_array:
         """The share of tries that cross at least one link of each risk."""
-        summed = (on_links @ self.risks_of_link).sorted_indices().tocoo()
-        members = (on_links.sign() @ self.risks_of_link).sorted_indices().data
+        summed = (on_links @ self._risks_of_link).sorted_indices().tocoo()
+        members = (on_links.sign() @ self._risks_of_link).sorted_indices().data
         # A sum counts a try twice if it crosses two of the links, unless all of them are certain.
         unsure = (members > 1) & (summed.data < members - 1e-9)
         for risk in np.unique(summed.col[unsure]):
             entries = np.flatnonzero(unsure & (summed.col == risk))
             theirs = np.isin(steps.route, summed.row[entries])
             part = _Steps(*(column[theirs] for column in steps))
-            at_risk = self.risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
+            at_risk = self._risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
             first_hits = _flow(part, origins, self.node_count, stop_at=at_risk) * at_risk
             summed.data[entries] = np.bincount(part.route, first_hits)[summed.row[entries]]
         return summed.tocsr()

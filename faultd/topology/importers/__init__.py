@@ -1,0 +1,1 @@
+"""Topologies from what operators already have: inventories and traced paths."""

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import pydantic
 
 from faultd.errors import InputError
+from faultd.formats.documents import Document
+from faultd.formats.wording import describe
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
@@ -35,7 +37,7 @@ def add_flags(
 def given_values(model: type[Model], arguments: argparse.Namespace) -> dict[str, Given]:
     """Flags beat variables. An empty variable is not set."""
     given = {}
-    for name in model.model_fields:
+    for name in model.model_fields.keys() - {"version"}:  # that belongs to a file
         if (value := getattr(arguments, name, None)) is not None:
             given[name] = Given(value, f"--{name.replace('_', '-')}")
         elif value := os.environ.get(variable := f"FAULTD_{name.upper()}"):
@@ -43,16 +45,23 @@ def given_values(model: type[Model], arguments: argparse.Namespace) -> dict[str,
     return given
 
 
-def validated(model: type[Model], given: dict[str, Given]) -> Model:
+def validated(model: type[Model], given: dict[str, Given], file: Document | None = None) -> Model:
+    """What is given beats the file. An error names the flag, the variable or the line."""
+    values = {name: each.value for name, each in given.items()}
+    if file is not None and isinstance(file.data, dict):
+        file.data.update(values)
+    elif file is not None and file.data is None:
+        file.data = values
     try:
-        return model.model_validate({name: each.value for name, each in given.items()})
+        return model.model_validate(values if file is None else file.data)
     except pydantic.ValidationError as problem:
-        first = problem.errors()[0]
-        words = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if first["loc"]:
-            name, *inner = map(str, first["loc"])
-            words = ": ".join([given[name].place if name in given else name, *inner, words])
-        raise InputError(words) from None
+        errors = problem.errors()
+    culprit = next((error for error in errors if error["loc"] and error["loc"][0] in given), None)
+    if file is not None and culprit is None:
+        return file.validate(model)
+    error = culprit or errors[0]
+    places = [given[step].place if step in given else str(step) for step in error["loc"][:1]]
+    raise InputError(": ".join([*places, *map(str, error["loc"][1:]), describe(error, model)]))
 
 
 def settings_from(model: type[Model], arguments: argparse.Namespace) -> Model:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pydantic
 import pydantic_core
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
 MAX_BATCH_LENGTH = 10_000
 MAX_METRICS = 64
+MAX_NOTE_LENGTH = 500  # the monitor keeps one for each probe; a longer one is cut
 
 RejectionReason = Literal[
     "not_utf8",
@@ -43,6 +44,7 @@ def _unix_seconds(value: Any) -> Any:
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 _Milliseconds = Annotated[float, Field(ge=0, le=10**9)]
 _UnixSeconds = Annotated[float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds)]
+_Note = Annotated[str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH])]
 
 
 @dataclass(slots=True)
@@ -59,9 +61,9 @@ class Result:
     jitter_ms: _Milliseconds | None = None
     metrics: Annotated[dict[str, float], Field(max_length=MAX_METRICS)] | None = None
     time: _UnixSeconds | None = None
-    request: str | None = None
-    error: str | None = None
-    detail: str | None = None
+    request: Annotated[str, Field(max_length=200)] | None = None
+    error: _Note | None = None
+    detail: _Note | None = None
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -85,6 +87,18 @@ def describe(problem: pydantic.ValidationError) -> str:
     return f"{'.'.join(map(str, first['loc']))}: {words}" if first["loc"] else words
 
 
+def read_result(element: Any) -> Result:
+    """One parsed element. Raises pydantic.ValidationError."""
+    try:
+        result: Result = RESULT.validator.validate_python(element)
+    except pydantic.ValidationError:
+        if not isinstance(element, dict) or element.get("received") not in (0, "0"):
+            raise
+        # Tools write -1 or NaN for the time of no reply, and total loss is too good to refuse.
+        result = RESULT.validator.validate_python(element | {"rtt_ms": None, "jitter_ms": None})
+    return result
+
+
 def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     """One object or an array of them. A bad element costs only itself."""
     if len(payload) > MAX_PAYLOAD_BYTES:
@@ -101,7 +115,7 @@ def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     results, rejections = [], []
     for element in elements:
         try:
-            results.append(RESULT.validator.validate_python(element))
+            results.append(read_result(element))
         except pydantic.ValidationError as problem:
             rejections.append(Rejection("invalid", describe(problem)))
     return results, rejections

@@ -1,0 +1,148 @@
+"""Assembles the service, reloads it, and takes it down in order."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+from typing import Any, Self
+
+import structlog
+
+from faultd.errors import InputError
+from faultd.monitor.monitor import Monitor
+from faultd.service.configuration import (
+    Configuration,
+    load_configuration,
+    refuse_changes_that_need_restart,
+)
+from faultd.service.http import serving
+from faultd.service.instruments import Instruments
+from faultd.service.loop import Loop, read_clocks
+from faultd.service.settings import Settings
+from faultd.service.state_keeper import StateKeeper, locked_directory
+from faultd.service.web.app import DemoControls, make_app
+from faultd.transport.settings import BrokerSettings
+
+log = structlog.get_logger()
+
+
+class Daemon:
+    """Runs for the length of an `async with` block. A bug in one of its tasks ends the block."""
+
+    configuration: Configuration
+    broker: BrokerSettings  # how to reach the broker in use, the embedded one too
+    http_url: str
+
+    def __init__(self, settings: Settings, *, demo: DemoControls | None = None) -> None:
+        self.configuration = load_configuration(settings)
+        self._demo = demo
+        self._instruments = Instruments(settings.prefix)
+        self._reloading = asyncio.Lock()
+        self._life = self._live()
+
+    @property
+    def monitor(self) -> Monitor:
+        """A reload replaces it."""
+        return self._loop.monitor
+
+    async def __aenter__(self) -> Self:
+        await self._life.__aenter__()
+        return self
+
+    async def __aexit__(self, *failure: Any) -> bool | None:
+        return await self._life.__aexit__(*failure)
+
+    async def reload(self, read_settings: Callable[[], Settings]) -> bool:
+        """All or nothing: everything that can fail is done before anything is swapped."""
+        async with self._reloading:
+            try:
+                settings = await asyncio.to_thread(read_settings)
+                refuse_changes_that_need_restart(self.configuration.settings, settings)
+                configuration = await asyncio.to_thread(load_configuration, settings)
+                self._loop.reconfigure(configuration)
+            except InputError as problem:
+                self._instruments.reload_successful.set(0)
+                log.error("reload failed; nothing has changed", problem=str(problem))
+                return False
+            self.configuration = configuration
+            self._instruments.reload_successful.set(1)
+            self._instruments.reloaded_at.set_to_current_time()
+            self._log_topology("reloaded")
+            return True
+
+    @asynccontextmanager
+    async def _live(self) -> AsyncIterator[None]:
+        settings = self.configuration.settings
+        async with AsyncExitStack() as stack:
+            keeper = None
+            if settings.state_dir:
+                stack.enter_context(locked_directory(settings.state_dir))
+                keeper = StateKeeper(settings.state_dir, self._instruments)
+            self.broker = await self._find_broker(stack)
+            self._loop = self._make_loop(keeper)
+            self.http_url = await stack.enter_async_context(self._serve_http())
+            await stack.enter_async_context(self._run_tasks(keeper))
+            self._log_topology(
+                "started",
+                version=version("faultd"),
+                http=self.http_url,
+                broker=str(self.broker.endpoint) + ("" if settings.broker else " (embedded)"),
+            )
+            yield
+
+    async def _find_broker(self, stack: AsyncExitStack) -> BrokerSettings:
+        settings = self.configuration.settings
+        if settings.broker:
+            return settings
+        from faultd.transport.embedded import embedded_broker  # slow to import
+
+        url = await stack.enter_async_context(embedded_broker(settings.embedded_broker_port))
+        return settings.model_copy(update={"broker": url})
+
+    def _make_loop(self, keeper: StateKeeper | None) -> Loop:
+        loaded = self.configuration
+        saved = keeper.load() if keeper else None
+        if saved:
+            log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
+        policy = loaded.settings.policy
+        monitor = Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved)
+        on_events = keeper.save_soon if keeper else lambda: None
+        return Loop(monitor, loaded, self.broker, self._instruments, on_events)
+
+    def _serve_http(self) -> AbstractAsyncContextManager[str]:
+        app = make_app(
+            lambda: self.monitor,
+            self._instruments.registry,
+            healthy=lambda: self._loop.is_stepping,
+            ready=lambda: self.monitor.snapshot().connected,
+            max_probe_series=lambda: self.configuration.settings.max_probe_series,
+            demo=self._demo,
+        )
+        return serving(app, lambda: self.configuration)
+
+    @asynccontextmanager
+    async def _run_tasks(self, keeper: StateKeeper | None) -> AsyncIterator[None]:
+        loop = self._loop
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                endless = [tasks.create_task(loop.run()), tasks.create_task(loop.link.run())]
+                writers = [tasks.create_task(loop.recorder.run())]
+                if keeper:
+                    writers.append(tasks.create_task(keeper.run(lambda: self.monitor.save())))
+                try:
+                    yield
+                finally:
+                    loop.recorder.close()
+                    if keeper:
+                        keeper.close()
+                    for task in endless:
+                        task.cancel()
+                    await asyncio.wait([*endless, *writers])
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+    def _log_topology(self, event: str, **fields: str) -> None:
+        topology = self.configuration.topology
+        log.info(event, components=len(topology.components), probes=len(topology.probes), **fields)
+        for warning in topology.warnings[:10]:
+            log.warning("the topology has a weakness", detail=warning)

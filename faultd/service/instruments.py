@@ -1,0 +1,69 @@
+"""The service's metrics about itself. Those about the network come from the snapshot."""
+
+import platform
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from faultd.protocol.results import RejectionReason
+
+_BUCKETS_S = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+
+
+class Instruments:
+    def __init__(self, prefix: str) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        build = self._gauge("build_info", "The running version.", "version", "python_version")
+        build.labels(version("faultd"), platform.python_version()).set(1)
+        self._gauge("mqtt_info", "The MQTT prefix: the domain.", "prefix").labels(prefix).set(1)
+        self.connections = self._counter("mqtt_connections", "Connections made to the broker.")
+
+        self.rejected = self._counter("results_rejected", "Results refused, by reason.", "reason")
+        for reason in get_args(RejectionReason):
+            self.rejected.labels(reason)
+        self.queue_bytes = self._gauge("queue_bytes", "Memory held by messages that wait.")
+        self.intake_seconds = self._histogram("intake", "Time to read one batch of messages.")
+        self.step_seconds = self._histogram("step", "Time to detect, diagnose and schedule once.")
+        self.replicas = self._gauge("replicas", "Daemons heard on this prefix, with this one.")
+
+        self.reload_successful = self._gauge(
+            "config_last_reload_successful", "Whether the last reload was applied."
+        )
+        self.reloaded_at = self._gauge(
+            "config_last_reload_success_timestamp_seconds", "When the configuration was applied."
+        )
+        self.reload_successful.set(1)
+        self.reloaded_at.set_to_current_time()
+
+        self.save_successful = self._gauge(
+            "state_last_save_successful", "0 while the state cannot be written, and otherwise 1."
+        )
+        self.save_successful.set(1)
+        self.saved_at = self._gauge(
+            "state_last_save_success_timestamp_seconds", "When the state was saved; 0 if never."
+        )
+        self.save_seconds = self._histogram("state_save", "Time to write the state.")
+        self.states_set_aside = self._counter("state_set_aside", "Corrupt state files set aside.")
+        self.unrecorded = self._counter(
+            "results_unrecorded", "Accepted results that could not be written to the record."
+        )
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"faultd_{name}", meaning, labels, registry=self.registry)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"faultd_{name}_total", meaning, labels, registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str) -> Histogram:
+        name = f"faultd_{name}_duration_seconds"
+        return Histogram(name, meaning, buckets=_BUCKETS_S, registry=self.registry)

@@ -1,0 +1,105 @@
+"""From agents' messages to the monitor. What is refused is counted, and costs nothing else."""
+
+import time
+from collections.abc import Iterable
+from functools import partial
+
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.protocol.presence import read_presence
+from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
+from faultd.protocol.topics import Topics
+from faultd.service.configuration import Configuration
+from faultd.service.fair_queue import FairQueue
+from faultd.service.instruments import Instruments
+from faultd.transport.link import Message
+from faultd.transport.logs import LogLimiter
+
+_BATCH_S = 0.05  # the broker's socket is not read meanwhile
+_BATCH_RESULTS = 20_000
+_BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
+_STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
+
+
+class Intake:
+    def __init__(self, configuration: Configuration, instruments: Instruments) -> None:
+        topics = Topics(configuration.settings.prefix)
+        self._results_stem, self._presence_stem = topics.results(""), topics.presence("")
+        self._instruments, self._limiter = instruments, LogLimiter()
+        self._queue = FairQueue(0)
+        self._allowance, self._allowed_at_s = 0.0, 0.0
+        self.configure(configuration)
+        instruments.queue_bytes.set_function(lambda: self._queue.size_bytes)
+
+    def configure(self, configuration: Configuration) -> None:
+        self._telegraf = configuration.telegraf
+        self._max_rate_per_s = configuration.settings.max_result_rate
+        self._queue.max_bytes = int(configuration.settings.max_queue_mb * 1e6)
+        # An agent's results and its word on itself share a lane, and so keep their order.
+        self._agent_of_topic = {
+            stem + agent.id: agent.id
+            for agent in configuration.topology.agents
+            for stem in (self._results_stem, self._presence_stem)
+        }
+
+    @property
+    def has_backlog(self) -> bool:
+        return self._queue.size_bytes > 0
+
+    def put(self, message: Message) -> None:
+        """Runs for every message as it arrives, so it reads nothing."""
+        topic = message.topic
+        if len(message.payload) > MAX_PAYLOAD_BYTES:
+            self._count_all([Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")], topic)
+        elif message.retained and not topic.startswith(self._presence_stem):
+            detail = "its age is unknown; publish results without the retain flag"
+            self._refuse_unread(message, Rejection("retained", detail))
+        else:
+            lane = self._agent_of_topic.get(topic) or hash(topic) % _STRANGERS_LANES
+            for shed in self._queue.put(lane, message):
+                self._refuse_unread(shed, Rejection("overload", "the queue is full"))
+
+    def feed(self, monitor: Monitor, now: Instant) -> None:
+        """Hand over one batch, limited in time and by the rate."""
+        earned = (now.steady_s - self._allowed_at_s) * self._max_rate_per_s
+        self._allowance = min(self._allowance + earned, self._max_rate_per_s, _BATCH_RESULTS)
+        self._allowed_at_s = now.steady_s
+        deadline_s = time.monotonic() + _BATCH_S
+        deliver = partial(self._deliver, monitor, now)
+        while self._queue.size_bytes and self._allowance > 0 and time.monotonic() < deadline_s:
+            self._allowance -= self._queue.serve_next(deliver)
+
+    def _count_all(self, rejections: Iterable[Rejection], topic: str) -> None:
+        by_reason: dict[str, list[Rejection]] = {}
+        for rejection in rejections:
+            by_reason.setdefault(rejection.reason, []).append(rejection)
+        for alike in by_reason.values():
+            self._count(alike[0], len(alike), topic)
+
+    def _refuse_unread(self, message: Message, rejection: Rejection) -> None:
+        """Every result has the key `probe`, which counts them without parsing."""
+        self._count(rejection, max(1, message.payload.count(b'"probe"')), message.topic)
+
+    def _count(self, rejection: Rejection, results: int, topic: str) -> None:
+        self._instruments.rejected.labels(rejection.reason).inc(results)
+        self._limiter.warning("refused a result", **rejection._asdict(), topic=topic)
+
+    def _deliver(self, monitor: Monitor, now: Instant, message: Message) -> int:
+        topic, payload, _ = message
+        by_agent: dict[str, list[Result]] = {}
+        rejections: list[Rejection] = []
+        if topic.startswith(self._results_stem):
+            by_agent[topic.removeprefix(self._results_stem)], rejections = read_results(payload)
+        elif topic.startswith(self._presence_stem):
+            if topic in self._agent_of_topic and (state := read_presence(payload)):
+                monitor.agent_announced(now, self._agent_of_topic[topic], state)
+        elif self._telegraf:
+            by_agent, rejections = self._telegraf.read(topic, payload)
+        cost = len(rejections)
+        for agent, results in by_agent.items():
+            if results:
+                cost += len(results)
+                rejections += monitor.receive(now, agent, results)
+        if rejections:
+            self._count_all(rejections, topic)
+        return max(cost, len(payload) // _BYTES_PER_RESULT, 1)

@@ -1,0 +1,145 @@
+"""Drives the monitor: the one place that gives it the time, and carries out its steps.
+
+The link reads the broker's socket one packet at a time, and only while the event loop is idle. So
+the monitor works in batches, with a rest after each.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict
+
+import structlog
+
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.protocol.events import Event, write_event
+from faultd.protocol.requests import write_requests
+from faultd.protocol.topics import Topics
+from faultd.service.configuration import Configuration
+from faultd.service.instruments import Instruments
+from faultd.service.intake import Intake
+from faultd.service.recorder import Recorder
+from faultd.service.replica import Replica
+from faultd.transport.link import Link, Message
+from faultd.transport.settings import BrokerSettings
+from faultd.transport.systemd import Watchdog, notify
+
+_SHORTEST_REST_S, _LONGEST_REST_S = 0.02, 0.2
+_REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
+_LONGEST_WAIT_S = 1.0
+_STALLED_AFTER_S = 30.0
+_MAX_UNSENT_EVENTS = 1000
+
+log = structlog.get_logger()
+
+
+def read_clocks() -> Instant:
+    return Instant(time.monotonic(), time.time())
+
+
+class Loop:
+    def __init__(
+        self,
+        monitor: Monitor,
+        configuration: Configuration,
+        broker: BrokerSettings,
+        instruments: Instruments,
+        on_events: Callable[[], None],
+    ) -> None:
+        settings = configuration.settings
+        self.monitor, self._instruments, self._on_events = monitor, instruments, on_events
+        self._topics = topics = Topics(settings.prefix)
+        self._heartbeat_stem = topics.replica("")
+        self._intake = Intake(configuration, instruments)
+        self.recorder = Recorder(settings, instruments)
+        self._replica = replica = Replica(topics, settings.replica_name)
+        own_topics = [topics.replica("+"), topics.presence("+"), topics.results("+")]
+        self.link = Link(
+            broker,
+            subscriptions=[*own_topics, *settings.telegraf_topics],
+            on_message=self._on_message,
+            on_connection=self._on_connection,
+            client_id=f"faultd{replica.election.instance}",
+            will=replica.last_words,
+            farewell=replica.last_words,
+        )
+        self._unsent_events: deque[Event] = deque(maxlen=_MAX_UNSENT_EVENTS)
+        self._news = asyncio.Event()
+        self._stepped_at_s = time.monotonic()
+        instruments.replicas.set_function(lambda: replica.election.replicas)
+
+    @property
+    def is_stepping(self) -> bool:
+        return time.monotonic() - self._stepped_at_s < _STALLED_AFTER_S
+
+    def reconfigure(self, new: Configuration) -> None:
+        self.monitor = self.monitor.reconfigured(new.topology, new.settings.policy, new.models)
+        self._intake.configure(new)
+        self.recorder.settings = new.settings
+        self._news.set()
+
+    async def run(self) -> None:
+        watchdog = Watchdog()
+        while True:
+            self._news.clear()
+            now = read_clocks()
+            if self.link.connected:
+                self._replica.direct(now, self.monitor)
+            if self._intake.has_backlog:
+                with self._instruments.intake_seconds.time():
+                    self._intake.feed(self.monitor, now)
+            began_s = time.monotonic()
+            wait_s = self._step(now)
+            self._stepped_at_s = time.monotonic()
+            watchdog.feed()
+            await self._rest(self._stepped_at_s - began_s, now.steady_s + wait_s)
+
+    def _step(self, now: Instant) -> float:
+        """Returns how long the next step can wait."""
+        with self._instruments.step_seconds.time():
+            step = self.monitor.step(now)
+        self.recorder.add(now.unix_s, step.accepted)
+        for event in step.events:
+            fields = {key: value for key, value in asdict(event).items() if value}
+            log.info(f"fault {fields.pop('type')}", **fields)
+        if step.events:
+            self._unsent_events.extend(step.events)
+            self._on_events()
+        if not self.link.connected:
+            return step.wait_s
+        # The followers hear of a fault first, so that none announces it again.
+        self._replica.beat(now, self.monitor, self.link, at_once=bool(step.events))
+        while self._unsent_events:
+            self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
+        for agent, requests in step.requests.items():
+            self.link.publish(self._topics.requests(agent), write_requests(requests))
+        return min(step.wait_s, self._replica.election.next_beat_s - now.steady_s)
+
+    async def _rest(self, step_s: float, due_s: float) -> None:
+        if self._intake.has_backlog:
+            await asyncio.sleep(_SHORTEST_REST_S)
+            return
+        await asyncio.sleep(min(max(_REST_PER_STEP * step_s, _SHORTEST_REST_S), _LONGEST_REST_S))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(due_s - time.monotonic(), _LONGEST_WAIT_S)):
+                await self._news.wait()
+
+    def _on_message(self, message: Message) -> None:
+        if message.topic.startswith(self._heartbeat_stem):
+            if not self._replica.hear(read_clocks(), message):
+                return
+        else:
+            self._intake.put(message)
+        self._news.set()
+
+    def _on_connection(self, connected: bool) -> None:
+        now = read_clocks()
+        self.monitor.set_connected(now, False)  # until the election is over
+        if connected:
+            self._instruments.connections.inc()
+            self._replica.election.listen(now)
+        notify(f"STATUS={'Connected to' if connected else 'Waiting for'} the broker")
+        self._news.set()

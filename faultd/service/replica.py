@@ -1,0 +1,80 @@
+"""This daemon as one of several: it holds the election, and tells the monitor its part."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pydantic
+import structlog
+
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.monitor.snapshot import Incident
+from faultd.protocol.replicas import Heartbeat, read_heartbeat, write_heartbeat
+from faultd.protocol.results import describe
+from faultd.protocol.topics import Topics
+from faultd.service.election import Election
+from faultd.transport.link import Link, Message
+from faultd.transport.logs import LogLimiter
+
+_INCIDENTS = pydantic.TypeAdapter(list[Incident])
+_EVENTS_SHARED = 10  # of a fault's timeline: its opening and the latest
+
+log = structlog.get_logger()
+
+
+class Replica:
+    def __init__(self, topics: Topics, name: str) -> None:
+        self.election = Election(secrets.token_hex(8))
+        self._topic = topics.replica(name)
+        gone = Heartbeat(instance=self.election.instance, role="gone")
+        self.last_words = Message(self._topic, write_heartbeat(gone))
+        self._leaders_faults: Sequence[Incident] | None = None
+        self._is_following, self._logged_role = False, "listening"
+        self._limiter = LogLimiter()
+
+    def hear(self, now: Instant, message: Message) -> bool:
+        """Returns whether it may call for a step. The echo of a settled replica does not."""
+        if message.retained:
+            return False
+        try:
+            heartbeat = read_heartbeat(message.payload)
+            if heartbeat.role == "leading" and heartbeat.instance != self.election.instance:
+                self._leaders_faults = _INCIDENTS.validate_python(heartbeat.faults)
+        except ValueError as problem:
+            detail = describe(problem) if isinstance(problem, pydantic.ValidationError) else problem
+            self._limiter.warning("refused a heartbeat", topic=message.topic, detail=str(detail))
+            return False
+        self.election.hear(now, heartbeat)
+        return heartbeat.instance != self.election.instance or heartbeat.role == "listening"
+
+    def direct(self, now: Instant, monitor: Monitor) -> None:
+        """Before each step while connected. Until it has a role, the monitor is kept blind."""
+        role = self.election.decide(now)
+        monitor.set_connected(now, role != "listening")
+        news, self._leaders_faults = self._leaders_faults, None
+        if news is not None and (self._is_following or role != "leading"):
+            # A successor too follows for this step, or it would repeat the old leader's events.
+            monitor.follow(news)
+            self._is_following = True
+        elif role != "listening" and self._is_following != (role == "following"):
+            self._is_following = role == "following"
+            monitor.follow(monitor.snapshot().faults if self._is_following else None)
+        if role not in (self._logged_role, "listening"):
+            self._logged_role = role
+            log.info(role, replicas=self.election.replicas)
+            if not self.election.hears_itself:
+                log.warning("replicas cannot find each other; allow the topic", topic=self._topic)
+
+    def beat(self, now: Instant, monitor: Monitor, link: Link, *, at_once: bool) -> None:
+        """After each step while connected."""
+        if at_once or now.steady_s >= self.election.next_beat_s:
+            heartbeat = self.election.beat(now)
+            if heartbeat.role == "leading":
+                faults = _INCIDENTS.dump_python(list(map(_abridged, monitor.snapshot().faults)))
+                heartbeat = heartbeat.model_copy(update={"faults": faults})
+            link.publish(self._topic, write_heartbeat(heartbeat))
+
+
+def _abridged(fault: Incident) -> Incident:
+    return replace(fault, timeline=fault.timeline[:1] + fault.timeline[1:][1 - _EVENTS_SHARED :])

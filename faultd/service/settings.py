@@ -1,0 +1,207 @@
+"""The daemon's settings. A name is a key of the file, a flag and a FAULTD_* variable at once."""
+
+import json
+import socket
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from faultd.diagnosis.method import Method
+from faultd.monitor.policy import Policy
+from faultd.transport.logs import LogFormat, LogLevel
+from faultd.transport.settings import BrokerSettings
+
+SETTINGS_VERSION = 1
+# What these open stays open for the life of the process.
+NEED_RESTART = (
+    *BrokerSettings.model_fields,
+    "embedded_broker_port",
+    "listen",
+    "state_dir",
+    "telegraf_topics",
+    "replica_name",
+)
+_USUAL = Policy()
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _address(text: str) -> Address:
+    """Without a host it is loopback: every interface has to be asked for by name."""
+    try:
+        parts = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text}")
+        (parts.hostname or "").encode("idna")
+        if parts.port is not None and not parts.path:
+            return Address(parts.hostname or "127.0.0.1", parts.port)
+    except ValueError:
+        pass
+    raise ValueError("must be HOST:PORT, such as 127.0.0.1:21469 or [::1]:21469")
+
+
+def _from_json(value: Any) -> Any:
+    """A variable can hold only text, so a list or a mapping is written in it as JSON."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("[", "{")):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError) as problem:
+        raise ValueError(f"is not valid JSON: {problem}") from None
+
+
+def _as_list(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _topic_filter(text: str) -> str:
+    *upper_levels, last_level = text.split("/")
+    mixed = any(len(level) > 1 and {"+", "#"} & {*level} for level in [*upper_levels, last_level])
+    if not text or mixed or "#" in upper_levels or not text.isprintable():
+        raise ValueError("must be an MQTT topic filter, such as telegraf/+/ping or telegraf/#")
+    return text
+
+
+def _topic_level(text: str) -> str:
+    if not text or {"/", "+", "#"} & {*text} or not text.isprintable():
+        raise ValueError("must be a name without /, + or #")
+    return text
+
+
+def _known_version(version: int) -> int:
+    if version > SETTINGS_VERSION:
+        raise ValueError(f"{version} is newer than this faultd reads; upgrade faultd")
+    return version
+
+
+_Json = BeforeValidator(_from_json)
+_TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
+_Listen = Annotated[str, AfterValidator(lambda text: str(_address(text.strip())))]
+
+
+class Settings(BrokerSettings):
+    version: Annotated[int, AfterValidator(_known_version)] = Field(
+        SETTINGS_VERSION, ge=1, description="The version of the settings file's format."
+    )
+    topology: Path | None = Field(None, description="The topology file. Required.")
+    listen: _Listen = Field("127.0.0.1:21469", description="Where HTTP is served.")
+    state_dir: Path | None = Field(
+        None, description="Keeps baselines and faults across restarts. Without it, nothing is kept."
+    )
+    embedded_broker_port: int = Field(
+        1883, ge=0, le=65535, description="Where the embedded broker listens, if none is named."
+    )
+    replica_name: Annotated[str, AfterValidator(_topic_level)] = Field(
+        default_factory=socket.gethostname,
+        description="This daemon's name among its replicas. Usually the host's name.",
+    )
+
+    interval: float = Field(
+        _USUAL.interval_s,
+        gt=0,
+        description="The seconds in which every component is crossed at least once.",
+    )
+    max_rate: float = Field(_USUAL.max_rate_per_s, gt=0, description="The most requests a second.")
+    request_timeout_s: float = Field(
+        _USUAL.request_timeout_s, gt=0, description="How long an agent has to answer a request."
+    )
+    packets_per_request: int = Field(
+        _USUAL.packets_per_request, ge=1, le=100, description="The `count` of a request."
+    )
+    declare_probability: float = Field(
+        _USUAL.declare_probability, gt=0, lt=1, description="How probable a fault must be."
+    )
+    adopt_level_after_s: float = Field(
+        _USUAL.adopt_level_after_s, gt=0, description="When a lasting new delay becomes normal."
+    )
+    diagnosis: Annotated[Method, _Json] = Field(
+        _USUAL.method, description="The likelihood that diagnosis uses, and its options."
+    )
+    models: Annotated[dict[str, Path], _Json] = Field(
+        {}, description="Model files, by the name that probes give. `default` serves the rest."
+    )
+    telegraf_topics: Annotated[tuple[_TopicFilter, ...], BeforeValidator(_as_list), _Json] = Field(
+        (), description="The topics on which Telegraf publishes."
+    )
+
+    suspects_shown: int = Field(
+        _USUAL.suspects_shown, ge=1, le=1000, description="How many suspects are published."
+    )
+    incidents_kept: int = Field(
+        _USUAL.incidents_kept, ge=0, le=10_000, description="How many past incidents are kept."
+    )
+    max_probe_series: int = Field(
+        5000, ge=0, description="The most per-probe series in /metrics. Failing probes come first."
+    )
+    max_queue_mb: float = Field(
+        128, ge=2, description="The memory for messages that wait. Beyond it they are shed."
+    )
+    max_result_rate: float = Field(
+        200_000, ge=1, description="The most results taken in a second. The rest wait."
+    )
+    record_file: Path | None = Field(
+        None, description="Records accepted results as JSON Lines, for `faultd train`."
+    )
+    record_max_mb: float = Field(
+        200, ge=0.01, description="The most that the record and its one older part take together."
+    )
+
+    http_username: str = Field(
+        "faultd", pattern="^[^:]+$", description="The user name for basic authentication."
+    )
+    http_password_file: Path | None = Field(
+        None, description="A file that holds the password. It turns basic authentication on."
+    )
+    http_cert_file: Path | None = Field(None, description="A certificate (PEM). It turns TLS on.")
+    http_key_file: Path | None = Field(
+        None, description="Its private key, unless the certificate's file holds it."
+    )
+    log_level: LogLevel = Field("info", description="`debug`, `info`, `warning` or `error`.")
+    log_format: LogFormat = Field(
+        "auto", description="`json`, `text`, or `auto` for text at a terminal and JSON elsewhere."
+    )
+
+    @model_validator(mode="after")
+    def _nothing_is_left_unused(self) -> Self:
+        if self.http_key_file and not self.http_cert_file:
+            raise ValueError("http_key_file needs http_cert_file")
+        if "http_username" in self.model_fields_set and not self.http_password_file:
+            raise ValueError("http_username needs http_password_file")
+        if self.broker_username and not self.broker:
+            raise ValueError("broker_username needs broker: the embedded broker has no users")
+        return self
+
+    def with_paths_from(self, folder: Path, names: Iterable[str]) -> Self:
+        """The relative paths among these settings start at `folder`."""
+
+        def anchored(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: anchored(inner) for key, inner in value.items()}
+            return folder / value if isinstance(value, Path) else value
+
+        return self.model_copy(update={name: anchored(getattr(self, name)) for name in names})
+
+    @property
+    def http_address(self) -> Address:
+        return _address(self.listen)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(
+            interval_s=self.interval,
+            max_rate_per_s=self.max_rate,
+            request_timeout_s=self.request_timeout_s,
+            packets_per_request=self.packets_per_request,
+            declare_probability=self.declare_probability,
+            adopt_level_after_s=self.adopt_level_after_s,
+            suspects_shown=self.suspects_shown,
+            incidents_kept=self.incidents_kept,
+            method=self.diagnosis,
+        )

@@ -1,0 +1,103 @@
+"""Saves the state often, off the loop. No failure of the disk stops diagnosis."""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import structlog
+
+from faultd.errors import InputError, OperationError
+from faultd.monitor.saved import SavedState
+from faultd.service.instruments import Instruments
+from faultd.service.state_file import CorruptStateError, StateFile
+from faultd.transport.logs import LogLimiter
+
+SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose
+
+log = structlog.get_logger()
+
+
+@contextlib.contextmanager
+def locked_directory(folder: Path) -> Iterator[None]:
+    """The lock is on the directory itself: it needs no disk space, and dies with the process."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as problem:
+        raise InputError(f"{folder}: cannot be the state directory: {problem.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{folder}: is in use by another faultd; give each its own state directory"
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+class StateKeeper:
+    def __init__(self, folder: Path, instruments: Instruments) -> None:
+        self._file = StateFile(folder / "state.db")
+        self._instruments, self._limiter = instruments, LogLimiter(300)
+        self._wanted = asyncio.Event()
+        self._is_closing = self._is_failing = False
+
+    def load(self) -> SavedState | None:
+        try:
+            try:
+                return self._file.load()
+            except CorruptStateError as damage:
+                self._set_aside(damage)
+                return None
+        except (sqlite3.Error, OSError) as problem:
+            # It may be sound, so starting afresh would overwrite good state.
+            raise OperationError(f"{self._file.path}: cannot be read: {problem}") from problem
+
+    def save_soon(self) -> None:
+        self._wanted.set()
+
+    def close(self) -> None:
+        """Has `run` save once more and return."""
+        self._is_closing = True
+        self._wanted.set()
+
+    async def run(self, present_state: Callable[[], SavedState]) -> None:
+        is_last = False
+        while not is_last:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(SAVE_EVERY_S):
+                    await self._wanted.wait()
+            self._wanted.clear()
+            is_last = self._is_closing
+            await asyncio.to_thread(self._save, present_state())
+
+    def _save(self, state: SavedState) -> None:
+        try:
+            with self._instruments.save_seconds.time():
+                try:
+                    self._file.save(state)
+                except CorruptStateError as damage:
+                    self._set_aside(damage)
+                    self._file.save(state)
+        except (sqlite3.Error, OSError, CorruptStateError, InputError) as problem:
+            self._limiter.warning(
+                "cannot save the state", file=str(self._file.path), problem=str(problem)
+            )
+            self._is_failing = True
+        else:
+            if self._is_failing:
+                log.info("saving the state again")
+            self._is_failing = False
+            self._instruments.saved_at.set_to_current_time()
+        self._instruments.save_successful.set(not self._is_failing)
+
+    def _set_aside(self, damage: CorruptStateError) -> None:
+        aside = self._file.set_aside()
+        self._instruments.states_set_aside.inc()
+        log.error("set a corrupt state file aside", file=str(aside), problem=str(damage))

@@ -1,0 +1,49 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faultd.service.fair_queue import FairQueue
+from faultd.transport.link import Message
+
+
+def serve(queue, count=10**9, cost=lambda message: 1):
+    served = []
+    while queue.size_bytes and len(served) < count:
+        queue.serve_next(lambda message: served.append(message) or cost(message))
+    return served
+
+
+def test_only_the_flooder_is_shed_and_it_keeps_its_newest():
+    queue, shed = FairQueue(100_000), []
+    for number in range(5000):
+        shed += queue.put("loud", Message("loud", b"%d" % number))
+        if number % 100 == 0:
+            shed += queue.put("quiet", Message("quiet", b"%d" % number))
+    served = serve(queue)
+    assert {message.topic for message in shed} == {"loud"}
+    assert Counter(message.topic for message in served)["quiet"] == 50
+    assert Message("loud", b"4999") in served
+
+
+def test_turns_are_measured_in_results_and_not_in_messages():
+    queue = FairQueue(10**9)
+    for _ in range(3000):
+        queue.put("arrays", Message("arrays", b""))
+        queue.put("singles", Message("singles", b""))
+    served = serve(queue, 2002, cost=lambda message: 1000 if message.topic == "arrays" else 1)
+    assert Counter(message.topic for message in served) == {"arrays": 2, "singles": 2000}
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3000), st.booleans())))
+def test_every_message_is_served_in_order_or_shed_within_the_limit(script):
+    queue, served, shed = FairQueue(2500), [], []
+    for number, (sender, size, is_served) in enumerate(script):
+        shed += queue.put(sender, Message(sender, b"%04d" % number + b" " * size))
+        assert 0 <= queue.size_bytes <= 2500
+        served += serve(queue, is_served, cost=lambda message: len(message.payload))
+    served += serve(queue)
+    assert sorted(int(m.payload) for m in served + shed) == list(range(len(script)))
+    for sender in "abc":
+        numbers = [int(message.payload) for message in served if message.topic == sender]
+        assert numbers == sorted(numbers)

@@ -150,7 +150,7 @@ class Evidence:
             if known_s > max(streams.well_s[probe], onset_s - _SAME_ONSET_S):
                 onset_s = min(onset_s, known_s)
             self._onset_s[path] = np.maximum(self._onset_s[path], onset_s)
-        touched = np.unique(self._topology.shares[failed].indices)
+        touched = np.unique(self._topology.shares[failed].indices).astype(np.intp)
         neighbours, cutoff_s = self._latest_for_crossing(touched, self._onset_s[touched])
         grace_s = np.minimum(_SAME_ROUND_S, streams.period_s[neighbours] / 4)
         streams.forget_clean_before(neighbours, cutoff_s - grace_s * unasked[neighbours])
@@ -160,7 +160,7 @@ class Evidence:
         since_s = np.minimum(self._streams.clean_since_s, self._streams.last_s)[recovered]
         repaired_s = np.full(len(self._onset_s), -np.inf)
         np.maximum.at(repaired_s, paths.indices, np.repeat(since_s, np.diff(paths.indptr)))
-        touched = np.unique(paths.indices)
+        touched = np.unique(paths.indices).astype(np.intp)
         neighbours, cutoff_s = self._latest_for_crossing(touched, repaired_s[touched])
         earlier_s = self._failures_count_from_s[neighbours]
         self._failures_count_from_s[neighbours] = np.maximum(earlier_s, cutoff_s)

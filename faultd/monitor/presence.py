@@ -74,7 +74,8 @@ class Presence:
         return np.minimum(patience_s, self._policy.request_timeout_s)
 
     def answering(self, now_s: float) -> Mask:
-        return ~self.gone & (now_s - self._unanswered_since_s < self.overdue_after_s)
+        in_time: Mask = now_s - self._unanswered_since_s < self.overdue_after_s
+        return in_time & ~self.gone
 
     def judge_silence(self, now_s: float, fresh_probes: Mask, leading: bool) -> None:
         """One that takes requests is silent when it ignores them; any other, when it is late."""

@@ -38,7 +38,7 @@ class Streams:
         probes, last, time_s = batch.probes, batch.last, samples.time_s
         nats = np.stack([outcome.against_loss, outcome.against_delay])
         nats[np.isnan(nats)] = 0
-        bad = (nats < 0).any(axis=0)
+        bad = (nats[0] < 0) | (nats[1] < 0)
 
         self._follow_rhythm(batch, time_s)
         self.last_s[probes] = time_s[last]

@@ -23,7 +23,8 @@ def plan_sweep(topology: Topology, askable: Mask, telling: Mask, last_s: Floats)
     columns = topology.shares_by_component
     component = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
     usable = (askable & telling)[columns.indices]
-    probe, component, share = columns.indices[usable], component[usable], columns.data[usable]
+    probe = columns.indices[usable].astype(np.intp)
+    component, share = component[usable], columns.data[usable]
     sure = share >= SURE_SHARE
     _cover_greedily(probe[sure], component[sure], turn, chosen)
     chancy = np.bincount(component[sure], minlength=columns.shape[1])[component] == 0

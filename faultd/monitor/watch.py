@@ -34,7 +34,7 @@ class Watch:
         self.detector = _detector(topology, policy, models)
         self.streams = Streams(count, policy.interval_s)
         self.evidence = Evidence(topology, policy, self.detector, self.streams)
-        self.localiser = Localiser(topology, policy.method)
+        self.localiser = Localiser(topology, policy.method, policy.declare_probability)
         self.notes: dict[int, str] = {}
         self.requestable: Mask = np.array(
             [probe.agent is not None and not probe.passive for probe in topology.probes], bool

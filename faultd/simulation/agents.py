@@ -24,10 +24,14 @@ async def answer_requests(
             reply = topics.results(agent), write_results(results)
             asyncio.get_running_loop().call_later(_PROBING_S, link.publish, *reply)
 
-    link = Link(
+    def on_connection(connected: bool) -> None:
+        if connected and listening:
+            listening.set()
+
+    link: Link = Link(
         broker,
         subscriptions=[topics.requests("+")],
         on_message=answer,
-        on_connection=lambda connected: connected and listening and listening.set(),
+        on_connection=on_connection,
     )
     await link.run()

@@ -1,0 +1,345 @@
+"""A verdict for each probe, from its samples as they come. It has no clock of its own."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
+from faultd.detection.blocks import REFRESH_EVERY, Block, blocks
+from faultd.detection.evidence import FIXED_TESTS, LOSS, RTT, Evidence, ModelTables, weigh
+from faultd.detection.model import DELAYS, Model, default_model
+from faultd.detection.restarted import WORTH_CONFIRMING, Progress, advance
+from faultd.detection.samples import Change, Outcome, Samples, Verdict
+
+ADOPT_LEVEL_AFTER_S = 3_600.0
+RECENT_SAMPLES = 50
+_LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
+_HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
+# A test's reason is its position plus one, which leaves 0 for none.
+_LATENCY, _JITTER = RTT + 1, RTT + 2
+_RECENT = np.dtype([("time_s", "f8"), ("loss_ratio", "f2"), ("statistic", "f2"), ("verdict", "i1")])
+
+
+class RecentSample(NamedTuple):
+    time_s: float
+    rtt_ms: float
+    loss_ratio: float
+    statistic: float
+    verdict: Verdict
+
+
+class Detector:
+    """The public arrays have one entry a probe, and NaN where nothing is known."""
+
+    def __init__(
+        self,
+        probe_count: int,
+        *,
+        models: Sequence[Model] | None = None,
+        model_of_probe: Indices | None = None,
+        max_rtt_ms: Floats | None = None,
+        adopt_level_after_s: float = ADOPT_LEVEL_AFTER_S,
+    ) -> None:
+        self._tables = ModelTables(models or [default_model()])
+        self._model = np.zeros(probe_count, np.intp) if model_of_probe is None else model_of_probe
+        self._max_rtt_ms = np.full(probe_count, np.nan) if max_rtt_ms is None else max_rtt_ms
+        self._adopt_level_after_s = adopt_level_after_s
+        self.metric_names = self._tables.names[len(DELAYS) :]
+        self.reasons = ("", *FIXED_TESTS, "latency", "jitter", *self.metric_names)
+
+        self.verdict: Codes = np.zeros(probe_count, np.int8)
+        self.reason: Codes = np.zeros(probe_count, np.int8)  # 0 unless it is failing
+        self.rtt_ms: Floats = np.full(probe_count, np.nan)
+        self.loss_ratio: Floats = np.full(probe_count, np.nan)
+        self.statistic: Floats = np.full(probe_count, np.nan)  # 1 at an alarm, 0 at its end
+
+        self.baselines = Baselines(self._tables, self._model)
+        shape = (probe_count, RTT + len(self._tables.names))
+        self._tests = Progress(np.zeros(shape), np.zeros(shape, bool), *np.zeros((2, *shape), "f2"))
+        self._seen = np.zeros(probe_count, np.intp)
+        self._last_time_s = np.full(probe_count, -np.inf)
+        self._last_excess = np.zeros(probe_count, np.float32)
+        self._uneven = np.zeros(probe_count, bool)  # its delay failed as jitter, not as latency
+        self._off_level_s = np.zeros(probe_count, np.float32)
+        self._recent = np.zeros((probe_count, RECENT_SAMPLES), _RECENT)
+
+    @property
+    def has_baseline(self) -> Mask:
+        return np.asarray(~np.isnan(self.baselines.level).all(axis=1))
+
+    @property
+    def baseline_ms(self) -> Floats:
+        return self.baselines.level[:, 0].astype(np.float64)
+
+    def update(self, samples: Samples, teaches: Mask | None = None) -> Outcome:
+        """Test a batch, which may hold a probe many times, each probe's samples in time order.
+
+        A sample that does not `teach` is tested, but is never part of a baseline, nor of a level
+        that is adopted. The detector itself keeps the samples of an alarm out of the baseline.
+        """
+        size = len(samples) + 1  # padding writes to the last entry
+        against_loss, against_delay = np.empty((2, size))
+        verdict, undecided = np.empty(size, np.int8), np.empty(size, bool)
+        outcome = Outcome([], against_loss, against_delay, verdict, undecided)
+        for block in blocks(samples, teaches, self.metric_names, self._seen):
+            self._test(block, outcome)
+            due = self._seen[block.probes] % REFRESH_EVERY == 0
+            if due.any():
+                last = block.position[block.lengths[due] - 1, due]
+                self._refresh(block.probes[due], last, outcome)
+        outcome.changes.sort(key=lambda change: change.sample)
+        return Outcome(
+            outcome.changes, against_loss[:-1], against_delay[:-1], verdict[:-1], undecided[:-1]
+        )
+
+    def recent(self, probe: int) -> list[RecentSample]:
+        """The probe's last samples, oldest first."""
+        number = np.arange(max(self._seen[probe] - RECENT_SAMPLES, 0), self._seen[probe])
+        rtts_ms = self.baselines.window[probe, 0, number % WINDOW].tolist()
+        kept = self._recent[probe, number % RECENT_SAMPLES].tolist()
+        return [
+            RecentSample(time_s, rtt_ms, loss_ratio, statistic, Verdict(verdict))
+            for (time_s, loss_ratio, statistic, verdict), rtt_ms in zip(kept, rtts_ms, strict=True)
+        ]
+
+    def _test(self, block: Block, outcome: Outcome) -> None:
+        probes = block.probes
+        gap_s = block.time_s - _before(block.time_s, self._last_time_s[probes])
+        excess = self.baselines.excess(block)
+        evidence = weigh(
+            block,
+            self._tables,
+            self._model[probes],
+            gap_s=gap_s,
+            excess=excess,
+            standing_loss=self.baselines.standing_loss[probes].astype(np.float64),
+            max_rtt_ms=self._max_rtt_ms[probes],
+        )
+        start = self._tests.of(probes)
+        path = advance(start, evidence.steps)
+        for part, along in zip(self._tests, path, strict=True):
+            part[probes] = along[-1]
+
+        # A probe passes only when no test is about to fail: a cut that heals onto a slow detour
+        # is one alarm.
+        failing, rising = path.failing.any(axis=2), np.asarray(path.rising().any(axis=2))
+        settled = failing | (evidence.said & ~rising)
+        verdict = _carried(np.where(failing, _FAILING, _HEALTHY), settled, self.verdict[probes])
+        undecided = rising
+        rtt_excess = _carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
+        if failing.any() or self.reason[probes].any():
+            self._name_changes(block, start, path, verdict, settled, rtt_excess, outcome.changes)
+            self._time_alarms(block, start, path, gap_s)
+            recovering = (~path.failing | (evidence.steps.to_pass > 0)).all(axis=2)
+            undecided = np.where(failing, recovering, rising)
+        self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
+        self._remember(block, evidence, start, path, verdict, rising)
+
+        outcome.against_loss[block.position] = evidence.against_loss
+        outcome.against_delay[block.position] = evidence.against_delay
+        outcome.verdict[block.position] = verdict
+        outcome.undecided[block.position] = undecided & evidence.said
+
+    def _name_changes(
+        self,
+        block: Block,
+        start: Progress,
+        path: Progress,
+        verdict: Indices,
+        settled: Mask,
+        rtt_excess: Floats,
+        changes: list[Change],
+    ) -> None:
+        probes = block.probes
+        # Delay that fails is jitter if the two samples that decided it were far apart.
+        earlier = _before(rtt_excess, self._last_excess[probes])
+        apart = np.abs(rtt_excess - earlier) > np.maximum(np.maximum(rtt_excess, earlier) / 3, 2)
+        just_failed = path.failing[..., RTT] & ~_before(path.failing, start.failing)[..., RTT]
+        uneven = _carried(apart, just_failed, self._uneven[probes])
+        reason = _carried(_reasons(path.failing, uneven), settled, self.reason[probes])
+        former = _before(reason, self.reason[probes])
+        self._uneven[probes], self.reason[probes] = uneven[-1], reason[-1]
+
+        changed = reason != former
+        columns = (
+            block.position[changed],
+            probes[changed.nonzero()[1]],
+            block.time_s[changed],
+            verdict[changed],
+            np.where(reason > 0, reason, former)[changed],  # a recovery names what ended
+        )
+        changes.extend(
+            Change(sample, probe, time_s, Verdict(code), self.reasons[why])
+            for sample, probe, time_s, code, why in zip(*(c.tolist() for c in columns), strict=True)
+        )
+
+    def _time_alarms(self, block: Block, start: Progress, path: Progress, gap_s: Floats) -> None:
+        """How long each probe has been off its level without a break."""
+        off_level = _off_level(path)
+        unbroken = np.logical_and.accumulate(off_level[::-1])[::-1]
+        lasting = unbroken & _before(off_level, _off_level(start))
+        counted_s = np.clip(gap_s, 0, _LONGEST_COUNTED_GAP_S).sum(0, where=lasting & block.teaches)
+        self._off_level_s[block.probes] = self._off_level_s[block.probes] * lasting[0] + counted_s
+
+    def _remember(
+        self,
+        block: Block,
+        evidence: Evidence,
+        start: Progress,
+        path: Progress,
+        verdict: Indices,
+        rising: Mask,
+    ) -> None:
+        probes, baselines = block.probes, self.baselines
+        real = block.position >= 0
+        row, column = real.nonzero()
+        probe = probes[column]
+        number = self._seen[probe] + row
+
+        # A burst of confirmations would crowd the window with one moment's samples.
+        taught = block.teaches & ~(rising & evidence.in_burst)
+        use = np.where(taught, TAUGHT, BARRED)
+        if path.failing.any():
+            off_level = _off_level(path)
+            # A path that only loses packets may still earn its first baseline.
+            new = np.isnan(baselines.level[probes]).all(axis=1)
+            use[path.failing.any(axis=2) & ~(new & (path.failing.argmax(axis=2) == LOSS))] = BARRED
+            use[off_level & block.teaches] = HELD
+            began = off_level & ~_before(off_level, _off_level(start))
+            baselines.bar_held(probes[began.any(axis=0)])
+            baselines.store(probe, number, block.values[real], use[real].astype(np.int8))
+            baselines.bar_onset(probe[began[real]], number[began[real]])
+        else:
+            baselines.store(probe, number, block.values[real], use[real].astype(np.int8))
+        baselines.count_packets(block, block.teaches & (verdict != _FAILING))
+
+        loss_ratio, statistic = block.lost / block.sent, path.statistic().max(axis=2)
+        recent = np.empty(len(probe), _RECENT)
+        recent["time_s"], recent["loss_ratio"] = block.time_s[real], loss_ratio[real]
+        recent["statistic"], recent["verdict"] = statistic[real], verdict[real]
+        self._recent[probe, number % RECENT_SAMPLES] = recent
+
+        last = block.lengths - 1, np.arange(len(probes))
+        self.rtt_ms[probes], self.loss_ratio[probes] = block.values[..., 0][last], loss_ratio[last]
+        self.statistic[probes], self._last_time_s[probes] = statistic[-1], block.time_s[last]
+        self._seen[probes] += block.lengths
+
+    def _refresh(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
+        # While a test is rising, the newest samples may be a fault that would hide itself.
+        total, failing = self._tests.total[probes], self._tests.failing[probes]
+        quiet = ~failing & (total < WORTH_CONFIRMING)
+        self.baselines.refresh_loss(probes[quiet[:, LOSS]])
+        self.baselines.refresh(probes[quiet[:, RTT:].all(axis=1)])
+
+        # A fault that is on its way to recovery is not a new level.
+        stuck = (failing & (total == 0))[:, RTT:].any(axis=1)
+        due = stuck & (self._off_level_s[probes] >= self._adopt_level_after_s)
+        if due.any():
+            able = self.baselines.adopt(probes[due], failing[due, RTT:])
+            self._close_as_level_change(probes[due][able], last_sample[due][able], outcome)
+
+    def _close_as_level_change(self, probes: Indices, samples: Indices, outcome: Outcome) -> None:
+        for part in self._tests:
+            part[probes, RTT:] = 0
+        self._off_level_s[probes] = 0
+        former = self.reason[probes]
+        self._derive_verdicts(probes)
+        outcome.verdict[samples] = self.verdict[probes]
+        for probe, sample, was in zip(probes.tolist(), samples.tolist(), former, strict=True):
+            if (reason := self.reason[probe]) != was:
+                time_s, verdict = float(self._last_time_s[probe]), Verdict(self.verdict[probe])
+                why = self.reasons[reason] or "level_change"
+                outcome.changes.append(Change(sample, probe, time_s, verdict, why))
+
+    def _derive_verdicts(self, probes: Indices) -> None:
+        """For probes whose tests were set from outside."""
+        tests = self._tests.of(probes)
+        self.reason[probes] = _reasons(tests.failing, self._uneven[probes])
+        known = self.verdict[probes] != Verdict.UNKNOWN
+        self.verdict[probes] = np.where(self.reason[probes] > 0, _FAILING, _HEALTHY * known)
+        self.statistic[probes] = np.where(known, tests.statistic().max(axis=1), np.nan)
+
+    def _lasting(self) -> dict[str, NDArray[Any]]:
+        """Views of what survives a restart, under names that do not depend on the models."""
+        baselines, names = self.baselines, self._tables.names
+        columns: dict[str, NDArray[Any]] = {
+            "verdict": self.verdict,
+            "rtt_ms": self.rtt_ms,
+            "loss_ratio": self.loss_ratio,
+            "uneven": self._uneven,
+            "off_level_s": self._off_level_s,
+            "lost": baselines.lost,
+            "sent": baselines.sent,
+            "standing_loss": baselines.standing_loss,
+        }
+        for place, name in enumerate(names):
+            columns[f"level/{name}"] = baselines.level[:, place]
+            columns[f"spread/{name}"] = baselines.spread[:, place]
+        for place, name in enumerate([*FIXED_TESTS, *(f"of/{name}" for name in names)]):
+            for field, part in zip(Progress._fields, self._tests, strict=True):
+                columns[f"{field}/{name}"] = part[:, place]
+        return columns
+
+    def export_state(self) -> NDArray[np.void]:
+        """One row a probe: its baselines, tests and verdict, without the samples behind them."""
+        columns = self._lasting()
+        narrow = [(name, "f4" if c.dtype == "f8" else c.dtype) for name, c in columns.items()]
+        rows = np.empty(len(self.verdict), narrow)
+        for name, column in columns.items():
+            rows[name] = column
+        return rows
+
+    def restore_state(self, probes: Indices, rows: NDArray[np.void]) -> None:
+        """Fields that these models do not use are ignored, and missing ones start afresh."""
+        for name, column in self._lasting().items():
+            if name in (rows.dtype.names or ()):
+                column[probes] = rows[name]
+        # A test that the probe's model lacks gets no evidence, and could never recover.
+        untested = np.isnan(self._tables.scores[self._model[probes], :, 0])
+        unlimited = np.isnan(self._max_rtt_ms[probes])
+        for part in self._tests:
+            part[probes, RTT:] *= ~untested
+            part[probes, RTT - 1] *= ~unlimited
+        self._derive_verdicts(probes)
+
+    def take_over(self, other: Self, probes: Indices, from_probes: Indices) -> None:
+        """The whole state of another detector's probes, whose models may differ."""
+        self.restore_state(probes, other.export_state()[from_probes])
+        self._seen[probes] = other._seen[from_probes]
+        self._last_time_s[probes] = other._last_time_s[from_probes]
+        self._last_excess[probes] = other._last_excess[from_probes]
+        self._recent[probes] = other._recent[from_probes]
+        self.baselines.use[probes] = other.baselines.use[from_probes]
+        for place, name in enumerate(self._tables.names):
+            self.baselines.window[probes, place] = (
+                other.baselines.window[from_probes, other._tables.names.index(name)]
+                if name in other._tables.names
+                else np.nan
+            )
+
+
+def _off_level(tests: Progress) -> Mask:
+    return np.asarray(tests.failing[..., RTT:].any(axis=-1))
+
+
+def _reasons(failing: Mask, uneven: Mask) -> Indices:
+    """The reason of the first test that fails, or 0."""
+    reason: Indices = (failing.argmax(axis=-1) + 1) * failing.any(axis=-1)
+    reason[(reason == _LATENCY) & uneven] = _JITTER
+    return reason
+
+
+def _before(rows: NDArray[Any], first: NDArray[Any]) -> NDArray[Any]:
+    """Each row's predecessor."""
+    return np.concatenate([first[None], rows[:-1]])
+
+
+def _carried(rows: NDArray[Any], known: Mask, first: NDArray[Any]) -> NDArray[Any]:
+    """Each column's latest known entry, row by row."""
+    if len(rows) == 1:
+        return np.where(known, rows, first)
+    latest = np.maximum.accumulate(known * np.arange(1, len(rows) + 1)[:, None])
+    return np.concatenate([first[None], rows])[latest, np.arange(len(first))]

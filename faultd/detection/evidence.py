@@ -1,0 +1,139 @@
+"""What each sample says to each of a probe's tests.
+
+A probe has a test for reported failures, one for loss, one for its absolute limit, and one for
+each measurement. They stand in the order in which they give a failure its reason.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.detection.blocks import Block
+from faultd.detection.model import DELAYS, FEATURE_RANGE, Model, feature
+from faultd.detection.restarted import STEADY_RUN, Steps
+
+REPORTED, LOSS, LIMIT, RTT = range(4)  # the other measurements follow RTT
+FIXED_TESTS = ("reported", "loss", "limit")
+DAY_S = 86_400
+
+FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
+# Recovery tests 1% against 15%, so a path that has failed with 6% loss stays failing.
+_RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
+_LOSS_RECOVERY_THRESHOLD = 8.0
+_RECOVERY_SAMPLES = 30  # at the baseline, which end an intermittent fault
+
+# Queues fill and drain over tenths of a second, so closer samples repeat each other's news.
+INDEPENDENT_AFTER_S = 0.5
+_LEAST_WEIGHT, _LEAST_RECOVERY_WEIGHT = 0.2, 0.6
+_TOGETHER_S = 0.01  # closer than any probe repeats: a backlog, stamped on arrival
+_TABLE_LENGTH = 512
+_SIGN = {"high": 1.0, "low": -1.0, "either": 0.0}
+
+
+def directed(deviation: Floats, sign: Floats) -> Floats:
+    """A deviation from the level, positive on the bad side. Sign 0 makes both sides bad."""
+    return np.where(sign == 0, np.abs(deviation), deviation * sign)
+
+
+class ModelTables:
+    """Models as arrays of (models, measurements), so that a block may mix them."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        metrics = {test.name for model in models for test in model.tests} - set(DELAYS)
+        self.names = (*DELAYS, *sorted(metrics))
+        shape = (len(models), len(self.names))
+        self.scores = np.full((*shape, _TABLE_LENGTH + 1), np.nan)  # the last is for no sample
+        self.sign, self.threshold, self.least_spread = np.ones((3, *shape))
+        self.least_spread_ratio = np.zeros(shape)
+        for row, model in enumerate(models):
+            for test in model.tests:
+                cell = row, self.names.index(test.name)
+                self.scores[cell][:-1] = test.score.table(_TABLE_LENGTH)
+                self.sign[cell], self.threshold[cell] = _SIGN[test.bad], test.threshold
+                self.least_spread[cell] = test.least_spread
+                self.least_spread_ratio[cell] = test.least_spread_ratio
+        self.recovery_threshold = -_RECOVERY_SAMPLES * self.scores[..., 0]
+        self.loss_threshold = np.array([model.loss_threshold for model in models])
+        self.period_s = np.array([model.period_s for model in models])
+        quiet_s = DAY_S / np.array([model.false_alarms_per_day for model in models])
+        self.log_quiet_samples = np.maximum(np.log(quiet_s / self.period_s), 1.0)
+        self._table_start = np.arange(np.prod(shape)).reshape(shape) * (_TABLE_LENGTH + 1)
+
+    def score(self, model: Indices, excess: Floats) -> Floats:
+        """(rows, probes, measurements), in nats for a fault; NaN without a value or a baseline."""
+        place = feature(excess) * ((_TABLE_LENGTH - 1) / FEATURE_RANGE) + 0.5
+        entry = np.fmin(place, _TABLE_LENGTH).astype(np.intp)
+        return self.scores.take(self._table_start[model] + entry)
+
+    def caution(self, model: Indices, gap_s: Floats) -> Floats:
+        """The factor on a threshold that keeps a day's false alarms as samples come faster.
+
+        By Wald, a threshold is the log of the samples between false alarms. Below a second the
+        samples' weights take over, and a slower probe keeps the calibrated threshold.
+        """
+        faster = np.maximum(self.period_s[model] / np.maximum(gap_s, 1.0), 1.0)
+        return np.asarray(1 + np.log(faster) / self.log_quiet_samples[model])
+
+
+class Evidence(NamedTuple):
+    steps: Steps
+    said: Mask  # (rows, probes): the sample has something to say
+    in_burst: Mask
+    against_loss: Floats
+    against_delay: Floats
+
+
+def weigh(
+    block: Block,
+    tables: ModelTables,
+    model: Indices,
+    *,
+    gap_s: Floats,
+    excess: Floats,
+    standing_loss: Floats,
+    max_rtt_ms: Floats,
+) -> Evidence:
+    to_fail, to_pass, run = steps = np.zeros((3, *gap_s.shape, RTT + len(tables.names)))
+    caution = tables.caution(model, gap_s)
+    weight = np.where(gap_s < _TOGETHER_S, 1.0, np.minimum(gap_s / INDEPENDENT_AFTER_S, 1.0))
+    failing_weight = np.maximum(weight, _LEAST_WEIGHT)
+    passing_weight = np.maximum(weight, _LEAST_RECOVERY_WEIGHT)
+
+    scores = tables.score(model, excess)
+    to_fail[..., RTT:] = scores * (failing_weight / caution)[..., None] / tables.threshold[model]
+    to_pass[..., RTT:] = scores * passing_weight[..., None] / -tables.recovery_threshold[model]
+    run[..., LIMIT:] = 1.0
+    against_delay = -np.fmax.reduce(scores, axis=2)
+
+    received = block.sent - block.lost
+    for_loss = block.lost * np.log(FAULTY_LOSS / standing_loss)
+    for_loss += received * np.log((1 - FAULTY_LOSS) / (1 - standing_loss))
+    to_fail[..., LOSS] = for_loss / (tables.loss_threshold[model] * caution)
+    for_recovery = block.lost * _RECOVERY_LOST + received * _RECOVERY_RECEIVED
+    to_pass[..., LOSS] = for_recovery / _LOSS_RECOVERY_THRESHOLD
+    run[..., LOSS] = block.lost * (received == 0) * (STEADY_RUN / 8)  # eight packets: a cut
+    against_loss = -for_loss
+
+    if not np.isnan(max_rtt_ms).all():
+        to_fail[..., LIMIT], to_pass[..., LIMIT] = _limit_steps(block.values[..., 0], max_rtt_ms)
+        to_fail[..., LIMIT] *= failing_weight
+
+    said = ~(np.isnan(block.lost) & np.isnan(block.values).all(axis=2))
+    to_pass[..., REPORTED] = said
+    if not np.isnan(block.ok).all():
+        cleared, reported = (block.ok == 1) & ~said, block.ok == 0
+        to_fail[cleared], to_pass[cleared] = -1.0, 1.0
+        to_fail[reported, REPORTED], to_pass[reported, REPORTED] = 1.0, -1.0
+        for against in (against_loss, against_delay):
+            against[cleared], against[reported] = np.inf, -np.inf
+        said |= cleared | reported
+    steps[np.isnan(steps)] = 0.0
+    return Evidence(Steps(to_fail, to_pass, run), said, weight < 1, against_loss, against_delay)
+
+
+def _limit_steps(rtt_ms: Floats, max_rtt_ms: Floats) -> tuple[Floats, Floats]:
+    """Two samples over the limit fail. Those just under it hardly count, or drift would flap."""
+    zones = [rtt_ms > max_rtt_ms, rtt_ms > 0.95 * max_rtt_ms, rtt_ms <= max_rtt_ms]
+    return np.select(zones, [0.5, -0.25, -0.25]), np.select(zones, [-1.0, 0.02, 0.07])

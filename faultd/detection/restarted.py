@@ -1,0 +1,81 @@
+"""The restarted sequential test, for many probes and questions side by side.
+
+While a test passes, it sums the evidence for a fault, S = max(0, S + step), and fails at 1. It then
+sums the evidence for health in the same way, and passes again at 1. Steps are log-likelihood
+ratios divided by their thresholds.
+
+Recovery is slow enough that the lulls of an intermittent fault do not end it. A fault that had no
+lulls needs no such patience.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+
+STEADY_RUN = 5  # bad samples in a row, which make a fault steady
+STEADY_RECOVERY_GAIN = 4.0
+CALM_RUN = 5  # good samples in a row, after which more haste would settle nothing
+WORTH_CONFIRMING = 0.12  # of the threshold
+_ALL = 1 - 1e-9  # so that rounding never costs a sample
+
+
+class Steps(NamedTuple):
+    """Arrays are (rows, probes, tests), and zero where a sample says nothing to a test."""
+
+    to_fail: Floats
+    to_pass: Floats
+    run: Floats  # what a bad sample adds to a run of them; 0 breaks the run
+
+
+class Progress(NamedTuple):
+    """Arrays end in (probes, tests)."""
+
+    total: Floats  # S, towards the other verdict
+    failing: Mask
+    run: Floats  # the length of the latest run of bad samples
+    calm: Floats  # the good samples since
+
+    def of(self, probes: Indices) -> "Progress":
+        return Progress(
+            self.total[probes], self.failing[probes], self.run[probes], self.calm[probes]
+        )
+
+    def statistic(self) -> Floats:
+        """Climbs from 0 to 1 as a test fails, and falls back as it recovers."""
+        return np.where(self.failing, 1 - self.total, self.total)
+
+    def rising(self) -> Mask:
+        return ~self.failing & (self.total >= WORTH_CONFIRMING) & (self.calm < CALM_RUN)
+
+
+def advance(start: Progress, steps: Steps) -> Progress:
+    """The tests after each row of steps."""
+    bad, good = steps.to_fail > 0, steps.to_fail < 0
+    shape = bad.shape
+    if not (bad.any() or start.failing.any() or start.total.any()):
+        calm = np.minimum(start.calm + good.cumsum(axis=0), CALM_RUN)
+        return Progress(np.zeros(shape), bad, start.run[None].repeat(len(bad), axis=0), calm)
+
+    path = Progress(np.empty(shape), np.empty(shape, bool), np.empty(shape), np.empty(shape))
+    total, failing, run, calm = start
+    extends = steps.run > 0
+    gained = np.where(good, STEADY_RECOVERY_GAIN * steps.to_pass, steps.to_pass)
+    for row in range(len(bad)):
+        step = steps.to_fail[row]
+        if failing.any():
+            to_pass = np.where(run >= STEADY_RUN, gained[row], steps.to_pass[row])
+            step = np.where(failing, to_pass, step)
+        total = np.maximum(total + step, 0.0)
+        decided = total >= _ALL
+        total[decided] = 0.0
+        failing = failing ^ decided
+        run = np.where(bad[row], run * (extends[row] & (calm == 0)) + steps.run[row], run)
+        calm = (calm + good[row]) * ~bad[row]
+        path.total[row], path.failing[row], path.run[row], path.calm[row] = (
+            total, failing, run, calm
+        )  # fmt: skip
+    np.minimum(path.run, STEADY_RUN, out=path.run)
+    np.minimum(path.calm, CALM_RUN, out=path.calm)
+    return path

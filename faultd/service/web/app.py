@@ -1,23 +1,22 @@
 """Assembles the routes."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
+from faultd.monitor.monitor import Monitor
 from faultd.service.metrics import render_metrics
 from faultd.service.metrics_text import CONTENT_TYPE
+from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
 from faultd.service.web.replies import add_headers, errors_as_json
 
-if TYPE_CHECKING:
-    from faultd.monitor.monitor import Monitor
-
 __all__ = ["DemoControls", "make_app"]
+
+_PAGE = Path(__file__).parent / "page"
 
 
 def make_app(
@@ -41,9 +40,16 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
+    api = Api(monitor, demo)
+    app.add_routes([*api.routes(), web.get("/", _page), web.static("/page", _PAGE)])
+    app.on_cleanup.append(api.close)
     if demo is not None:
         app.add_routes([demo_route(demo, lambda: monitor().snapshot().topology)])
     return app
+
+
+async def _page(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(_PAGE / "index.html")
 
 
 def _check(quality: str, holds: Callable[[], bool]) -> web.RouteDef:

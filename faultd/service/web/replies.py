@@ -7,7 +7,10 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from faultd.arrays import Indices
+
 Json = dict[str, Any]
+MAX_LISTED = 1000  # probes or components in one list, so that no answer grows with the network
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -19,6 +22,11 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",  # a page from before an upgrade would misread the new API
 }
+
+
+def listed(indices: Indices) -> list[int]:
+    first: list[int] = indices[:MAX_LISTED].tolist()
+    return first
 
 
 def encode(answer: Mapping[str, Any]) -> bytes:

@@ -1,0 +1,1 @@
+"""The API's answers, as plain data made from a snapshot."""

@@ -1,0 +1,55 @@
+"""One component with the evidence on it, and lists of components."""
+
+import numpy as np
+
+from faultd.arrays import Indices
+from faultd.diagnosis.localiser import Evidence
+from faultd.monitor.snapshot import Snapshot
+from faultd.service.web.answers.probes import probe_ids
+from faultd.service.web.replies import Json, listed
+from faultd.topology.model import Component, Topology
+
+
+def component_answer(snapshot: Snapshot, index: int, evidence: Evidence) -> Json:
+    topology, settling = snapshot.topology, evidence.settling_probe
+    return _component(topology.components[index]) | {
+        "probes": len(topology.crossing(index)),
+        "failing": _witnesses(topology, evidence.failing),
+        "passing": _witnesses(topology, evidence.passing),
+        "settling_probe": None if settling is None else topology.probes[settling].id,
+    }
+
+
+def components_answer(snapshot: Snapshot, *, search: str, page: slice) -> Json:
+    """In a search the shortest ids come first, so that a node stands before its links."""
+    found = list(snapshot.topology.components)
+    if wanted := search.casefold():
+        found = [component for component in found if _matches(component, wanted)]
+        found.sort(key=lambda component: len(component.id))
+    return {"total": len(found), "components": [_component(c) for c in found[page]]}
+
+
+def _matches(component: Component, wanted: str) -> bool:
+    return any(wanted in text.casefold() for text in (component.id, *component.labels.values()))
+
+
+def _component(component: Component) -> Json:
+    return {
+        "id": component.id,
+        "kind": component.kind,
+        "state": component.state,
+        "labels": dict(component.labels),
+    }
+
+
+def _witnesses(topology: Topology, probes: Indices) -> Json:
+    crossings = np.bincount(topology.shares[probes].indices, minlength=len(topology.components))
+    busiest = np.argsort(-crossings, kind="stable")[: np.count_nonzero(crossings)]
+    return {
+        "total": len(probes),
+        "probes": probe_ids(topology, probes),
+        "paths": [
+            {"component": topology.components[i].id, "probes": int(crossings[i])}
+            for i in listed(busiest)
+        ],
+    }

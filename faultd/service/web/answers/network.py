@@ -1,0 +1,33 @@
+"""What depends on the topology alone, and so is worked out once."""
+
+from faultd.service.web.layout.choice import lay_out
+from faultd.service.web.replies import Json
+from faultd.topology.coverage import coverage_of
+from faultd.topology.model import Topology
+
+
+def map_answer(topology: Topology) -> Json:
+    if not topology.nodes:
+        return {"layout": None, "nodes": [], "links": [], "agents": []}
+    layout = lay_out(topology)
+    places = layout.places.round(5).tolist()
+    return {
+        "layout": layout.kind,
+        "nodes": [
+            {"id": node.id, "x": x, "y": y}
+            for node, (x, y) in zip(layout.nodes, places, strict=True)
+        ],
+        "links": [
+            {"id": link.id, "ends": link.ends, "shared_risks": link.shared_risks}
+            for link in topology.links
+        ],
+        "agents": [{"id": a.id, "node": a.node} for a in topology.agents if a.node is not None],
+    }
+
+
+def coverage_answer(topology: Topology) -> Json:
+    coverage, ids = coverage_of(topology), [component.id for component in topology.components]
+    return {
+        "blind_spots": [ids[component] for component in coverage.blind_spots],
+        "indistinguishable": [[ids[member] for member in group] for group in coverage.groups],
+    }

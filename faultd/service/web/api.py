@@ -1,0 +1,173 @@
+"""The JSON API's routes.
+
+A handler takes what it needs from the monitor, on the loop. The answer is then built and encoded
+in a thread, so that results keep coming in.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, TypeVar
+
+import pydantic
+from aiohttp import web
+
+from faultd.monitor.monitor import Monitor
+from faultd.monitor.snapshot import Snapshot
+from faultd.service.web.answers.components import component_answer, components_answer
+from faultd.service.web.answers.network import coverage_answer, map_answer
+from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
+from faultd.service.web.answers.status import (
+    agents_answer,
+    incident_answer,
+    incidents_answer,
+    status_answer,
+)
+from faultd.service.web.demo import DemoControls
+from faultd.service.web.replies import MAX_LISTED, Json, encode, json_reply
+from faultd.topology.model import Topology
+
+
+class _One(pydantic.BaseModel, extra="forbid"):
+    id: str
+
+
+class _Many(pydantic.BaseModel, extra="forbid"):
+    offset: Annotated[int, pydantic.Field(ge=0)] = 0
+    limit: Annotated[int, pydantic.Field(ge=0, le=MAX_LISTED)] = 100
+
+    @property
+    def page(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
+
+class _Search(_Many):
+    search: str = ""
+
+
+class _ProbeSearch(_Search):
+    only: Only | None = None
+    agent: str | None = None
+    component: str | None = None
+
+
+_Query = TypeVar("_Query", bound=pydantic.BaseModel)
+_Found = TypeVar("_Found")
+
+
+class Api:
+    def __init__(self, monitor: Callable[[], Monitor], demo: DemoControls | None) -> None:
+        self._monitor, self._demo = monitor, demo
+        # Its own thread, and only one: many readers wait for each other, not the daemon for them.
+        self._builder = ThreadPoolExecutor(1, "api")
+        self._topology: Topology | None = None
+        self._revision = ""
+        self._kept: dict[Callable[[Topology], Json], asyncio.Future[bytes]] = {}
+
+    def routes(self) -> list[web.RouteDef]:
+        handlers = (
+            *(self.status, self.agents, self.incident, self.incidents, self.map, self.coverage),
+            *(self.component, self.components, self.probe, self.probes),
+        )
+        return [web.get(f"/api/v1/{handler.__name__}", handler) for handler in handlers]
+
+    async def close(self, _: web.Application) -> None:
+        self._builder.shutdown(wait=False, cancel_futures=True)
+
+    async def status(self, _: web.Request) -> web.Response:
+        snapshot = self._snapshot()
+        beside: Json = {"topology_revision": self._revision}
+        if self._demo is not None:
+            broken = self._demo.broken().items()
+            beside["demo"] = [{"component": component, "how": how} for component, how in broken]
+        return await self._reply(lambda: status_answer(snapshot) | beside)
+
+    async def agents(self, _: web.Request) -> web.Response:
+        return await self._reply(partial(agents_answer, self._snapshot()))
+
+    async def incident(self, request: web.Request) -> web.Response:
+        snapshot = self._snapshot()
+        by_id = {incident.id: incident for incident in snapshot.faults + snapshot.past_incidents}
+        incident = _find("incident", _read(request, _One).id, by_id)
+        return await self._reply(partial(incident_answer, incident))
+
+    async def incidents(self, request: web.Request) -> web.Response:
+        page = _read(request, _Many).page
+        return await self._reply(partial(incidents_answer, self._snapshot(), page))
+
+    async def map(self, _: web.Request) -> web.Response:
+        return await self._kept_reply(map_answer)
+
+    async def coverage(self, _: web.Request) -> web.Response:
+        return await self._kept_reply(coverage_answer)
+
+    async def component(self, request: web.Request) -> web.Response:
+        snapshot = self._snapshot()
+        index = _find("component", _read(request, _One).id, snapshot.topology.component_index)
+        evidence = self._monitor().explain(index)
+        return await self._reply(partial(component_answer, snapshot, index, evidence))
+
+    async def components(self, request: web.Request) -> web.Response:
+        query = _read(request, _Search)
+        return await self._reply(
+            partial(components_answer, self._snapshot(), search=query.search, page=query.page)
+        )
+
+    async def probe(self, request: web.Request) -> web.Response:
+        snapshot = self._snapshot()
+        index = _find("probe", _read(request, _One).id, snapshot.topology.probe_index)
+        samples = self._monitor().recent_samples(index)
+        return await self._reply(partial(probe_answer, snapshot, index, samples))
+
+    async def probes(self, request: web.Request) -> web.Response:
+        snapshot, query, component = self._snapshot(), _read(request, _ProbeSearch), None
+        if query.component is not None:
+            component = _find("component", query.component, snapshot.topology.component_index)
+        if query.agent is not None and all(agent.id != query.agent for agent in snapshot.agents):
+            raise web.HTTPNotFound(text=f"no agent {query.agent!r}")
+        return await self._reply(
+            lambda: probes_answer(
+                snapshot,
+                only=query.only,
+                agent=query.agent,
+                component=component,
+                search=query.search,
+                page=query.page,
+            )
+        )
+
+    def _snapshot(self) -> Snapshot:
+        snapshot = self._monitor().snapshot()
+        if snapshot.topology is not self._topology:
+            self._topology, self._revision, self._kept = snapshot.topology, secrets.token_hex(4), {}
+        return snapshot
+
+    async def _reply(self, build: Callable[[], Json]) -> web.Response:
+        loop = asyncio.get_running_loop()
+        return json_reply(await loop.run_in_executor(self._builder, lambda: encode(build())))
+
+    async def _kept_reply(self, build: Callable[[Topology], Json]) -> web.Response:
+        """Built once for each topology, and beside the quick answers, which must not wait."""
+        topology = self._snapshot().topology
+        if build not in self._kept:
+            work = asyncio.to_thread(lambda: encode(build(topology)))
+            self._kept[build] = asyncio.ensure_future(work)
+        return json_reply(await asyncio.shield(self._kept[build]))
+
+
+def _read(request: web.Request, model: type[_Query]) -> _Query:
+    try:
+        return model.model_validate(dict(request.query))
+    except pydantic.ValidationError as problem:
+        first = problem.errors()[0]
+        valid = ", ".join(model.model_fields)
+        text = f"{first['loc'][0]}: {first['msg']}. The parameters are: {valid}."
+        raise web.HTTPBadRequest(text=text) from problem
+
+
+def _find(what: str, name: str, index: Mapping[str, _Found]) -> _Found:
+    if name not in index:
+        raise web.HTTPNotFound(text=f"no {what} {name!r}")
+    return index[name]

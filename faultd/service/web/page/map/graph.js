@@ -1,0 +1,89 @@
+// The network's shapes: where they are on the screen, and which of them stand for a component.
+
+const LANE_PX = 7; // between parallel links
+const REACH_PX = 10;
+
+export class Graph {
+  #shapes = new Map();
+
+  constructor({ nodes, links, agents, layout }) {
+    this.layout = layout;
+    this.nodes = nodes.map((node) => ({ ...node, degree: 0, hasAgent: false }));
+    const byId = new Map(this.nodes.map((node) => [node.id, node]));
+    for (const node of this.nodes) this.#add(node.id, node);
+    for (const agent of agents) {
+      byId.get(agent.node).hasAgent = true;
+      this.#add(`agent:${agent.id}`, byId.get(agent.node));
+    }
+    const bundles = new Map();
+    this.links = links.map(({ id, ends, shared_risks: risks }) => {
+      const sorted = ends.toSorted();
+      const key = JSON.stringify(sorted);
+      const bundle = bundles.get(key) ?? bundles.set(key, { size: 0 }).get(key);
+      const link = { id, ends: sorted.map((end) => byId.get(end)), bundle, lane: bundle.size++ };
+      for (const end of link.ends) end.degree++;
+      for (const component of [id, ...risks]) this.#add(component, link);
+      return link;
+    });
+    // Where not all names fit, the important nodes keep theirs.
+    this.nodes.sort((a, b) => b.hasAgent - a.hasAgent || b.degree - a.degree);
+    const extreme = (pick, axis) => nodes.map((node) => node[axis]).reduce((a, b) => pick(a, b));
+    this.bounds = {
+      left: extreme(Math.min, "x"),
+      right: extreme(Math.max, "x"),
+      top: extreme(Math.min, "y"),
+      bottom: extreme(Math.max, "y"),
+    };
+  }
+
+  /** A node, a link, an agent's node or a shared risk's links. A link is what has `ends`. */
+  shapesOf(component) {
+    return this.#shapes.get(component) ?? [];
+  }
+
+  /** Sets each shape's `at`, its middle on the screen, and each link's `from` and `to`. */
+  project(camera) {
+    for (const node of this.nodes) node.at = camera.toScreen(node);
+    for (const link of this.links) {
+      const [a, b] = link.ends.map((end) => end.at);
+      const lane = link.lane - (link.bundle.size - 1) / 2;
+      const shift = (lane * LANE_PX) / (Math.hypot(b.x - a.x, b.y - a.y) || 1);
+      const shifted = ({ x, y }) => ({ x: x + (a.y - b.y) * shift, y: y + (b.x - a.x) * shift });
+      link.from = shifted(a);
+      link.to = shifted(b);
+      link.at = shifted({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
+    }
+    const spacingPx = Math.sqrt((camera.width * camera.height) / this.nodes.length) * camera.zoom;
+    this.nodeRadius = Math.min(5.5, Math.max(1, spacingPx / 13));
+  }
+
+  shapeAt(point) {
+    return (
+      nearest(this.nodes, (node) => distance(node.at, point)) ??
+      nearest(this.links, (link) => distanceToLink(link, point))
+    );
+  }
+
+  #add(component, shape) {
+    if (!this.#shapes.has(component)) this.#shapes.set(component, []);
+    this.#shapes.get(component).push(shape);
+  }
+}
+
+const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+
+function distanceToLink({ from, to }, point) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const along = ((point.x - from.x) * dx + (point.y - from.y) * dy) / (dx * dx + dy * dy || 1);
+  const share = Math.min(1, Math.max(0, along));
+  return distance({ x: from.x + share * dx, y: from.y + share * dy }, point);
+}
+
+function nearest(shapes, distanceOf) {
+  let [best, least] = [null, REACH_PX];
+  for (const shape of shapes) {
+    const away = distanceOf(shape);
+    if (away < least) [best, least] = [shape, away];
+  }
+  return best;
+}

@@ -1,0 +1,45 @@
+// What changes with the evidence, drawn over the backdrop: lit paths and marked components.
+
+import { svg } from "../dom.js";
+
+export const SIDES = ["unknown", "passing", "failing"];
+
+const line = ({ from, to }, attributes) =>
+  svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, ...attributes });
+
+/** The more probes cross a link, the wider it is, so the paths thicken towards the cause. */
+export function litPaths(graph, scene) {
+  return SIDES.map((side) => {
+    const hops = scene[side] ?? [];
+    const most = Math.max(1, ...hops.map((hop) => hop.probes));
+    const lines = hops.map(({ component, probes }) => {
+      // A shared risk has links that the probe need not cross.
+      const link = graph.shapesOf(component).find((shape) => shape.ends && shape.id === component);
+      const width = 1.2 + graph.nodeRadius * 0.8 * Math.sqrt(probes / most);
+      return link && line(link, { "stroke-width": width, "data-component": component });
+    });
+    return svg("g", { class: `path ${side}` }, lines);
+  });
+}
+
+export function markedShapes(graph, marks) {
+  const radius = graph.nodeRadius + 3;
+  const outline = (shape) =>
+    shape.ends ? line(shape) : svg("circle", { cx: shape.at.x, cy: shape.at.y, r: radius });
+  // The most urgent is drawn last, on top.
+  return [...marks].reverse().map(([component, { tone }]) => {
+    const shapes = graph.shapesOf(component);
+    const attributes = { class: `mark ${tone}`, "data-component": component };
+    return svg("g", attributes, shapes.map(outline), tone === "fault" && shapes.map(badge));
+  });
+}
+
+function badge({ at }) {
+  return svg(
+    "g",
+    { class: "badge", transform: `translate(${at.x} ${at.y})` },
+    svg("circle", { class: "halo", r: 30 }),
+    svg("circle", { r: 11 }),
+    svg("path", { d: "M-4 -4l8 8m0-8l-8 8" }),
+  );
+}

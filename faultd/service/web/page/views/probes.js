@@ -1,0 +1,48 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { addressOf } from "../place.js";
+import { counted } from "../words.js";
+import { componentLink, probeTable } from "./parts.js";
+
+const PAGE = 50;
+const FILTERS = [null, "failing", "unexplained", "lying", "unknown", "healthy"];
+const MEANINGS = {
+  unexplained: "These fail, and no fault or planned work accounts for them.",
+  lying:
+    "These fail while other probes show that their whole path is well. Look for a filter, a rate limit or a wrong path.",
+  unknown:
+    "These have no recent verdict. While all is well, only enough probes to cross everything are run.",
+};
+
+export async function probes(_, { parameters }) {
+  const [only, agent, component] = ["only", "agent", "component"].map((key) => parameters.get(key));
+  const offset = Number(parameters.get("offset"));
+  const found = await get("probes", { only, agent, component, offset, limit: PAGE });
+  const link = (label, changes, current) => {
+    const href = addressOf("probes", "", { only, agent, component, ...changes });
+    return h("a", { href, "aria-current": current && "true" }, label);
+  };
+  const content = [
+    h(
+      "h2",
+      {},
+      counted(found.total, "probe"),
+      agent && ` of ${agent}`,
+      component && [" across ", componentLink(component)],
+    ),
+    h(
+      "div.buttons",
+      {},
+      FILTERS.map((name) => link(name ?? "all", { only: name }, name === only)),
+    ),
+    MEANINGS[only] && h("p.note", {}, MEANINGS[only]),
+    found.total > 0 && probeTable(found.probes),
+    h(
+      "div.buttons",
+      {},
+      offset > 0 && link("Previous", { offset: Math.max(0, offset - PAGE) }),
+      offset + PAGE < found.total && link("Next", { offset: offset + PAGE }),
+    ),
+  ];
+  return { content, scene: { selected: component } };
+}

@@ -1,0 +1,104 @@
+"""Socket options of Linux that Python does not name, as socket(7), ip(7) and ipv6(7) give them."""
+
+import socket
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from faultd.protocol.targets import Address, read_address
+
+ControlMessage = tuple[int, int, bytes]
+
+CONTROL_BYTES = 512
+_SO_TIMESTAMPNS, _SO_MEMINFO, _IPV6_AUTOFLOWLABEL = 35, 55, 70
+_RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
+_PKTINFO = {
+    socket.AF_INET: (socket.IPPROTO_IP, 8),
+    socket.AF_INET6: (socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO),
+}
+_TCP_INFO_RTT = struct.Struct("68xI")  # struct tcp_info, as far as tcpi_rtt
+_EXTENDED_ERROR = struct.Struct("IBB10x")  # struct sock_extended_err: errno, origin, ICMP type
+# The origin is 2 for ICMP and 3 for ICMPv6.
+_TIME_EXCEEDED = {(2, 11), (3, 3)}
+_ADDRESS_IN_SOCKADDR = {2: slice(4, 8), 3: slice(8, 24)}
+
+
+class IcmpError(NamedTuple):
+    sender: Address
+    errno: int
+    ttl_ran_out: bool
+
+
+def family_of(address: Address) -> socket.AddressFamily:
+    return socket.AF_INET if address.version == 4 else socket.AF_INET6
+
+
+def ask_for_arrival_times(sock: socket.socket) -> None:
+    sock.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
+
+
+def arrival_unix_ns(control: Sequence[ControlMessage]) -> int | None:
+    """When the kernel got the packet, however long it then waited for this process."""
+    for level, kind, data in control:
+        if (level, kind) == (socket.SOL_SOCKET, _SO_TIMESTAMPNS):
+            seconds, nanoseconds = struct.unpack("ll", data)
+            return int(seconds * 10**9 + nanoseconds)
+    return None
+
+
+def ask_for_icmp_errors(sock: socket.socket) -> None:
+    sock.setsockopt(*_RECVERR[sock.family], 1)
+
+
+def icmp_error(control: Sequence[ControlMessage]) -> IcmpError | None:
+    for level, kind, data in control:
+        if (level, kind) in _RECVERR.values():
+            number, origin, icmp_type = _EXTENDED_ERROR.unpack_from(data)
+            if origin in _ADDRESS_IN_SOCKADDR:
+                packed = data[_EXTENDED_ERROR.size :][_ADDRESS_IN_SOCKADDR[origin]]
+                family = socket.AF_INET if len(packed) == 4 else socket.AF_INET6
+                sender = read_address(socket.inet_ntop(family, packed))
+                return IcmpError(sender, number, (origin, icmp_type) in _TIME_EXCEEDED)
+    return None
+
+
+def ask_for_destinations(sock: socket.socket) -> None:
+    sock.setsockopt(*_PKTINFO[sock.family], 1)
+
+
+def reply_from_destination(control: Sequence[ControlMessage]) -> list[ControlMessage]:
+    """Makes a reply leave from the address that was asked, by whichever interface routes it."""
+    for level, kind, data in control:
+        if (level, kind) == _PKTINFO[socket.AF_INET]:
+            return [(level, kind, bytes(4) + data[8:12] + bytes(4))]
+        if (level, kind) == (socket.IPPROTO_IPV6, socket.IPV6_PKTINFO):
+            return [(level, kind, data[:16] + bytes(4))]
+    return []
+
+
+def header_fields(destination: Address, dscp: int, ttl: int | None = None) -> list[ControlMessage]:
+    """Sets them for one packet, since probes share sockets."""
+    level, class_option, ttl_option = (
+        (socket.IPPROTO_IP, socket.IP_TOS, socket.IP_TTL)
+        if destination.version == 4
+        else (socket.IPPROTO_IPV6, socket.IPV6_TCLASS, socket.IPV6_HOPLIMIT)
+    )
+    values = ((class_option, dscp << 2), (ttl_option, ttl))
+    return [(level, option, struct.pack("i", value)) for option, value in values if value]
+
+
+def send_no_flow_label(sock: socket.socket) -> None:
+    """Routers hash the label when they choose a path, and the kernel's changes at each boot."""
+    sock.setsockopt(socket.IPPROTO_IPV6, _IPV6_AUTOFLOWLABEL, 0)
+
+
+def packets_dropped(sock: socket.socket) -> int:
+    """How many packets have found the socket's buffer full."""
+    counters = sock.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36)
+    return int(struct.unpack("9I", counters)[8])
+
+
+def handshake_ms(sock: socket.socket) -> float:
+    """The kernel's own measure of a new connection's round trip."""
+    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO_RTT.size)
+    return float(_TCP_INFO_RTT.unpack(info)[0] / 1000)

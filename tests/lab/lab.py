@@ -1,0 +1,149 @@
+"""The lab with its programs: Mosquitto, an agent on each host, and the daemon."""
+
+import re
+from contextlib import ExitStack, contextmanager
+from urllib.request import ProxyHandler, build_opener
+
+import yaml
+
+from faultd import load_topology
+from faultd.protocol.targets import ECHO_PORT
+from tests.lab import plan
+from tests.lab.namespaces import forwarded
+from tests.lab.network import Network
+from tests.support.asker import Asker
+from tests.support.processes import FAULTD, Process, program, wait_until
+
+_BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
+_HTTP_PORT = 21469
+_FLOWS_PER_MEMBER = 3
+
+
+def without_privileges(*command):
+    """As an ordinary user would run it, but still able to read the checkout."""
+    return [program("setpriv"), "--bounding-set=-all", "--inh-caps=-all", *command]
+
+
+class Lab:
+    """`broker_url`, like a daemon's URL, is on the host's loopback and leads into the lab."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            self.network = stack.enter_context(Network())
+            self.management = self.network.at["management"]
+            stack.enter_context(self._mosquitto())
+            port = stack.enter_context(forwarded(self.management, plan.BROKER_ADDRESS, 1883))
+            self.broker_url = f"mqtt://127.0.0.1:{port}"
+            self._presence = stack.enter_context(Asker(self.broker_url, ["faultd/agents/+"]))
+            self.agents = {name: stack.enter_context(self._agent(name)) for name in plan.AGENTS}
+            for name in self.agents:
+                self._presence.wait_for_state(name, "online")
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def process(self, place, name, command):
+        inside = self.network.at[place].command(*command)
+        return Process(inside, self.folder / f"{name}.log", start_new_session=True)
+
+    def _mosquitto(self):
+        config = self.folder / "mosquitto.conf"
+        config.write_text(
+            "user root\nset_tcp_nodelay true\nmax_queued_messages 1000000\n"
+            f"listener 1883 {plan.BROKER_ADDRESS}\nallow_anonymous true\n"
+        )
+        return self.process("management", "mosquitto", [program("mosquitto"), "-c", config])
+
+    def _agent(self, name):
+        command = [*FAULTD, "agent", "--id", name, "--broker", _BROKER_URL]
+        command += ["--allow", ",".join(plan.NETWORKS), "--echo-listen", "::"]
+        return self.process(name, name, without_privileges(*command))
+
+    def repair(self):
+        """The network, and any agent that was killed."""
+        self.network.repair()
+        for name, agent in self.agents.items():
+            if agent.popen.poll() is not None:
+                self._presence.wait_for_state(name, "lost")
+                agent.start()
+                self._presence.wait_for_state(name, "online")
+
+    def write_topology(self):
+        """The inventory, and fixed flows to tell the members of the equal-cost pair apart."""
+        path = self.folder / "topology.yaml"
+        flows = [*self._flows("lon-1", "waw-1"), *self._flows("mil-1", "lon-1")]
+        path.write_text(yaml.safe_dump(plan.inventory() | {"probes": flows}, sort_keys=False))
+        return path
+
+    def _flows(self, agent, peer):
+        wanted = dict.fromkeys(plan.PAIR, _FLOWS_PER_MEMBER)
+        for port in range(21500, 21700):
+            links = self.network.links_crossed(agent, peer, port, ECHO_PORT)
+            links += self.network.links_crossed(peer, agent, ECHO_PORT, port)
+            crossed = {name for link in links for name in (link.id, *link.ends)}
+            members = list(crossed & wanted.keys())
+            if len(members) == 1 and wanted[members[0]]:
+                wanted[members[0]] -= 1
+                yield {
+                    "id": f"{agent}>{peer}/udp-{port}",
+                    "agent": agent,
+                    "kind": "udp",
+                    "target": plan.address(peer),
+                    "params": {"source_port": port},
+                    "path": sorted({*crossed, f"agent:{agent}", f"agent:{peer}"}),
+                }
+            if not any(wanted.values()):
+                return
+
+    @contextmanager
+    def daemon(self, topology_path):
+        """A daemon at a 1 s interval, once it has a baseline and a verdict for every probe."""
+        command = [*FAULTD, "run", "--topology", topology_path, "--broker", _BROKER_URL]
+        command += ["--interval", "1", "--listen", f"127.0.0.1:{_HTTP_PORT}"]
+        with (
+            Asker(self.broker_url, ["faultd/events"]) as listener,
+            self.process("management", "daemon", command) as process,
+            forwarded(self.management, "127.0.0.1", _HTTP_PORT) as port,
+        ):
+            daemon = Daemon(f"http://127.0.0.1:{port}", process, listener)
+            probe_count = len(load_topology(topology_path).probes)
+
+            def has_learned():
+                assert process.popen.poll() is None, process.log
+                return len(daemon.series("faultd_probe_baseline_seconds")) == probe_count
+
+            wait_until(has_learned, "baseline for every probe", 120)
+            yield daemon
+
+
+class Daemon:
+    def __init__(self, url, process, listener):
+        self.url, self.process, self._listener = url, process, listener
+
+    def series(self, metric):
+        """Values by the first label that names a probe, a component or an agent."""
+        with build_opener(ProxyHandler({})).open(f"{self.url}/metrics", timeout=30) as response:
+            lines = re.findall(rf"^{metric}(?:\{{(.*)\}})? (\S+)$", response.read().decode(), re.M)
+        found = {}
+        for text, value in lines:
+            labels = dict(re.findall(r'(\w+)="([^"]*)"', text))
+            found[labels.get("probe") or labels.get("component") or labels.get("agent")] = float(
+                value
+            )
+        return found
+
+    def failing_probes(self):
+        return {probe for probe, failing in self.series("faultd_probe_failing").items() if failing}
+
+    def events(self):
+        return self._listener.heard("faultd/events")
+
+    def open_faults(self):
+        """The last event of each, by component."""
+        last = {event["fault"]: event for event in self.events()}
+        return {event["component"]: event for event in last.values() if event["type"] != "closed"}

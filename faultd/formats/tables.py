@@ -80,6 +80,10 @@ def column_name(title: str) -> str:
     return re.sub(r"[\W_]+", "_", title.casefold()).strip("_")
 
 
+def has_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> bool:
+    return any(any(_header_rows(text, "", separator, is_header)) for separator in _SEPARATORS)
+
+
 def read_table(
     text: str, source: str, is_header: Callable[[Sequence[str]], bool], wanted: str
 ) -> Table:

@@ -1,0 +1,109 @@
+"""`faultd check`"""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from faultd.cli.terminal import counted, printable
+from faultd.loading import load_topology
+from faultd.topology.coverage import coverage_of
+from faultd.topology.model import Topology
+from faultd.topology.placement import best_further_agent
+
+_REPORT_VERSION = 1
+_MOST_LINES_A_LIST = 20
+_MOST_NAMES_A_LINE = 8
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topology", metavar="TOPOLOGY", help="a YAML or JSON topology file")
+    parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = _report(load_topology(arguments.topology))
+    for warning in _first(report["warnings"], _MOST_LINES_A_LIST):
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+    else:
+        print("\n".join(map(printable, _lines(arguments.topology, report))))
+    return 0
+
+
+def _report(topology: Topology) -> dict[str, Any]:
+    def ids(components: Sequence[int]) -> list[str]:
+        return [topology.components[component].id for component in components]
+
+    coverage, advice = coverage_of(topology), best_further_agent(topology)
+    return {
+        "version": _REPORT_VERSION,
+        "nodes": len(topology.nodes),
+        "links": len(topology.links),
+        "agents": len(topology.agents),
+        "components": len(topology.components),
+        "probes": len(topology.probes),
+        "identifiable": coverage.identifiable,
+        "blind_spots": ids(coverage.blind_spots),
+        "indistinguishable": [ids(group) for group in coverage.groups],
+        "icmp_only_links": ids(coverage.icmp_only_links),
+        "probes_without_target": [
+            p.id for p in topology.probes if p.agent and p.kind and not p.target and not p.passive
+        ],
+        "further_agent": advice and advice._asdict(),
+        "warnings": list(topology.warnings),
+    }
+
+
+def _lines(path: str, report: dict[str, Any]) -> list[str]:
+    nouns = ("node", "link", "agent", "component", "probe")
+    counts = (counted(report[f"{n}s"], n) for n in nouns if report[f"{n}s"] or n == "probe")
+    lines = [
+        f"{path} is valid: {', '.join(counts)}.",
+        f"{report['identifiable']:,} of the components can be told from every other.",
+    ]
+    lines += _section("Blind spots, which no probe crosses", report["blind_spots"])
+    lines += _section(
+        "Groups that the same probes cross, so that a fault names the whole group",
+        [", ".join(_first(group, _MOST_NAMES_A_LINE)) for group in report["indistinguishable"]],
+    )
+    lines += _section(
+        "Equal-cost links covered by ICMP alone",
+        report["icmp_only_links"],
+        "A ping stays on one path and may never cross these. UDP flows between agents spread over",
+        "all the paths between them. With an agent on either side, add to the file:",
+        "  mesh: [{kind: icmp}, {kind: udp, flows: 8}]"
+        if report["nodes"]
+        else "  a `udp` probe for each path; `faultd discover` finds them",
+    )
+    lines += _section(
+        "Probes with no target, which `faultd agent` cannot run",
+        _first(report["probes_without_target"], 3),
+        "Give each node an `address`, and each listed probe a `target`.",
+        count=len(report["probes_without_target"]),
+    )
+    if advice := report["further_agent"]:
+        lines += [
+            "",
+            f"A further agent would help most at {advice['node']}: it would see "
+            f"{counted(advice['blind_spots_seen'], 'blind spot')} and tell "
+            f"{counted(advice['more_told_apart'], 'more fault')} apart.",
+        ]
+    elif report["links"] and (report["blind_spots"] or report["indistinguishable"]):
+        lines += ["", "No further agent was found that would tell more apart."]
+    return lines
+
+
+def _section(title: str, items: list[str], *fix: str, count: int | None = None) -> list[str]:
+    if not items:
+        return []
+    listed = [f"  {item}" for item in _first(items, _MOST_LINES_A_LIST)]
+    return ["", f"{title} ({count or len(items):,}):", *listed, *fix]
+
+
+def _first(items: list[str], limit: int) -> list[str]:
+    if len(items) <= limit + 1:
+        return items
+    return [*items[:limit], f"and {len(items) - limit:,} more (--json has them all)"]

@@ -1,0 +1,110 @@
+"""Recognises each file by what it holds, and makes one topology of them all."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from faultd.errors import InputError
+from faultd.formats.documents import read_document
+from faultd.formats.tables import has_header
+from faultd.topology.build import topology_from
+from faultd.topology.importers.containerlab import read_containerlab
+from faultd.topology.importers.draft import Draft
+from faultd.topology.importers.graphs import GML_OPENING, read_gml, read_graphml
+from faultd.topology.importers.link_tables import WANTED, is_link_header, read_link_table
+from faultd.topology.importers.trace_reports import read_trace_reports
+from faultd.topology.importers.traced import Trace, agent_id, traced_document
+from faultd.topology.importers.traceroute import looks_like_traceroute, read_traceroute
+from faultd.topology.importers.writing import Imported
+from faultd.topology.placement import place_agents
+
+_CHECKED_AS = "the imported topology"
+
+
+def import_texts(
+    files: Iterable[tuple[str, str]], agent_count: int = 0, traced_from: str | None = None
+) -> Imported:
+    """A valid topology from (name, text) pairs, all inventories or all traces."""
+    draft, traces, notes, sources = Draft(), list[Trace](), [], []
+    for source, text in files:
+        sources.append(source)
+        draft.source, text = source, text.removeprefix("\ufeff")
+        if not _read_inventory(text, draft):
+            found, remarks = _read_traces(text, source, traced_from)
+            traces += found
+            notes += remarks
+            if not any(any(trace.hops) for trace in found):
+                notes.append(f"{source}: has no hop that answered")
+        if draft.nodes and traces:
+            raise InputError(
+                f"{source}: inventories name routers and traces name addresses, "
+                "so they cannot be joined; import each sort by itself"
+            )
+    if draft.nodes:
+        return _with_agents(draft.finish(), agent_count)
+    imported = traced_document(traces)
+    if not imported.document["probes"]:
+        raise InputError("\n".join(notes + draft.finish().notes) or f"{sources[0]}: has no links")
+    if agent_count:
+        notes.append("placed no agents: a traced path starts where it was traced")
+    topology_from(imported.document, _CHECKED_AS)
+    return Imported(imported.document, notes + imported.notes)
+
+
+def _read_inventory(text: str, draft: Draft) -> bool:
+    if not (start := text.lstrip()[:1]):
+        raise InputError(f"{draft.source}: the file is empty")
+    if start == "<":
+        read_graphml(text, draft)
+    elif GML_OPENING.search(text):
+        read_gml(text, draft)
+    elif re.search(r"^topology[ \t]*:", text, re.MULTILINE):
+        read_containerlab(read_document(text, draft.source), draft)
+    elif not _is_json(text) and has_header(text, is_link_header):
+        read_link_table(text, draft)
+    else:
+        return False
+    return True
+
+
+def _is_json(text: str) -> bool:
+    """A shell's prompt may start with a bracket too."""
+    return bool(re.match(r"\s*(\{|\[\s*([\[{\]]|$))", text))
+
+
+def _read_traces(text: str, source: str, agent: str | None) -> tuple[list[Trace], list[str]]:
+    if re.search(r'^\{?[ \t]{0,8}"?(nodes|probes|components)"?[ \t]*:', text, re.MULTILINE):
+        raise InputError(f"{source}: looks like a faultd topology already; try `faultd check`")
+    if _is_json(text):
+        return read_trace_reports(text, source, agent)
+    if looks_like_traceroute(text):
+        named = agent or agent_id(PurePath(source).stem)
+        traces, notes = read_traceroute(text, source, named)
+        if agent is None:
+            notes.append(f"{source}: the agent is called {named}, after the file; --from names it")
+        return traces, notes
+    raise InputError(
+        f"{source}: not GraphML, GML, a containerlab file, traceroute's text, "
+        f"or JSON from mtr or RIPE Atlas; as CSV it would need a header with {WANTED}"
+    )
+
+
+def _with_agents(imported: Imported, count: int) -> Imported:
+    topology = topology_from(imported.document, _CHECKED_AS)
+    notes = list(imported.notes)
+    agents: dict[str, str] = {}
+    for node in place_agents(topology, count) if count else ():
+        name = agent_id(node)
+        while name in agents:
+            name += "_"
+        agents[name] = node
+    if not count:
+        notes.append("there are no agents yet: list them under `agents`, or use --agents N")
+    elif len(agents) < count:
+        notes.append(f"placed only {len(agents)} agents, one at each node")
+    if bare := sum(node.probed and node.address is None for node in topology.nodes):
+        notes.append(
+            f"nodes without an `address`, which agents need in order to ping them: {bare:,}"
+        )
+    document = imported.document | {"agents": [{"id": a, "node": n} for a, n in agents.items()]}
+    return Imported(document, notes)

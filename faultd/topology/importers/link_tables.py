@@ -1,0 +1,103 @@
+"""A table with a row for each link: a plain one, or NetBox's cables."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from faultd.errors import InputError
+from faultd.formats.tables import Row, Table, read_table
+from faultd.topology.importers.draft import Draft, End, usable_cost
+
+# What the two sides of a link are called, and the patterns that make a column's name of a side.
+_SIDES = [
+    ("a", "b"),
+    ("a", "z"),
+    ("source", "target"),
+    ("source", "destination"),
+    ("source", "dest"),
+    ("src", "dst"),
+    ("from", "to"),
+    ("local", "remote"),
+    ("1", "2"),
+]
+_NODE_WORDS = ("device", "node", "router", "switch", "host", "hostname", "end", "side")
+_PORT_WORDS = ("port", "interface", "termination", "intf")
+
+
+def _patterns(words: Iterable[str]) -> list[str]:
+    forms = ("{word}_{{}}", "{{}}_{word}", "{word}{{}}", "side_{{}}_{word}")
+    return [form.format(word=word) for word in words for form in forms]
+
+
+_NODE_PATTERNS = [*_patterns(_NODE_WORDS), "{}"]
+_PORT_PATTERNS = [*_patterns(_PORT_WORDS), "side_{}_name"]
+_ADDRESS_PATTERNS = _patterns(("address", "ip"))
+_COST_COLUMNS = ("cost", "metric", "weight")
+_RISK_COLUMNS = ("shared_risks", "shared_risk", "srlg")
+_NOT_CABLED = ("planned", "decommissioned", "disconnected")
+_NO_VALUE = ("", "\u2014", "-")  # NetBox shows an empty cell as a dash
+
+WANTED = "columns for the two ends of a link, such as `source` and `target`"
+
+
+def is_link_header(columns: Sequence[str]) -> bool:
+    return any(_pair(columns, patterns) for patterns in (_NODE_PATTERNS, ["termination_{}"]))
+
+
+def read_link_table(text: str, draft: Draft) -> None:
+    table = read_table(text, draft.source, is_link_header, WANTED)
+    nodes, ports = _pair(table.columns, _NODE_PATTERNS), _pair(table.columns, _PORT_PATTERNS)
+    if not nodes:
+        raise InputError(
+            f"{draft.source}: this export of NetBox's cables does not name the devices; add the "
+            "columns Device A and Device B under Configure Table, and export the current view"
+        )
+    if not table.rows:
+        raise InputError(f"{draft.source}: has a header but no links")
+    addresses = _pair(table.columns, _ADDRESS_PATTERNS)
+    # In NetBox a cable may end at a circuit or a power feed, and its id is a database key.
+    from_netbox = bool(ports) and ports[0] in ("termination_a", "side_a_name")
+    for row in table.rows:
+        names = [_cell(row, column) for column in nodes]
+        if (status := _cell(row, "status").casefold()) in _NOT_CABLED:
+            draft.note(f"skipped {status} links", f"line {row.line}")
+        elif all(names):
+            port_names = [_cell(row, column) for column in ports] or ["", ""]
+            first, second = map(End, map(draft.device, names), port_names)
+            name = _cell(row, "link_id", "link", "name", "id") if not from_netbox else None
+            draft.add_link(first, second, name, cost=_cost(table, row), shared_risks=_risks(row))
+            for node, column in zip(names, addresses, strict=False):
+                if address := _cell(row, column):
+                    draft.nodes[node].setdefault("address", address.partition("/")[0])
+        elif from_netbox:
+            draft.note("skipped cables without a device at each end", f"line {row.line}")
+        elif any(names) and row is table.rows[-1] and not text.endswith(("\n", "\r")):
+            raise table.error(row, "the file ends in the middle of this row")
+        else:
+            draft.note("skipped rows without a node at each end", f"line {row.line}")
+
+
+def _pair(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The first two columns that are the same thing on either side, or none."""
+    present = set(columns)
+    pairs = ([pattern.format(side) for side in sides] for pattern in patterns for sides in _SIDES)
+    return next((pair for pair in pairs if present.issuperset(pair) and pair != ["1", "2"]), [])
+
+
+def _cell(row: Row, *columns: str) -> str:
+    cells = (row.cells.get(column, "") for column in columns)
+    return next((cell for cell in cells if cell not in _NO_VALUE), "")
+
+
+def _cost(table: Table, row: Row) -> float | None:
+    for column in _COST_COLUMNS:
+        if _cell(row, column):
+            if (cost := usable_cost(table.number(row, column))) is None:
+                raise table.error(row, f"{column} should be above 0 and at most 10^12")
+            return cost
+    return None
+
+
+def _risks(row: Row) -> list[str]:
+    return [
+        risk for part in re.split("[,;|]", _cell(row, *_RISK_COLUMNS)) if (risk := part.strip())
+    ]

@@ -1,0 +1,103 @@
+"""The text of traceroute (Linux, BSD, macOS, BusyBox) and of Windows' tracert.
+
+Any number of traces may follow each other, with prompts and warnings between them.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from faultd.errors import InputError
+from faultd.topology.importers.traced import MAX_HOPS, Trace
+
+_HEADER = re.compile(
+    r"(?:traceroute6? to|Tracing route to) (?P<name>\S+)(?:\s+[(\[](?P<address>[^\s)\]]+)[)\]])?"
+)
+_HOP = re.compile(r"\s*(\d{1,3})\s+(\S.*)")
+# A time, a lost probe, a mark such as !H, an AS number, an MPLS label, or a path's MTU.
+_NOT_A_HOST = re.compile(r"\*+|!\S*|\[(AS\S*|\*\S*)\]|<MPLS:\S*|F=\d+|'-\d+'|\(ttl=.*")
+_TIME = re.compile(r"(?<!\S)<?\d+(?:[.,]\d+)? ?ms(?!\S)")
+_ADDRESS_IN_BRACKETS = re.compile(r"[(\[](\S+)[)\]]")
+_MAX_LINE_CHARACTERS = 4096
+
+
+@dataclass
+class _Run:
+    name: str | None = None
+    address: str | None = None
+    windows: bool = False
+    hops: list[list[str]] = field(default_factory=list)
+
+
+def looks_like_traceroute(text: str) -> bool:
+    lines = [line[:_MAX_LINE_CHARACTERS] for line in text[: 2**16].splitlines()]
+    return any(
+        _HEADER.match(line.strip()) or (_HOP.fullmatch(line) and _is_timed(line)) for line in lines
+    )
+
+
+def read_traceroute(text: str, source: str, agent: str) -> tuple[list[Trace], list[str]]:
+    runs: list[_Run] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            _read_line(line[:_MAX_LINE_CHARACTERS], runs)
+        except ValueError as problem:
+            raise InputError(f"{source}, line {number}: {problem}") from None
+    traces, notes = [], []
+    for run in runs:
+        if target := run.address or run.name:
+            traces.append(Trace(agent, target, run.hops, id=f"{agent}>{run.name}"))
+        elif answered := [hop for hop in run.hops if hop]:
+            target = answered[-1][-1]
+            traces.append(Trace(agent, target, run.hops))
+            notes.append(
+                f"{source}: the line that names the target is missing (capture it with 2>&1), "
+                f"so the last hop that answered, {target}, is the target"
+            )
+    return traces, notes
+
+
+def _is_timed(line: str) -> bool:
+    return bool(_TIME.search(line)) or "*" in line.split()
+
+
+def _read_line(line: str, runs: list[_Run]) -> None:
+    if header := _HEADER.match(line.strip()):
+        runs.append(_Run(header["name"].rstrip(","), header["address"], "Tracing" in header[0]))
+    elif hop := _HOP.fullmatch(line):
+        number = int(hop[1])
+        if not _is_timed(line) and "reports:" not in line:
+            raise ValueError(f"hop {number} has no time or `*`; the file is cut short or broken")
+        if not 0 < number <= MAX_HOPS:
+            raise ValueError(f"there is no hop {number}; they go from 1 to {MAX_HOPS}")
+        if not runs or number <= len(runs[-1].hops):
+            runs.append(_Run())
+        hops = runs[-1].hops
+        hops += [[] for _ in range(number - 1 - len(hops))]
+        hops.append(_windows_replies(hop[2]) if runs[-1].windows else _replies(hop[2]))
+    elif runs and runs[-1].hops and line[:1].isspace() and _TIME.search(line):
+        runs[-1].hops[-1] += _replies(line)  # BSD gives a hop's further addresses a line each
+
+
+def _replies(text: str) -> list[str]:
+    """The address before each time. It is printed only when it differs from the last."""
+    *timed, rest = _TIME.split(text)
+    replies: list[str] = []
+    for before in timed:
+        if hosts := _hosts(before):
+            replies.append(hosts[-1])
+        else:
+            replies += replies[-1:]
+    if _hosts(rest):
+        raise ValueError("a reply has no time; the file is cut short or broken")
+    return replies
+
+
+def _windows_replies(text: str) -> list[str]:
+    """tracert prints the times first, and then one address."""
+    *timed, rest = _TIME.split(text)
+    return _hosts(rest)[-1:] if timed else []
+
+
+def _hosts(text: str) -> list[str]:
+    words = (word for word in text.split() if not _NOT_A_HOST.fullmatch(word))
+    return [found[1] if (found := _ADDRESS_IN_BRACKETS.fullmatch(word)) else word for word in words]

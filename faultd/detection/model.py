@@ -86,6 +86,10 @@ class Model(_Part):
             raise ValueError("has two tests of one measurement")
         return self
 
+    @property
+    def metric_names(self) -> tuple[str, ...]:
+        return tuple(test.name for test in self.tests if test.name not in DELAYS)
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 

@@ -29,6 +29,16 @@ class Samples:
     def __len__(self) -> int:
         return len(self.probe)
 
+    def take(self, chosen: Indices | Mask | slice) -> "Samples":
+        fixed = (self.time_s, self.ok, self.sent, self.received, self.rtt_ms, self.jitter_ms)
+        time_s, ok, sent, received, rtt_ms, jitter_ms = (column[chosen] for column in fixed)
+        metrics = {name: column[chosen] for name, column in self.metrics.items()}
+        return Samples(self.probe[chosen], time_s, ok, sent, received, rtt_ms, jitter_ms, metrics)
+
+    def measurement(self, name: str) -> Floats:
+        """rtt_ms, jitter_ms or a metric."""
+        return {**self.metrics, "rtt_ms": self.rtt_ms, "jitter_ms": self.jitter_ms}[name]
+
 
 @dataclass(frozen=True)
 class Change:
@@ -38,7 +48,7 @@ class Change:
     probe: int
     time_s: float
     verdict: Verdict
-    reason: str
+    reason: str  # for a recovery, the reason that ended, or `level_change`
 
 
 @dataclass(frozen=True)

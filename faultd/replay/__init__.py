@@ -1,0 +1,1 @@
+"""Recorded results, run through the detector: verdicts, training, plots and reports."""

@@ -56,7 +56,7 @@ class TimeColumn:
         try:
             # dateutil only warns of a zone that it does not know.
             with warnings.catch_warnings(action="error"):
-                moment = parser.parse(cell[:100], _NO_DATE, dayfirst=day_first)
+                moment = parser.parse(cell[:100], default=_NO_DATE, dayfirst=day_first)
             if moment.year != _NO_DATE.year:
                 moment.utcoffset()  # raises if it is a day or more
                 return moment

@@ -64,7 +64,8 @@ class _Belief:
         logs = np.full(len(self.case.components), -np.inf)
         for slot in self.slots:
             logs[slot.candidates] = np.logaddexp(logs[slot.candidates], slot.log_probabilities)
-        return np.minimum(logs, 0)
+            np.logaddexp.at(logs, slot.pairs.candidates.ravel(), slot.pairs.scores.repeat(2))
+        return logs.clip(max=0)
 
     def home_of(self, component: int) -> tuple[Slot, int] | None:
         """The slot in which a component is most probable, and its place there."""

@@ -10,6 +10,7 @@ from faultd.diagnosis.likelihood import PASSED
 
 MOST_FAULTS = 100  # bounds the time when nearly everything fails; the rest stays unexplained
 _BETTER = 1e-6
+_DIP_NATS = 1.5
 _MOST_REVISIONS = 20
 
 
@@ -27,14 +28,21 @@ def most_probable_set(case: Case) -> FaultSet:
 
 
 def _grown(faults: FaultSet, barred: int = -1) -> FaultSet:
-    """Add the best candidate for as long as that helps."""
+    """Add the best candidate for as long as that helps, or nearly does.
+
+    Unexplained failures raise the estimate of false alarms, which cheapens the next. So several
+    small faults can be worth adding together when none is alone.
+    """
+    best = faults
     while len(faults.members) < MOST_FAULTS:
-        candidates, scores, as_it_is = faults.additions
+        candidates, scores, _ = faults.additions
         scores = np.where(candidates == barred, -np.inf, scores)
-        if not len(scores) or scores.max() <= as_it_is + _BETTER:
+        if not len(scores) or scores.max() <= best.score - _DIP_NATS:
             break
         faults = faults.toggled(int(candidates[scores.argmax()]))
-    return faults
+        if faults.score > best.score + _BETTER:
+            best = faults
+    return best
 
 
 def _replaced(faults: FaultSet, member: int) -> FaultSet:

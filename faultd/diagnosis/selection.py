@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from faultd.arrays import Floats, Indices, Mask
+from faultd.diagnosis.crossings import Entries
 from faultd.diagnosis.ranking import distinct_rows, expected_ranks
 from faultd.diagnosis.slots import Slot
 from faultd.diagnosis.verdicts import UNKNOWN
@@ -26,8 +27,8 @@ def _entropy(chance: Floats) -> Floats:
 class Questions:
     """The unobserved probes that bear on one slot, against its hypotheses.
 
-    The hypotheses are the slot's plausible candidates, and last of all "nothing". An entry is a
-    probe that crosses a hypothesis at a higher level than it crosses the other faults.
+    The hypotheses are the slot's plausible candidates, then its pairs, then "nothing". An entry is
+    a probe that crosses a hypothesis at a higher level than it crosses the other faults.
     """
 
     def __init__(self, slot: Slot, *, exact: bool) -> None:
@@ -35,18 +36,22 @@ class Questions:
         self.slot, self._exact = slot, exact
         case = slot.others.case
         self.places = np.arange(len(slot.candidates)) if exact else _plausible(slot)
-        self._scores = np.append(slot.log_probabilities[self.places], slot.log_nothing)
+        self._scores = np.concatenate(
+            [slot.log_probabilities[self.places], slot.pairs.scores, [slot.log_nothing]]
+        )
         self._scores -= np.logaddexp.reduce(self._scores)
         self._weights = np.exp(self._scores)
 
-        hypothesis, probe, level = case.crossings.across.many(slot.components[self.places])
+        hypothesis, probe, level = _entries(slot, self.places)
         kept = (case.verdicts.codes[probe] == UNKNOWN) & (level > slot.others.levels[probe])
         self._hypothesis, self._level = hypothesis[kept], level[kept]
         self.probes, self._question = np.unique(probe[kept], return_inverse=True)
         self._floor = slot.others.levels[self.probes]  # the level under every other hypothesis
 
         shifts = slot.others.shifts[slot.candidates[self.places]]
-        tallies = np.concatenate([shifts + slot.others.tally, slot.others.tally[None]])
+        tallies = np.concatenate(
+            [shifts + slot.others.tally, slot.pairs.tallies, slot.others.tally[None]]
+        )
         flat = np.column_stack([tallies.reshape(len(tallies), -1), np.maximum(self._scores, -1e4)])
         first, self._class = distinct_rows(flat)
         self._after = self._scores_after(tallies[first], self._scores[first])
@@ -147,8 +152,22 @@ class Questions:
 
 
 def is_settled(slot: Slot) -> bool:
-    """No probe can tell more than the doubt that is left."""
-    return bool(entr(slot.probabilities).sum() + entr(np.exp(slot.log_nothing)) < WORTH_NATS)
+    return slot.doubt_nats < WORTH_NATS
+
+
+def _entries(slot: Slot, places: Indices) -> Entries:
+    """The probes across each hypothesis. A probe crosses a pair at the higher of two levels."""
+    case = slot.others.case
+    alone = case.crossings.across.many(slot.components[places])
+    if not len(slot.pairs.scores):
+        return alone
+    half, probe, level = case.crossings.across.many(case.components[slot.pairs.candidates.ravel()])
+    keys, key = np.unique(half // 2 * case.crossings.probe_count + probe, return_inverse=True)
+    highest = np.zeros(len(keys), np.int8)
+    np.maximum.at(highest, key, level)
+    pair, probe = np.divmod(keys, case.crossings.probe_count)
+    paired = Entries(pair + len(places), probe, highest)
+    return Entries(*map(np.concatenate, zip(alone, paired, strict=True)))
 
 
 def _plausible(slot: Slot) -> Indices:

@@ -1,17 +1,19 @@
 """Several faults, as several of the paper's one-fault problems.
 
 Each fault of the best set has a slot, in which the others are held fixed. Its hypotheses are the
-components that could take the fault's place, and "nothing". One more slot is open, for a fault
-that the set lacks.
+components that could take the fault's place, alone or in pairs, and "nothing". One more slot is
+open, for a fault that the set lacks.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.fault_sets import Case, FaultSet
+from faultd.diagnosis.pairs import Pairs, no_pairs, pairs_instead_of
 from faultd.diagnosis.search import MOST_FAULTS, most_probable_set
 
 _INSEPARABLE_NATS = float(np.log(3))  # a smaller likelihood ratio is hardly evidence
@@ -22,6 +24,7 @@ class Slot:
     others: FaultSet
     candidates: Indices
     log_probabilities: Floats  # one for each candidate
+    pairs: Pairs  # their scores are log-probabilities too
     log_nothing: float
     leader: int | None  # the position in `candidates` of the fault; None in the open slot
 
@@ -35,7 +38,14 @@ class Slot:
 
     @cached_property
     def _evidence(self) -> Floats:
-        return self.log_probabilities - self.others.case.log_odds[self.candidates]
+        evidence: Floats = self.log_probabilities - self.others.case.log_odds[self.candidates]
+        return evidence
+
+    @cached_property
+    def doubt_nats(self) -> float:
+        """The entropy of the hypotheses. No probe can tell more."""
+        logs = np.concatenate([self.log_probabilities, self.pairs.scores, [self.log_nothing]])
+        return float(entr(np.exp(logs)).sum())
 
     def related(self, place: int) -> Mask:
         """The candidates that account for at least half of the failures that this one does."""
@@ -45,11 +55,15 @@ class Slot:
 
     def inseparable(self, place: int) -> Mask:
         """The candidates that the verdicts so far favour about as much as this one."""
-        close = np.abs(self._evidence - self._evidence[place]) <= _INSEPARABLE_NATS
+        close: Mask = np.abs(self._evidence - self._evidence[place]) <= _INSEPARABLE_NATS
         return close & self.related(place)
 
-    def best_supported(self, among: Mask) -> Mask:
-        return among & (self._evidence >= self._evidence[among].max() - 1e-6)
+    def best_supported(self, among: Mask) -> Indices:
+        """Of the sets of candidates that have the very same evidence, the most probable."""
+        places = np.flatnonzero(among)
+        _, tier = np.unique(self._evidence[places].round(6), return_inverse=True)
+        best: Indices = places[tier == np.bincount(tier, self.probabilities[places]).argmax()]
+        return best
 
     def widened(self, place: int, confidence: float) -> Mask:
         """Those inseparable from a candidate, and the next best if it takes them to be confident.
@@ -81,20 +95,23 @@ def slot_for_one_fault(case: Case) -> Slot:
     nothing = case.no_faults()
     scores = case.log_likelihoods(nothing.shifts + nothing.tally) + case.log_odds
     scores -= np.logaddexp.reduce(scores)
-    return Slot(nothing, np.arange(len(scores)), scores, -np.inf, int(scores.argmax()))
+    everyone = np.arange(len(scores))
+    return Slot(nothing, everyone, scores, no_pairs(nothing), -np.inf, int(scores.argmax()))
 
 
 def _slot(others: FaultSet, member: int | None) -> Slot:
     candidates, scores, nothing = others.additions
-    leader = None
+    leader, pairs = None, no_pairs(others)
     if member is not None:
         # A candidate for other failures is no rival: both could be broken.
-        rivals = others.shared_failures(member)[candidates] > 0
+        shared = others.shared_failures(member)
+        pairs = pairs_instead_of(others, member, shared)
+        rivals = shared[candidates] > 0
         candidates, scores = candidates[rivals], scores[rivals]
         leader = int(scores.argmax()) if len(scores) else None
-    top = scores.max(initial=nothing)
-    total = top + np.log(np.exp(scores - top).sum() + np.exp(nothing - top))
-    return Slot(others, candidates, scores - total, nothing - total, leader)
+    total = float(np.logaddexp.reduce(np.concatenate([scores, pairs.scores, [nothing]])))
+    pairs = pairs._replace(scores=pairs.scores - total)
+    return Slot(others, candidates, scores - total, pairs, nothing - total, leader)
 
 
 def _likely_group(faults: FaultSet) -> int | None:

@@ -135,6 +135,18 @@ groups:
           description: "{{ $labels.instance }} runs on its old files, and would not start on the new ones."
           runbook: docs/runbook.md#faultdreloadfailed
 
+      - alert: FaultdStateNotSaved
+        expr: |
+          last_over_time(faultd_state_last_save_successful[2m])
+          * on (job, instance) group_left (prefix) instance:faultd_mqtt:info == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: faultd cannot write its state.
+          description: "{{ $labels.instance }} still finds faults, but a restart would lose what it has learned."
+          runbook: docs/runbook.md#faultdstatenotsaved
+
       - alert: FaultdDown
         expr: max without (instance, pod, replica) (instance:faultd:up) == 0
         for: 1m

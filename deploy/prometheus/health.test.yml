@@ -17,7 +17,7 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 20m, exp_samples: []}
 
-  - name: unexplained failures, a dead agent and a failed reload fire through a missed scrape
+  - name: unexplained failures, a dead agent, a failed reload or save fire through a missed scrape
     interval: 1m
     input_series:
       - {series: 'up{job="faultd", instance="a"}', values: 1x5 0}
@@ -25,7 +25,16 @@ tests:
       - {series: 'faultd_agent_up{job="faultd", instance="a", agent="ams-1"}', values: 0x5 stale}
       - {series: 'faultd_probes_unexplained{job="faultd", instance="a"}', values: 3x5 stale}
       - {series: 'faultd_config_last_reload_successful{job="faultd", instance="a"}', values: 0x5 stale}
+      - {series: 'faultd_state_last_save_successful{job="faultd", instance="a"}', values: 0x5 stale}
     alert_rule_test:
+      - alertname: FaultdStateNotSaved
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, instance: a, severity: warning}
+            exp_annotations:
+              summary: faultd cannot write its state.
+              description: a still finds faults, but a restart would lose what it has learned.
+              runbook: docs/runbook.md#faultdstatenotsaved
       - alertname: FaultdUnexplainedFailures
         eval_time: 6m
         exp_alerts:

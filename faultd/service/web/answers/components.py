@@ -3,19 +3,24 @@
 import numpy as np
 
 from faultd.arrays import Indices
+from faultd.detection.samples import Verdict
 from faultd.diagnosis.localiser import Evidence
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.replies import Json, listed
 from faultd.topology.model import Component, Topology
 
+_RIVALS = 5
+
 
 def component_answer(snapshot: Snapshot, index: int, evidence: Evidence) -> Json:
     topology, settling = snapshot.topology, evidence.settling_probe
+    accusers = _crossings(topology, evidence.failing)
     return _component(topology.components[index]) | {
         "probes": len(topology.crossing(index)),
-        "failing": _witnesses(topology, evidence.failing),
-        "passing": _witnesses(topology, evidence.passing),
+        "failing": _witnesses(topology, evidence.failing, accusers),
+        "passing": _witnesses(topology, evidence.passing, _crossings(topology, evidence.passing)),
+        "rivals": _rivals(snapshot, index, accusers),
         "settling_probe": None if settling is None else topology.probes[settling].id,
     }
 
@@ -42,14 +47,34 @@ def _component(component: Component) -> Json:
     }
 
 
-def _witnesses(topology: Topology, probes: Indices) -> Json:
-    crossings = np.bincount(topology.shares[probes].indices, minlength=len(topology.components))
-    busiest = np.argsort(-crossings, kind="stable")[: np.count_nonzero(crossings)]
+def _crossings(topology: Topology, probes: Indices) -> Indices:
+    """For each component, how many of these probes cross it."""
+    return np.bincount(topology.shares[probes].indices, minlength=len(topology.components))
+
+
+def _busiest(crossings: Indices) -> list[int]:
+    return listed(np.argsort(-crossings, kind="stable")[: np.count_nonzero(crossings)])
+
+
+def _rivals(snapshot: Snapshot, index: int, accusers: Indices) -> list[Json]:
+    """The others that most of the same failing probes cross, and what speaks for them."""
+    topology, counted = snapshot.topology, snapshot.probes.evidence
+    return [
+        {
+            "component": topology.components[rival].id,
+            "failing": int(accusers[rival]),
+            "passing": int((counted[topology.crossing(rival)] == Verdict.HEALTHY.value).sum()),
+        }
+        for rival in [other for other in _busiest(accusers) if other != index][:_RIVALS]
+    ]
+
+
+def _witnesses(topology: Topology, probes: Indices, crossings: Indices) -> Json:
     return {
         "total": len(probes),
         "probes": probe_ids(topology, probes),
         "paths": [
             {"component": topology.components[i].id, "probes": int(crossings[i])}
-            for i in listed(busiest)
+            for i in _busiest(crossings)
         ],
     }

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial import KDTree
 
 from faultd.arrays import Floats, Indices
+from faultd.service.web.layout.spacing import spaced
 
 Points = NDArray[np.complex128]  # x + iy
 
@@ -26,11 +26,11 @@ def free_places(graph: sparse.csr_array) -> Floats:
     if count < 3:
         return np.column_stack([np.arange(count), np.zeros(count)])
     pivots, hops = _pivots(graph, min(count, max(_MIN_PIVOTS, _MAX_PAIRS // count)))
-    points = _parted(_relaxed(graph, pivots, hops, _projected(hops)))
+    points = _relaxed(graph, pivots, hops, _projected(hops))
     # Screens are wide, so the long axis is laid flat.
     points -= points.mean()
     points *= np.exp(-0.5j * np.angle((points**2).sum()))
-    return np.column_stack([points.real, points.imag])
+    return spaced(np.column_stack([points.real, points.imag]), _GAP)
 
 
 def _pivots(graph: sparse.csr_array, wanted: int) -> tuple[Indices, Floats]:
@@ -39,7 +39,7 @@ def _pivots(graph: sparse.csr_array, wanted: int) -> tuple[Indices, Floats]:
     nearest = np.full(graph.shape[0], np.inf)
     for _ in range(wanted):
         pivots.append(int(nearest.argmax()))
-        columns.append(csgraph.dijkstra(graph, indices=pivots[-1]))
+        columns.append(csgraph.dijkstra(graph, indices=pivots[-1:])[0])
         nearest = np.minimum(nearest, columns[-1])
     hops = np.column_stack(columns)
     joined = np.isfinite(hops)
@@ -71,14 +71,4 @@ def _relaxed(graph: sparse.csr_array, pivots: Indices, hops: Floats, points: Poi
         along = points[starts] - points[ends]
         np.add.at(sums, starts, points[ends] + along / (np.abs(along) + 1e-9))
         points = 0.2 * points + 0.8 * sums / totals  # undamped, all moving at once can oscillate
-    return points
-
-
-def _parted(points: Points) -> Points:
-    """Push apart nodes that would hide each other."""
-    for _ in range(min(30, _MAX_PAIRS // len(points))):
-        plane = np.column_stack([points.real, points.imag])
-        distances, nearest = KDTree(plane).query(plane, k=[2, 3])
-        away = (points[:, None] - points[nearest]) / (distances + 1e-9)
-        points = points + (away * np.maximum(_GAP - distances, 0) / 2).sum(axis=1)
     return points

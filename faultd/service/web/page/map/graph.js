@@ -54,13 +54,13 @@ export class Graph {
       link.at = shifted({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
     }
     const spacingPx = Math.sqrt((camera.width * camera.height) / this.nodes.length) * camera.zoom;
-    this.nodeRadius = Math.min(5.5, Math.max(1, spacingPx / 13));
+    this.nodeRadius = Math.min(5.5, Math.max(1, spacingPx / 16));
   }
 
   shapeAt(point) {
     return (
-      nearest(this.nodes, (node) => distance(node.at, point)) ??
-      nearest(this.links, (link) => distanceToLink(link, point))
+      nearest(this.nodes, (node) => distance(node.at, point), this.nodeRadius + 3) ??
+      nearest(this.links, (link) => distanceToLink(link, point), REACH_PX)
     );
   }
 
@@ -79,8 +79,8 @@ function distanceToLink({ from, to }, point) {
   return distance({ x: from.x + share * dx, y: from.y + share * dy }, point);
 }
 
-function nearest(shapes, distanceOf) {
-  let [best, least] = [null, REACH_PX];
+function nearest(shapes, distanceOf, reach) {
+  let [best, least] = [null, reach];
   for (const shape of shapes) {
     const away = distanceOf(shape);
     if (away < least) [best, least] = [shape, away];

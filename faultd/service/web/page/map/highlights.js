@@ -4,8 +4,13 @@ import { svg } from "../dom.js";
 
 export const SIDES = ["unknown", "passing", "failing"];
 
-const line = ({ from, to }, attributes) =>
-  svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, ...attributes });
+/** It stops short of its nodes, which are on the backdrop beneath it. */
+function line({ from, to }, radius, attributes) {
+  const trim = Math.min(0.3, (radius * 1.4) / Math.hypot(to.x - from.x, to.y - from.y));
+  const [dx, dy] = [(to.x - from.x) * trim, (to.y - from.y) * trim];
+  const ends = { x1: from.x + dx, y1: from.y + dy, x2: to.x - dx, y2: to.y - dy };
+  return svg("line", { ...ends, ...attributes });
+}
 
 /** The more probes cross a link, the wider it is, so the paths thicken towards the cause. */
 export function litPaths(graph, scene) {
@@ -15,8 +20,12 @@ export function litPaths(graph, scene) {
     const lines = hops.map(({ component, probes }) => {
       // A shared risk has links that the probe need not cross.
       const link = graph.shapesOf(component).find((shape) => shape.ends && shape.id === component);
-      const width = 1.2 + graph.nodeRadius * 0.8 * Math.sqrt(probes / most);
-      return link && line(link, { "stroke-width": width, "data-component": component });
+      const weight = Math.sqrt(probes / most);
+      const look = {
+        "stroke-width": 1.2 + graph.nodeRadius * 0.7 * weight,
+        "stroke-opacity": 0.45 + 0.55 * weight,
+      };
+      return link && line(link, graph.nodeRadius, { ...look, "data-component": component });
     });
     return svg("g", { class: `path ${side}` }, lines);
   });
@@ -25,7 +34,9 @@ export function litPaths(graph, scene) {
 export function markedShapes(graph, marks) {
   const radius = graph.nodeRadius + 3;
   const outline = (shape) =>
-    shape.ends ? line(shape) : svg("circle", { cx: shape.at.x, cy: shape.at.y, r: radius });
+    shape.ends
+      ? line(shape, graph.nodeRadius)
+      : svg("circle", { cx: shape.at.x, cy: shape.at.y, r: radius });
   // The most urgent is drawn last, on top.
   return [...marks].reverse().map(([component, { tone }]) => {
     const shapes = graph.shapesOf(component);

@@ -5,7 +5,7 @@ import { svg } from "../dom.js";
 const MAX_CALLOUTS = 8;
 const MAX_NAMES = 120;
 const MAX_CHARACTERS = 40;
-const AREA_A_NAME_PX = 9000; // keeps a crowded map calm
+const CROWDED_NAMES = 12; // with more nodes than MAX_NAMES in view
 
 const ruler = document.createElement("canvas").getContext("2d");
 const shortened = (id) => (id.length > MAX_CHARACTERS ? `${id.slice(0, MAX_CHARACTERS)}…` : id);
@@ -28,11 +28,11 @@ export function labels(graph, camera, marks) {
 
   ruler.font = `12px ${family}`;
   const called = new Set(marked.map(({ id }) => id));
-  const most = Math.min(MAX_NAMES, (camera.width * camera.height) / AREA_A_NAME_PX);
-  const chosen = nodes.length <= MAX_NAMES ? nodes : nodes.slice(0, most / 2);
+
+  const chosen = nodes.length <= MAX_NAMES ? nodes : nodes.slice(0, CROWDED_NAMES);
   const names = [...new Set([...ends, ...chosen])]
     .filter((node) => !called.has(node.id))
-    .map((node) => name(node, room, graph.nodeRadius + 3));
+    .map((node) => name(node, room, graph));
   return svg("g", {}, names, callouts);
 }
 
@@ -53,9 +53,10 @@ function callout({ id, tone, note, shape }, room) {
   );
 }
 
-function name(node, room, gap) {
+function name(node, room, graph) {
   const text = shortened(node.id);
-  const box = room.take(node.at, { width: ruler.measureText(text).width + 4, height: 14 }, gap);
+  const size = { width: ruler.measureText(text).width + 4, height: 14 };
+  const box = room.take(node.at, size, graph.nodeRadius + 3, node.y === graph.bounds.bottom);
   return box && svg("text", { class: "name", x: box.x + box.width / 2, y: box.y + 11 }, text);
 }
 
@@ -71,11 +72,11 @@ class Room {
   }
 
   /** Above, below, right or left of the point. */
-  take({ x, y }, { width, height }, gap) {
+  take({ x, y }, { width, height }, gap, belowFirst = false) {
     const centred = Math.max(2, Math.min(x - width / 2, this.camera.width - width - 2));
+    const tops = belowFirst ? [y + gap, y - gap - height] : [y - gap - height, y + gap];
     const box = [
-      { x: centred, y: y - gap - height },
-      { x: centred, y: y + gap },
+      ...tops.map((top) => ({ x: centred, y: top })),
       { x: x + gap, y: y - height / 2 },
       { x: x - gap - width, y: y - height / 2 },
     ]

@@ -7,10 +7,15 @@ const WIDTH = 380;
 const LEFT = 54;
 const MARGIN = 9;
 
+function roundedUp(value) {
+  const step = 10 ** Math.floor(Math.log10(value)) / 2;
+  return Math.ceil((value * 1.05) / step) * step;
+}
+
 export function chart(samples, key, format, { title, lines = {}, top = 0, height = 110 }) {
   const levels = Object.entries(lines).filter(([, value]) => value != null);
   const values = samples.map((sample) => sample[key] ?? 0);
-  const highest = top || Math.max(...values, ...levels.map(([, value]) => value), 1e-3) * 1.2;
+  const highest = top || roundedUp(Math.max(...values, ...levels.map(([, value]) => value), 1e-3));
   const x = (position) => LEFT + ((WIDTH - LEFT) * (position + 0.5)) / samples.length;
   const y = (value) => height - MARGIN - ((height - 2 * MARGIN) * value) / highest;
   const rule = (value, kind) => svg("path", { class: kind, d: `M${LEFT} ${y(value)}H${WIDTH}` });

@@ -5,6 +5,7 @@ import { counted, probability } from "../words.js";
 import {
   askingNext,
   chips,
+  comparison,
   componentLink,
   facts,
   faultCard,
@@ -28,6 +29,7 @@ export async function component(status, { id }) {
     status.demo && demoButtons(id, status.demo),
     witnesses("Failing probes that accuse it", detail.failing, "failing"),
     witnesses("Passing probes that clear it", detail.passing, "healthy"),
+    comparison(detail),
     detail.settling_probe && section("Would settle it", chips([detail.settling_probe], probeLink)),
     askingNext(status.asking),
     fault && h("p", {}, h("a", { href: addressOf("incident", fault.id) }, "This fault's timeline")),

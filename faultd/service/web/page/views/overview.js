@@ -6,6 +6,7 @@ import { incidentList } from "./incidents.js";
 import {
   askingNext,
   chips,
+  comparison,
   componentLink,
   facts,
   faultCard,
@@ -26,8 +27,15 @@ export async function overview(status) {
     oddProbes(status, "lying", "Probes that seem to lie"),
   ]);
   const content = [
+    status.demo?.length === 0 &&
+      h(
+        "p.note",
+        {},
+        "This network is simulated. Click a component to break it, and again to repair it.",
+      ),
     faults.map((fault, position) => faultCard(fault, details[position], status.time)),
     status.counts.failing > 0 && suspects(status.suspects),
+    faults.length === 1 && comparison(details[0]),
     askingNext(status.asking),
     !status.asking.length &&
       status.wanted_probe &&
@@ -49,7 +57,7 @@ function suspects(ranked) {
     ],
     [
       h("meter", { value: suspect.probability, "aria-hidden": "true" }),
-      h("span.odds", {}, probability(suspect.probability)),
+      h("span.count", {}, probability(suspect.probability)),
     ],
   ]);
   return rows.length > 0 && section("Suspects", table(["Rank", "Probability"], rows));

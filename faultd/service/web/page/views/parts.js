@@ -88,8 +88,27 @@ function why(fault, detail) {
   const [failing, passing] = [detail.failing.total, detail.passing.total];
   const fail =
     failing === 1 ? "1 probe across it fails" : `${number(failing)} probes across it fail`;
-  const pass = ["none passes", "1 passes"][passing] ?? `${number(passing)} pass`;
-  return `${fail}, and ${pass}`;
+  return `${fail}; ${passing === 1 ? "1 passes" : `${number(passing)} pass`}`;
+}
+
+/** Why it is this component, and not another that the same failing probes cross. */
+export function comparison({ id, failing, passing, rivals }) {
+  const row = (name, fail, pass) => [
+    name,
+    [
+      h("meter.failing", { value: fail / failing.total, "aria-hidden": "true" }),
+      h("span.count", {}, number(fail)),
+    ],
+    number(pass),
+  ];
+  const rows = [
+    row(h("strong", {}, id), failing.total, passing.total),
+    ...rivals.map((rival) => row(componentLink(rival.component), rival.failing, rival.passing)),
+  ];
+  return (
+    rivals.length > 0 &&
+    section("What the failing probes share", table(["Component", "Fail across it", "Pass"], rows))
+  );
 }
 
 export function askingNext(probes) {

@@ -1,0 +1,121 @@
+"""`faultd status`."""
+
+import argparse
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from faultd.cli.status_client import Client
+from faultd.cli.terminal import counted, printable, table
+from faultd.errors import OperationError
+from faultd.transport.credentials import read_secret
+
+_URL = "http://127.0.0.1:21469"
+_WATCH_EVERY_S = 1
+_MOST_SHOWN = 10
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--url",
+        default=os.environ.get("FAULTD_URL") or _URL,
+        help=f"The daemon's address. Default: FAULTD_URL, or {_URL}.",
+    )
+    parser.add_argument("--json", action="store_true", help="Print one line of JSON.")
+    parser.add_argument("--watch", action="store_true", help="Go on, until interrupted.")
+    parser.add_argument("--username", default="faultd", help="Default: faultd.")
+    parser.add_argument("--password-file", type=Path, metavar="FILE", help="Holds the password.")
+    parser.add_argument(
+        "--ca-file", type=Path, metavar="FILE", help="The certificates (PEM) to trust."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    password = arguments.password_file and read_secret(arguments.password_file)
+    client = Client(arguments.url, password and (arguments.username, password), arguments.ca_file)
+    if not arguments.watch:
+        print(_report(client, arguments.json))
+        return 0
+    with suppress(KeyboardInterrupt):
+        _watch(client, arguments.json)
+    return 0
+
+
+def _watch(client: Client, as_json: bool) -> None:
+    """JSON comes every time, and text when it changes. A daemon that is away is waited for."""
+    shown = None
+    while True:
+        try:
+            report = _report(client, as_json)
+        except OperationError as problem:
+            report = json.dumps({"error": str(problem)}) if as_json else printable(str(problem))
+        if as_json:
+            print(report, flush=True)
+        elif report != shown:
+            print(f"{_CLEAR_SCREEN if sys.stdout.isatty() else ''}{report}\n", flush=True)
+        shown = report
+        time.sleep(_WATCH_EVERY_S)
+
+
+def _report(client: Client, as_json: bool) -> str:
+    status = client.get("status", "summary") | client.get("agents", "agents")
+    return json.dumps(status) if as_json else _text(status)
+
+
+def _text(status: dict[str, Any]) -> str:
+    counts = status["counts"]
+    verdicts = (f"{counts[name]:,} {name}" for name in ("healthy", "failing", "unknown"))
+    faults = [
+        [
+            fault["component"],
+            fault["symptom"],
+            _percent(fault["probability"]),
+            datetime.fromtimestamp(fault["started"]).strftime("%b %d %H:%M:%S"),
+            f"{fault['failing_probes']:,}",
+            _first_few(fault["alternatives"]),
+        ]
+        for fault in status["faults"]
+    ]
+    suspects = [
+        [
+            suspect["component"],
+            suspect["kind"],
+            _percent(suspect["probability"]),
+            str(suspect["rank"]),
+        ]
+        for suspect in status["suspects"]
+    ]
+    planned = [[work["component"], work["state"]] for work in status["planned_work"]]
+    agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
+    parts = [
+        f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {', '.join(verdicts)}",
+        _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "COULD BE"], faults, None),
+        _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
+        _table(["PLANNED WORK", "STATE"], planned),
+        _table(["AGENT", "STATE", "PROBES"], agents),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SHOWN) -> str:
+    if not rows:
+        return ""
+    rest = len(rows) - len(rows[:most])
+    return table([header, *rows[:most]]) + (f"\nand {rest:,} more" if rest else "")
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _percent(probability: float) -> str:
+    """Never rounds to certainty."""
+    if probability > 0.99:
+        return ">99%"
+    return "<1%" if probability < 0.01 else f"{probability:.0%}"

@@ -19,6 +19,7 @@ links:
   # These two leave London in one duct. If both fail, the duct is named.
   - {ends: [lon, ams], cost: 10, shared_risks: [docklands-duct]}
   - {ends: [lon, par], cost: 11, shared_risks: [docklands-duct]}
+  - {ends: [lon, fra], cost: 18}
   # A cost for each direction: from fra, and from mil.
   - {ends: [fra, mil], cost: [14, 16]}
   # Add `state: maintenance` to a link or node while you work on it, and it raises no fault.
@@ -28,4 +29,4 @@ agents:
   # Each probes every other node. The probe from this one to Frankfurt is `ams-1>fra`.
   - {id: ams-1, node: ams}
   - {id: par-1, node: par}
-  - {id: mil-1, node: mil, targets: [fra, par, lon]}
+  - {id: fra-1, node: fra, targets: [lon, par]}

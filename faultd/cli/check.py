@@ -85,12 +85,10 @@ def _lines(path: str, report: dict[str, Any]) -> list[str]:
         count=len(report["probes_without_target"]),
     )
     if advice := report["further_agent"]:
-        lines += [
-            "",
-            f"A further agent would help most at {advice['node']}: it would see "
-            f"{counted(advice['blind_spots_seen'], 'blind spot')} and tell "
-            f"{counted(advice['more_told_apart'], 'more fault')} apart.",
-        ]
+        gain = f"tell {counted(advice['more_told_apart'], 'more fault')} apart"
+        if advice["blind_spots_seen"]:
+            gain = f"see {counted(advice['blind_spots_seen'], 'blind spot')} and {gain}"
+        lines += ["", f"A further agent would help most at {advice['node']}: it would {gain}."]
     elif report["links"] and (report["blind_spots"] or report["indistinguishable"]):
         lines += ["", "No further agent was found that would tell more apart."]
     return lines

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from faultd.errors import InputError
 from faultd.formats.parsing import parse, yaml_events
-from faultd.formats.wording import describe
+from faultd.formats.wording import describe, keys_at
 
 Place = tuple[str | int, ...]  # keys and list positions, from the top of the document
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -36,7 +36,7 @@ class Document:
                 return model.model_validate({} if self.data is None else self.data)
             except ValidationError as problem:
                 errors = problem.errors(include_url=False)
-            if not sum(map(self._reinterpret, errors)):
+            if not sum(self._reinterpret(error, model) for error in errors):
                 raise InputError(self._explain(errors, model))
 
     def error(self, place: Place, message: str) -> InputError:
@@ -69,7 +69,7 @@ class Document:
                 holder, value = value, value[step]
         return tuple(place), holder
 
-    def _reinterpret(self, error: ErrorDetails) -> bool:
+    def _reinterpret(self, error: ErrorDetails, model: type[BaseModel]) -> bool:
         """Read `true` or `12` as text where text is due, and a key left empty as absent."""
         value = error["input"]
         if not isinstance(value, int | float | None) or error["type"] == "extra_forbidden":
@@ -82,7 +82,7 @@ class Document:
         )
         if error["type"] == "string_type" and spelt:
             holder[place[-1]] = spelt
-        elif value is None and isinstance(holder, dict) and error["loc"][-1] != "[key]":
+        elif value is None and place[-1] in keys_at(model, place[:-1]):
             del holder[place[-1]]
         else:
             return False

@@ -7,7 +7,7 @@ A scalar becomes a number or a truth value only if printing it gives the same te
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,10 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _OTHER_SPELLINGS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 _MAY_NOT_BE_TEXT = frozenset("0123456789+-.tfnTF~") | {""}
+
+_WORD = r"\w[\w./>#@-]*+(?::[\w./>#@-]++)*+"
+_LIST_OF_WORDS = re.compile(rf": \[({_WORD}(?:,[ \n]++{_WORD}){{2,}}+)\]")
+_PACKED = "!packed-list"
 
 
 class Unquoted(str):
@@ -40,7 +44,7 @@ class Parsed:
 
 def parse(text: str, source: str) -> Parsed:
     """Read JSON, or else YAML."""
-    parsed = _parse_json(text, source) or _YamlBuilder(source).build(text)
+    parsed = _parse_json(text, source) or _parse_yaml(text, source)
     level = [parsed.data]
     for _ in range(MAX_NESTING + 1):
         level = [
@@ -128,6 +132,22 @@ def _parse_json(text: str, source: str) -> Parsed | None:
     return Parsed(data, {})
 
 
+def _parse_yaml(text: str, source: str) -> Parsed:
+    """Most of a large file is lists of plain words, and each word would be a parser's event.
+
+    So each such list is packed into one tagged scalar. If they do not all come back as scalars,
+    one was inside a comment or a text, and the file is parsed as it stands.
+    """
+    if _PACKED not in text:
+        packed_text, packed = _LIST_OF_WORDS.subn(rf": {_PACKED} '\1'", text)
+        builder = _YamlBuilder(source)
+        with suppress(InputError):
+            parsed = builder.build(packed_text)
+            if builder.unpacked == packed:
+                return parsed
+    return _YamlBuilder(source).build(text)
+
+
 class _YamlBuilder:
     """Builds values straight from libyaml's events, several times faster than PyYAML's loader."""
 
@@ -136,10 +156,11 @@ class _YamlBuilder:
         self._anchors: dict[str, Any] = {}
         self._sizes: dict[int, int] = {}
         self._aliased = 0
+        self.unpacked = 0
         self._spelt_nulls: dict[tuple[int, int | str], str] = {}
 
     def build(self, text: str) -> Parsed:
-        documents = []
+        documents: list[Any] = []
         with yaml_events(text, self._source) as events:
             for event in events:
                 if isinstance(event, yaml.NodeEvent):
@@ -158,6 +179,8 @@ class _YamlBuilder:
             value = event.value
             if event.implicit[0] and value[:1] in _MAY_NOT_BE_TEXT:
                 value = _scalar(value)
+            elif event.tag == _PACKED:
+                value = self._unpack(value)
         elif kind is yaml.AliasEvent:
             return self._alias(event)
         elif depth >= MAX_NESTING:
@@ -169,6 +192,14 @@ class _YamlBuilder:
         if event.anchor is not None:
             self._anchors[event.anchor] = value
         return value
+
+    def _unpack(self, packed: str) -> list[Any]:
+        self.unpacked += 1
+        words = packed.replace(",", " ").split()
+        items = [_scalar(word) if word[0] in _MAY_NOT_BE_TEXT else word for word in words]
+        if None in items:
+            self._spelt_nulls |= {(id(items), i): word for i, word in enumerate(words)}
+        return items
 
     def _list(self, events: Iterator[Any], depth: int) -> list[Any]:
         items: list[Any] = []

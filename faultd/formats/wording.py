@@ -11,8 +11,8 @@ from faultd.errors import did_you_mean
 _EXPECTED = {
     "bool_parsing": "true or false",
     "bool_type": "true or false",
-    "dataclass_type": "keys with values",
-    "dict_type": "keys with values",
+    "dataclass_type": "`key: value` pairs",
+    "dict_type": "`key: value` pairs",
     "finite_number": "a finite number",
     "float_parsing": "a number",
     "float_type": "a number",
@@ -20,7 +20,6 @@ _EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
     "list_type": "a list, as in [a, b]",
-    "model_type": "keys with values",
     "string_type": "text",
     "tuple_type": "a list, as in [a, b]",
 }
@@ -30,11 +29,14 @@ def describe(error: ErrorDetails, model: type[BaseModel]) -> str:
     """What is wrong, and the fix where there is a likely one. Text is never quoted back whole."""
     kind, given, last = error["type"], error["input"], error["loc"][-1] if error["loc"] else ""
     if kind == "extra_forbidden":
-        valid = _keys_at(model, error["loc"][:-1])
+        valid = keys_at(model, error["loc"][:-1])
         fix = did_you_mean(str(last), valid) or f"; the keys here are {', '.join(valid)}"
         return f"unknown key {str(last)[:80]!r}{fix}"
     if kind == "missing":
         return f"needs the key {last!r}" if isinstance(last, str) else "has too few items"
+    if kind == "model_type":
+        keys = ", ".join(keys_at(model, error["loc"]))
+        return f"should be `key: value` pairs, not {_sort_of(given)}; the keys here are {keys}"
     if kind in _EXPECTED:
         return f"should be {_EXPECTED[kind]}, not {_sort_of(given)}"
     if kind == "string_too_short":
@@ -49,7 +51,7 @@ def describe(error: ErrorDetails, model: type[BaseModel]) -> str:
 def _sort_of(value: Any) -> str:
     """Not the value itself, which in a settings file may be a secret on the wrong line."""
     if isinstance(value, dict):
-        return "keys with values"
+        return "`key: value` pairs"
     if isinstance(value, list):
         return "a list"
     if isinstance(value, str):
@@ -57,7 +59,8 @@ def _sort_of(value: Any) -> str:
     return "empty" if value is None else str(value).lower()[:40]
 
 
-def _keys_at(model: type[BaseModel], location: tuple[str | int, ...]) -> list[str]:
+def keys_at(model: type[BaseModel], location: tuple[str | int, ...]) -> list[str]:
+    """The keys that the schema has for the mapping at `location`; none if they are free."""
     fields = _fields(model)
     for step in location:
         if step in fields:

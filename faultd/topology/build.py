@@ -1,9 +1,10 @@
 """From a topology file to its probes and the sparse matrix of what each one crosses."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cached_property
-from itertools import chain, compress, islice
+from itertools import accumulate, chain, compress, count
 from typing import Any
 
 import numpy as np
@@ -116,31 +117,34 @@ class _Builder:
     def _listed_paths(self) -> sparse.csr_array:
         """(listed probes, components), from `path` alone."""
         inventory = self._inventory
-        paths = [
-            entry.path if isinstance(entry.path, dict) else dict.fromkeys(entry.path or (), 1.0)
-            for entry in self._file.probes
-        ]
+        paths = [entry.path or () for entry in self._file.probes]
         starts = np.cumsum([0, *map(len, paths)])
         self._count(int(starts[-1]))
-        if not self._file.nodes and not self._file.components:
-            inventory.components += map(Component, dict.fromkeys(chain.from_iterable(paths)))
-            inventory.index = {each.id: i for i, each in enumerate(inventory.components)}
-        if not inventory.components and not paths:
-            raise self._document.error((), "the topology is empty; it needs `nodes` or `probes`")
-        if len(inventory.components) > MAX_COMPONENTS:
-            raise _too_large(self._document, MAX_COMPONENTS, "components")
-        try:
-            columns = np.fromiter(map(inventory.index.__getitem__, chain(*paths)), np.int32)
-        except KeyError as unknown:
-            name = unknown.args[0]
-            position = next(i for i, path in enumerate(paths) if name in path)
-            given = self._file.probes[position].path
-            step = given.index(name) if isinstance(given, list) else name
+        # Names that are not declared are numbered as they come, in the same pass.
+        declared = len(inventory.components)
+        index = defaultdict(count(declared).__next__, inventory.index)
+        columns = np.fromiter(map(index.__getitem__, chain.from_iterable(paths)), np.int32)
+        undeclared = list(index)[declared:]
+        if undeclared and declared:
+            name = undeclared[0]
+            position, path = next((i, path) for i, path in enumerate(paths) if name in path)
+            step = name if isinstance(path, dict) else path.index(name)
             inventory.require(
                 name, inventory.index, "component", ("probes", position, "path", step)
             )
-        values = np.fromiter(chain.from_iterable(map(dict.values, paths)), np.float64)
-        return sparse.csr_array((values, columns, starts), (len(paths), len(inventory.components)))
+        if not index and not paths:
+            raise self._document.error((), "the topology is empty; it needs `nodes` or `probes`")
+        if len(index) > MAX_COMPONENTS:
+            raise _too_large(self._document, MAX_COMPONENTS, "components")
+        inventory.components += map(Component, undeclared)
+        values = np.ones(len(columns))
+        for position, path in enumerate(paths):
+            if isinstance(path, dict):
+                values[starts[position] : starts[position + 1]] = list(path.values())
+        shares = sparse.csr_array((values, columns, starts), (len(paths), len(index)))
+        shares.sum_duplicates()
+        shares.data = shares.data.clip(max=1)  # a path may name a component twice: out and back
+        return shares
 
     def _with_routes(self, paths: sparse.csr_array) -> sparse.csr_array:
         """Add the route of each listed probe that has `to`."""
@@ -169,13 +173,12 @@ class _Builder:
 
     def _plans(self, replaced: set[str]) -> list[tuple[AgentEntry, list[Planned]]]:
         """Each agent's part of the mesh, less the probes that are listed under the same id."""
-        plans, seen = [], set()
+        sizes = accumulate(map(self._mesh.size_of, self._file.agents), initial=len(replaced))
+        if any(size > MAX_PROBES for size in sizes):
+            raise _too_large(self._document, MAX_PROBES, "probes")
+        plans, seen = [], set[str]()
         for agent in self._file.agents:
-            room = MAX_PROBES - len(replaced) - len(seen)
-            wanted = (each for each in self._mesh.probes_of(agent) if each.id not in replaced)
-            planned = list(islice(wanted, room + 1))
-            if len(planned) > room:
-                raise _too_large(self._document, MAX_PROBES, "probes")
+            planned = [each for each in self._mesh.probes_of(agent) if each.id not in replaced]
             for each in planned:
                 if each.id in seen:
                     raise self._document.error(
@@ -212,7 +215,9 @@ class _Builder:
         shares = self._router.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
         lengths = np.diff(shares.indptr)[rows]
         self._count(int(lengths.sum()))
-        shares.resize((len(distinct), len(index)))
+        shares = sparse.csr_array(
+            (shares.data, shares.indices, shares.indptr), shape=(len(distinct), len(index))
+        )
         reached = dict.fromkeys(np.flatnonzero(lengths).tolist(), agent_component(agent))
         return self._also_crossing(shares[rows], reached)
 

@@ -100,6 +100,10 @@ class Inventory:
         for position, agent in enumerate(self._file.agents):
             self.require(agent.node, self.node_index, "node", ("agents", position, "node"))
             self._require_nodes(agent.targets, ("agents", position, "targets"))
+            if spared := [n for n in agent.targets or () if not self.nodes[self.index[n]].probed]:
+                self.warnings.append(
+                    f"{spared[0]} is a target of {agent.id}, but `probe: false` spares it"
+                )
             component = Component(agent_component(agent.id), "agent", state=self._state(agent.node))
             self._add(component, ("agents", position, "id"))
 

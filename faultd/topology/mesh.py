@@ -1,12 +1,14 @@
 """Which probes each agent of a network sends. Light enough for the agent to import."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from faultd.errors import InputError, did_you_mean
-from faultd.topology.schema import AgentEntry, MeshEntry, NodeEntry, ProbeEntry, TopologyFile
+from faultd.topology.schema import AgentEntry, MeshEntry, ProbeEntry, TopologyFile
 
 FIRST_SOURCE_PORT = 21500  # below the range that Linux hands out to other programs
+
+T = TypeVar("T")
 
 
 class Planned(NamedTuple):
@@ -22,14 +24,28 @@ class Planned(NamedTuple):
 
 class Mesh:
     def __init__(self, file: TopologyFile) -> None:
-        self._file = file
+        self._entries = [(e, None if e.agents is None else set(e.agents)) for e in file.mesh]
         self._nodes = {node.id: node for node in file.nodes}
+        self._probed = {node.id: node for node in file.nodes if node.probe}
+        self._agents_at: dict[str, list[AgentEntry]] = {}
+        for agent in file.agents:
+            self._agents_at.setdefault(agent.node, []).append(agent)
 
     def probes_of(self, agent: AgentEntry) -> Iterator[Planned]:
-        for entry in self._file.mesh:
-            if entry.agents is None or agent.id in entry.agents:
-                plan = self._to_peers if entry.kind == "udp" else self._to_nodes
-                yield from plan(agent, entry)
+        for entry in self._entries_of(agent):
+            plan = self._to_peers if entry.kind == "udp" else self._to_nodes
+            yield from plan(agent, entry)
+
+    def size_of(self, agent: AgentEntry) -> int:
+        """How many probes `probes_of` would give, without making them."""
+        size = 0
+        for entry in self._entries_of(agent):
+            if entry.kind == "udp":
+                size += len(self._peers(agent, entry)) * entry.flows
+            else:
+                nodes = _narrowed(self._probed, agent, entry)
+                size += len(nodes) - (_skipped_node(agent) in nodes)
+        return size
 
     def destination(self, probe: ProbeEntry) -> tuple[str | None, str | None]:
         """A listed probe's kind and target. With `to`, it pings that node unless told otherwise."""
@@ -37,19 +53,19 @@ class Mesh:
             return probe.kind, probe.target
         return probe.kind or "icmp", probe.target or self._nodes[probe.to].address
 
-    def _wanted(self, agent: AgentEntry, entry: MeshEntry) -> dict[str, NodeEntry]:
-        named = agent.targets if entry.targets is None else entry.targets
-        if named is None:
-            return self._nodes
-        chosen = set(named if agent.targets is None else agent.targets)
-        return {name: self._nodes[name] for name in named if name in chosen and name in self._nodes}
+    def _entries_of(self, agent: AgentEntry) -> list[MeshEntry]:
+        return [entry for entry, senders in self._entries if senders is None or agent.id in senders]
+
+    def _peers(self, agent: AgentEntry, entry: MeshEntry) -> list[AgentEntry]:
+        by_node = _narrowed(self._agents_at, agent, entry)
+        return [peer for peers in by_node.values() for peer in peers if peer is not agent]
 
     def _to_nodes(self, agent: AgentEntry, entry: MeshEntry) -> Iterator[Planned]:
         name = entry.name or entry.kind
         suffix = "" if name == "icmp" else f"/{name}"
-        own_node = None if agent.node in (agent.targets or ()) else agent.node
-        for node in self._wanted(agent, entry).values():
-            if node.probe and node.id != own_node:
+        skipped = _skipped_node(agent)
+        for node in _narrowed(self._probed, agent, entry).values():
+            if node.id != skipped:
                 target = _target(entry, node.id, node.address)
                 yield Planned(f"{agent.id}>{node.id}{suffix}", node.id, target, entry.params, entry)
 
@@ -57,13 +73,25 @@ class Mesh:
         given = entry.params or {}
         first_port = given.get("source_port", FIRST_SOURCE_PORT)
         flows = [given | {"source_port": first_port + flow} for flow in range(entry.flows)]
-        wanted = self._wanted(agent, entry)
-        for peer in self._file.agents:
-            if peer.id != agent.id and peer.node in wanted:
-                target = _target(entry, peer.node, peer.address or wanted[peer.node].address)
-                for number, params in enumerate(flows, 1):
-                    probe = f"{agent.id}>{peer.id}/{entry.name or entry.kind}-{number}"
-                    yield Planned(probe, peer.node, target, params, entry, peer.id)
+        for peer in self._peers(agent, entry):
+            node = self._nodes.get(peer.node)
+            target = _target(entry, peer.node, peer.address or (node.address if node else None))
+            for number, params in enumerate(flows, 1):
+                probe = f"{agent.id}>{peer.id}/{entry.name or entry.kind}-{number}"
+                yield Planned(probe, peer.node, target, params, entry, peer.id)
+
+
+def _skipped_node(agent: AgentEntry) -> str | None:
+    """An agent probes its own node only if its `targets` say so."""
+    return None if agent.node in (agent.targets or ()) else agent.node
+
+
+def _narrowed(by_node: dict[str, T], agent: AgentEntry, entry: MeshEntry) -> dict[str, T]:
+    """Only the nodes that both the agent's `targets` and the entry's allow."""
+    for targets in (agent.targets, entry.targets):
+        if targets is not None:
+            by_node = {node: by_node[node] for node in targets if node in by_node}
+    return by_node
 
 
 def _target(entry: MeshEntry, node: str, address: str | None) -> str | None:

@@ -74,13 +74,13 @@ def best_further_agent(topology: Topology) -> Advice | None:
 
 
 def _candidates(topology: Topology, router: Router, at_least: int = 1) -> Indices:
-    """Every node with a link or, in a large network, a sample that favours the well connected."""
+    """The nodes that could host an agent or, of too many, a sample that favours the connected."""
     degree = np.bincount(router.tails, minlength=router.node_count)
+    degree *= [node.probed for node in topology.nodes]  # such as a switch without an address
     affordable = _WORK_LIMIT // (len(topology.nodes) + len(topology.links))
-    wanted = max(affordable, at_least, _FEWEST_CANDIDATES)
+    wanted = max(min(max(affordable, _FEWEST_CANDIDATES), int(np.count_nonzero(degree))), at_least)
     lots = np.random.default_rng(0).random(len(degree)) * degree
-    best = np.argsort(-lots, kind="stable")[: min(wanted, max(np.count_nonzero(degree), at_least))]
-    return np.sort(best)
+    return np.sort(np.argsort(-lots, kind="stable")[:wanted])
 
 
 def _views(topology: Topology, router: Router, candidates: Indices) -> Signatures:
@@ -125,5 +125,5 @@ def _bits(sums: Floats) -> Signatures:
 def _distinct(signatures: Signatures) -> Indices:
     """How many different signatures other than 0 there are along the last axis."""
     ordered = np.sort(signatures, axis=-1)
-    changes: Indices = (ordered[..., 1:] != ordered[..., :-1]).sum(axis=-1)
-    return changes + (ordered[..., 0] != 0)
+    count: Indices = (ordered[..., 1:] != ordered[..., :-1]).sum(axis=-1) + (ordered[..., 0] != 0)
+    return count

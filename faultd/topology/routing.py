@@ -132,7 +132,7 @@ class Router:
             at_risk = self._risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
             first_hits = _flow(part, origins, self.node_count, stop_at=at_risk) * at_risk
             summed.data[entries] = np.bincount(part.route, first_hits)[summed.row[entries]]
-        return summed.tocsr()
+        return sparse.csr_array(summed)
 
 
 def _flow(steps: _Steps, origins: Indices, node_count: int, stop_at: Mask | None = None) -> Floats:

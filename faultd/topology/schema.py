@@ -24,6 +24,7 @@ MAX_PROBES = 2_000_000
 MAX_COMPONENTS = 1_000_000
 MAX_CROSSINGS = 50_000_000  # the lengths of all paths together; 600 MB as a matrix
 MAX_ID_CHARACTERS = 1024
+MAX_MESH_ENTRIES = 100
 MAX_FLOWS = 256
 MIN_COST = 1e-6  # costs are compared in whole multiples of this, so 0.1 + 0.2 equals 0.3
 
@@ -39,7 +40,7 @@ def _topic_level(agent: str) -> str:
 
 
 def _sendable(params: dict[str, Any]) -> dict[str, Any]:
-    params = with_meant_values(params)
+    params = {name: with_meant_values(value) for name, value in params.items()}
     try:
         json.dumps(params, allow_nan=False, ensure_ascii=False).encode()
     except (TypeError, ValueError):
@@ -58,12 +59,19 @@ def _lifetime_s(given: Any) -> float:
     raise ValueError("should be a number of seconds above 0, or `forever`")
 
 
+def _one_host(address: str) -> str:
+    if found := re.fullmatch(r"([0-9a-fA-F:.]+)/\d+", address):
+        raise ValueError(f"should be one host's address, with no prefix length: {found[1]}")
+    return address
+
+
 def _each_way(cost: Any) -> Any:
     return cost if isinstance(cost, list | tuple) else [cost, cost]
 
 
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS)]
 AgentId = Annotated[Id, AfterValidator(_topic_level)]
+Address = Annotated[Id, AfterValidator(_one_host)]
 Text = Annotated[str, Field(max_length=8192)]
 Pair = Annotated[list[Id], Field(min_length=2, max_length=2)]
 Positive = Annotated[float, Field(gt=0, le=10**12)]
@@ -95,7 +103,7 @@ class Breakable(_Entry):
 
 class NodeEntry(Breakable):
     id: Id
-    address: Id | None = None
+    address: Address | None = None
     lat: Annotated[float, Field(ge=-90, le=90)] | None = None
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
     probe: bool = True
@@ -112,7 +120,7 @@ class LinkEntry(Breakable):
 class AgentEntry(_Entry):
     id: AgentId
     node: Id
-    address: Id | None = None
+    address: Address | None = None
     targets: list[Id] | None = None
 
 
@@ -155,9 +163,9 @@ class MeshEntry(Measurement):
     def _flows_have_ports(self) -> Self:
         if self.kind != "udp" and self.flows > 1:
             raise ValueError("only `kind: udp` has flows")
-        port = (self.params or {}).get("source_port", 1)
-        if self.kind == "udp" and (type(port) is not int or not 0 < port <= 65536 - self.flows):
-            raise ValueError("params.source_port should leave every flow a port from 1 to 65535")
+        port = (self.params or {}).get("source_port", 1024)
+        if self.kind == "udp" and (type(port) is not int or not 1024 <= port <= 65536 - self.flows):
+            raise ValueError("params.source_port should leave every flow a port from 1024 to 65535")
         return self
 
 
@@ -166,7 +174,9 @@ class TopologyFile(_Entry):
     nodes: list[NodeEntry] = Field(default_factory=list)
     links: list[LinkEntry] = Field(default_factory=list)
     agents: list[AgentEntry] = Field(default_factory=list)
-    mesh: list[MeshEntry] = Field(default_factory=lambda: [MeshEntry()], max_length=1000)
+    mesh: list[MeshEntry] = Field(
+        default_factory=lambda: [MeshEntry()], max_length=MAX_MESH_ENTRIES
+    )
     components: list[ComponentEntry] = Field(default_factory=list)
     probes: list[ProbeEntry] = Field(default_factory=list)
 

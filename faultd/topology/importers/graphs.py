@@ -80,7 +80,7 @@ def read_gml(text: str, draft: Draft) -> None:
     # Many files have parallel edges without saying so. Directed, edges keep their ends in order.
     declared = GML_OPENING.sub("graph [ multigraph 1 directed 1 ", text, count=1)
     try:
-        graph = nx.parse_gml(declared, label=None)
+        graph = nx.parse_gml(declared, label="id")
     except RecursionError:
         raise InputError(f"{draft.source}: the GML is nested too deeply") from None
     except (nx.NetworkXError, AttributeError, LookupError, TypeError, ValueError) as problem:
@@ -134,8 +134,8 @@ def _add_node(label: str, data: Attributes, draft: Draft) -> str:
     if lat is None or lon is None:
         lat = lon = None
     labels = {name: data[name] for name in ("site", "country", "role") if name in data}
-    address = _first(data, "address", "ip", "ip_address", "loopback")
-    return draft.add_node(label, address=address, lat=lat, lon=lon, labels=labels)
+    address = _first(data, "address", "ip", "ip_address", "loopback") or ""
+    return draft.add_node(label, address=address.partition("/")[0], lat=lat, lon=lon, labels=labels)
 
 
 def _port(edge: _Edge, end: str) -> str | None:

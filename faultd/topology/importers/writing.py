@@ -34,7 +34,7 @@ def to_yaml(document: Mapping[str, Any], comments: Iterable[str] = ()) -> str:
 def _entry(entry: Mapping[str, Any]) -> str:
     text = _dump(entry, flow=True, width=2**30)
     if len(text) > _WIDTH - 4 and "path" in entry:
-        text = _dump(entry, flow=None)
+        text = _dump(entry, flow=None if isinstance(entry["path"], list) else False)
     return "  - " + indent(text, "    ").lstrip()
 
 

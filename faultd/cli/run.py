@@ -10,18 +10,15 @@ from pathlib import Path
 
 import structlog
 
-from faultd.cli.setting_flags import add_flags, given_values, validated
+from faultd.cli.setting_flags import add_flags, settings_from
 from faultd.cli.terminal import counted
 from faultd.errors import did_you_mean
-from faultd.files import read_text
-from faultd.formats.documents import read_document
 from faultd.service.configuration import load_without_secrets
 from faultd.service.daemon import Daemon
 from faultd.service.settings import Settings
 from faultd.transport.logs import set_up_logging
 from faultd.transport.systemd import notify
 
-_MAX_SETTINGS_BYTES = 2**20
 _FLAGS = (
     "topology",
     "broker",
@@ -55,13 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def read_settings(arguments: argparse.Namespace) -> Settings:
-    given = given_values(Settings, arguments)
-    if path := arguments.config or os.environ.get("FAULTD_CONFIG"):
-        file = read_document(read_text(path, _MAX_SETTINGS_BYTES), path)
-        settings = validated(Settings, given, file)
-        settings = settings.with_paths_from(Path(path).parent, settings.model_fields_set - {*given})
-    else:
-        settings = validated(Settings, given)
+    settings = settings_from(Settings, arguments)
     if settings.state_dir is None and (from_systemd := os.environ.get("STATE_DIRECTORY")):
         return settings.model_copy(update={"state_dir": Path(from_systemd.split(":")[0])})
     return settings

@@ -9,12 +9,21 @@ from typing import Any, NamedTuple, TypeVar
 import pydantic
 
 from faultd.errors import InputError
-from faultd.formats.documents import Document
+from faultd.files import read_text
+from faultd.formats.documents import Document, read_document
 from faultd.formats.wording import describe
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
-_METAVARS = {"file": "FILE", "dir": "DIR", "s": "SECONDS", "broker": "URL", "listen": "HOST:PORT"}
+_MAX_FILE_BYTES = 2**20
+_METAVARS = {
+    "topology": "FILE",
+    "file": "FILE",
+    "dir": "DIR",
+    "s": "SECONDS",
+    "broker": "URL",
+    "listen": "HOST:PORT",
+}
 
 
 class Given(NamedTuple):
@@ -28,8 +37,8 @@ def add_flags(
     for name in model.model_fields if names is None else names:
         field, last_word = model.model_fields[name], name.rsplit("_", 1)[-1]
         summary = (field.description or "").replace("`", "").replace("%", "%%")
-        if isinstance(field.default, str | int | float | Path):
-            summary += f" Default: {field.default}."
+        if isinstance(usual := field.default, str | int | float | Path):
+            summary += f" Default: {format(usual, 'g' if isinstance(usual, float) else '')}."
         metavar = _METAVARS.get(last_word, last_word.upper())
         parser.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
 
@@ -65,4 +74,19 @@ def validated(model: type[Model], given: dict[str, Given], file: Document | None
 
 
 def settings_from(model: type[Model], arguments: argparse.Namespace) -> Model:
-    return validated(model, given_values(model, arguments))
+    """Where the command has --config, its file lies under the flags and variables."""
+    given = given_values(model, arguments)
+    path = "config" in arguments and (arguments.config or os.environ.get("FAULTD_CONFIG"))
+    if not path:
+        return validated(model, given)
+    settings = validated(model, given, read_document(read_text(path, _MAX_FILE_BYTES), path))
+    in_file = settings.model_fields_set - given.keys()
+    anchored = {name: _anchored(getattr(settings, name), Path(path).parent) for name in in_file}
+    return settings.model_copy(update=anchored)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """A relative path in a file starts at that file."""
+    if isinstance(value, dict):
+        return {key: _anchored(inner, folder) for key, inner in value.items()}
+    return folder / value if isinstance(value, Path) else value

@@ -16,7 +16,8 @@ from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
 
 _BATCH_S = 0.05  # the broker's socket is not read meanwhile
-_BATCH_RESULTS = 20_000
+_STEP_S = 0.2  # what a batch may cost the monitor; many results of one probe cost far more
+_SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
 _STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
 
@@ -28,6 +29,7 @@ class Intake:
         self._instruments, self._limiter = instruments, LogLimiter()
         self._queue = FairQueue(0)
         self._allowance, self._allowed_at_s = 0.0, 0.0
+        self._batch_limit, self._fed = float(_SMALLEST_BATCH), 0.0
         self.configure(configuration)
         instruments.queue_bytes.set_function(lambda: self._queue.size_bytes)
 
@@ -62,12 +64,20 @@ class Intake:
     def feed(self, monitor: Monitor, now: Instant) -> None:
         """Hand over one batch, limited in time and by the rate."""
         earned = (now.steady_s - self._allowed_at_s) * self._max_rate_per_s
-        self._allowance = min(self._allowance + earned, self._max_rate_per_s, _BATCH_RESULTS)
+        self._allowance = min(self._allowance + earned, self._max_rate_per_s, self._batch_limit)
         self._allowed_at_s = now.steady_s
         deadline_s = time.monotonic() + _BATCH_S
         deliver = partial(self._deliver, monitor, now)
         while self._queue.size_bytes and self._allowance > 0 and time.monotonic() < deadline_s:
-            self._allowance -= self._queue.serve_next(deliver)
+            cost = self._queue.serve_next(deliver)
+            self._allowance -= cost
+            self._fed += cost
+
+    def pace(self, step_s: float) -> None:
+        """Size the next batch by how long the monitor took over the last."""
+        if self._fed:
+            affordable = min(self._fed * _STEP_S / step_s, 2 * self._batch_limit, _LARGEST_BATCH)
+            self._batch_limit, self._fed = max(affordable, _SMALLEST_BATCH), 0
 
     def _count_all(self, rejections: Iterable[Rejection], topic: str) -> None:
         by_reason: dict[str, list[Rejection]] = {}

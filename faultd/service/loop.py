@@ -32,6 +32,7 @@ _REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
 _LONGEST_WAIT_S = 1.0
 _STALLED_AFTER_S = 30.0
 _MAX_UNSENT_EVENTS = 1000
+_REQUESTS_PER_MESSAGE = 1000
 
 log = structlog.get_logger()
 
@@ -94,6 +95,7 @@ class Loop:
             began_s = time.monotonic()
             wait_s = self._step(now)
             self._stepped_at_s = time.monotonic()
+            self._intake.pace(self._stepped_at_s - began_s)
             watchdog.feed()
             await self._rest(self._stepped_at_s - began_s, now.steady_s + wait_s)
 
@@ -115,7 +117,9 @@ class Loop:
         while self._unsent_events:
             self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
         for agent, requests in step.requests.items():
-            self.link.publish(self._topics.requests(agent), write_requests(requests))
+            for start in range(0, len(requests), _REQUESTS_PER_MESSAGE):
+                payload = write_requests(requests[start : start + _REQUESTS_PER_MESSAGE])
+                self.link.publish(self._topics.requests(agent), payload)
         return min(step.wait_s, self._replica.election.next_beat_s - now.steady_s)
 
     async def _rest(self, step_s: float, due_s: float) -> None:

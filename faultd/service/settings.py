@@ -2,7 +2,7 @@
 
 import json
 import socket
-from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -11,10 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from faultd.diagnosis.method import Method
 from faultd.monitor.policy import Policy
+from faultd.protocol.topics import Topics
 from faultd.transport.logs import LogFormat, LogLevel
-from faultd.transport.settings import BrokerSettings
+from faultd.transport.settings import BrokerSettings, VersionedSettings
 
-SETTINGS_VERSION = 1
 # What these open stays open for the life of the process.
 NEED_RESTART = (
     *BrokerSettings.model_fields,
@@ -40,7 +40,7 @@ def _address(text: str) -> Address:
     try:
         parts = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text}")
         (parts.hostname or "").encode("idna")
-        if parts.port is not None and not parts.path:
+        if parts.port is not None and not parts.path and text.isprintable() and "@" not in text:
             return Address(parts.hostname or "127.0.0.1", parts.port)
     except ValueError:
         pass
@@ -69,16 +69,17 @@ def _topic_filter(text: str) -> str:
     return text
 
 
+def _covers(topic_filter: str, topic: str) -> bool:
+    for wanted, level in zip_longest(topic_filter.split("/"), topic.split("/")):
+        if wanted == "#" or level is None or wanted not in ("+", level):
+            return wanted == "#"
+    return True
+
+
 def _topic_level(text: str) -> str:
     if not text or {"/", "+", "#"} & {*text} or not text.isprintable():
         raise ValueError("must be a name without /, + or #")
     return text
-
-
-def _known_version(version: int) -> int:
-    if version > SETTINGS_VERSION:
-        raise ValueError(f"{version} is newer than this faultd reads; upgrade faultd")
-    return version
 
 
 _Json = BeforeValidator(_from_json)
@@ -86,10 +87,7 @@ _TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
 _Listen = Annotated[str, AfterValidator(lambda text: str(_address(text.strip())))]
 
 
-class Settings(BrokerSettings):
-    version: Annotated[int, AfterValidator(_known_version)] = Field(
-        SETTINGS_VERSION, ge=1, description="The version of the settings file's format."
-    )
+class Settings(VersionedSettings):
     topology: Path | None = Field(None, description="The topology file. Required.")
     listen: _Listen = Field("127.0.0.1:21469", description="Where HTTP is served.")
     state_dir: Path | None = Field(
@@ -178,15 +176,17 @@ class Settings(BrokerSettings):
             raise ValueError("broker_username needs broker: the embedded broker has no users")
         return self
 
-    def with_paths_from(self, folder: Path, names: Iterable[str]) -> Self:
-        """The relative paths among these settings start at `folder`."""
-
-        def anchored(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: anchored(inner) for key, inner in value.items()}
-            return folder / value if isinstance(value, Path) else value
-
-        return self.model_copy(update={name: anchored(getattr(self, name)) for name in names})
+    @model_validator(mode="after")
+    def _telegraf_keeps_to_its_topics(self) -> Self:
+        """A broker may deliver a message once for each subscription that matches it."""
+        topics = Topics(self.prefix)
+        for wanted in self.telegraf_topics:
+            if any(
+                _covers(wanted, own("+"))
+                for own in (topics.results, topics.presence, topics.replica)
+            ):
+                raise ValueError(f"telegraf_topics: {wanted} also matches faultd's own topics")
+        return self
 
     @property
     def http_address(self) -> Address:

@@ -24,6 +24,10 @@ _MESSAGE_OVERHEAD_BYTES = 200
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.25, 4.0
 _STABLE_AFTER_S = 10.0
 _GOODBYE_S = 2.0
+_PLAIN_WORDS = {
+    "Operation timed out": "no answer: it is frozen, or it demands TLS or a client certificate",
+    "Disconnected during message iteration": "the connection was lost",
+}
 
 log = structlog.get_logger()
 
@@ -91,7 +95,7 @@ class Link:
             try:
                 await self._connect_and_serve()
             except aiomqtt.MqttError as problem:
-                self.problem = str(problem)
+                self.problem = _PLAIN_WORDS.get(str(problem), str(problem))
             finally:
                 connected_s = self._mark_lost()
             if (task := asyncio.current_task()) and task.cancelling():

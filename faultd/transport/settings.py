@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from faultd.errors import InputError
 from faultd.transport.credentials import load_certificate, read_secret
 
+SETTINGS_VERSION = 1
 _PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883, "tls": 8883}
 
 
@@ -31,7 +32,7 @@ def _checked_url(text: str) -> str:
         host, port = (parts.hostname or "").encode("idna"), parts.port
     except ValueError:
         raise ValueError("has a wrong host or port; write mqtt://HOST:PORT") from None
-    has_more = parts.path.strip("/") or parts.query or parts.fragment
+    has_more = parts.path.strip("/") or parts.query or parts.fragment or not url.isprintable()
     if parts.scheme not in _PORTS or not host or b" " in host or port == 0 or has_more:
         raise ValueError("must be mqtt://HOST[:PORT], or mqtts://HOST[:PORT] for TLS")
     return url
@@ -115,3 +116,17 @@ class BrokerSettings(BaseModel):
         if self.broker_cert_file:
             load_certificate(context, self.broker_cert_file, self.broker_key_file)
         return context
+
+
+def _known_version(version: int) -> int:
+    if version > SETTINGS_VERSION:
+        raise ValueError(f"{version} is newer than this faultd reads; upgrade faultd")
+    return version
+
+
+class VersionedSettings(BrokerSettings):
+    """Those of a command that also reads them from a file."""
+
+    version: Annotated[int, AfterValidator(_known_version)] = Field(
+        SETTINGS_VERSION, ge=1, description="The version of the settings file's format."
+    )

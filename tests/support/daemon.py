@@ -74,6 +74,15 @@ class DaemonProcess(Process):
     def wait_connected(self):
         self.wait(lambda: self.get("/-/ready"), "connection to the broker", 120)
 
+    def wait_for_total(self, name, least, **labels):
+        self.wait(lambda: self.total(name, **labels) >= least, f"{name}{labels} of {least}")
+
+    def wait_for_save(self):
+        """Until a save that began after this call has ended."""
+        for _ in range(2):
+            name = "faultd_state_save_duration_seconds_count"
+            self.wait_for_total(name, self.total(name) + 1)
+
     def wait_for_faults(self, *components):
         self.wait(lambda: self.faults() == sorted(components), f"faults {components}")
 

@@ -1,0 +1,120 @@
+"""Batches through Mosquitto: is every result counted, at what cost, and is a cut still named?"""
+
+import argparse
+import random
+import statistics
+import threading
+import time
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.report import print_table
+from benchmarks.service.rig import BATCH, Senders, cpu_s, network_of, peak_memory_mb, running
+
+SCRAPE_EVERY_S = 2.3  # out of step with the saves
+
+
+def wait_for_intake(daemon, senders):
+    """Returns how many results were neither counted nor refused."""
+    expected = senders.sent + senders.network.answered
+    counted, before = daemon.total("faultd_results_total"), -1
+    while before < counted < expected:
+        time.sleep(0.3)
+        before, counted = counted, daemon.total("faultd_results_total")
+    return max(0, expected - counted)
+
+
+def sustain(daemon, senders, rate_per_s, seconds):
+    ages_s, done = [], threading.Event()
+
+    def scrape():
+        while not done.wait(SCRAPE_EVERY_S):
+            saved_s = daemon.total("faultd_state_last_save_success_timestamp_seconds")
+            ages_s.append(time.time() - saved_s)
+            progress.update(SCRAPE_EVERY_S)
+
+    with tqdm(total=seconds, desc=f"{rate_per_s:,} a second", unit="s") as progress:
+        scraper = threading.Thread(target=scrape)
+        scraper.start()
+        began_s, began_cpu_s, before = time.monotonic(), cpu_s(daemon), senders.sent
+        senders.stream(rate_per_s, seconds)
+        missing = wait_for_intake(daemon, senders)
+        elapsed_s, used_s = time.monotonic() - began_s, cpu_s(daemon) - began_cpu_s
+        done.set()
+        scraper.join()
+    sent = senders.sent - before
+    return [
+        f"{rate_per_s:,}",
+        f"{sent / elapsed_s:,.0f}",
+        f"{missing:,.0f}",
+        f"{used_s / elapsed_s:.0%}",
+        f"{used_s / sent * 1e6:.1f}",
+        f"{max(ages_s):.1f}",
+    ]
+
+
+def time_cuts(senders, rate_per_s, cuts):
+    """Seconds from each cut to the event that names it; infinity if none did in a minute."""
+    topology, delays_s = senders.network.topology, []
+    crossings = np.diff(topology.shares_by_component.indptr)
+    links = [k.id for k in topology.links if crossings[topology.component_index[k.id]]]
+
+    def told(kind, link):
+        events = (e for e in senders.events if e["type"] == kind)
+        return any(link in (e["component"], *e["alternatives"]) for e in events)
+
+    for link in tqdm(random.Random(1).sample(links, cuts), desc="cuts"):
+        senders.network.break_component(link)
+        began_s = time.monotonic()
+        senders.stream(rate_per_s, 60, until=lambda link=link: told("opened", link))
+        delays_s.append(time.monotonic() - began_s if told("opened", link) else float("inf"))
+        senders.network.repair(link)
+        senders.stream(rate_per_s, 90, until=lambda link=link: told("closed", link))
+    return delays_s
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--probes", type=int, default=100_000)
+    parser.add_argument("--rate", type=int, default=50_000, help="results a second")
+    parser.add_argument("--seconds", type=int, default=90, help="enough to learn the baselines")
+    parser.add_argument("--cuts", type=int, default=5)
+    options = parser.parse_args()
+    topology = network_of(options.probes)
+    with running(topology) as daemon, Senders(daemon.broker, topology) as senders:
+        rows = [
+            sustain(daemon, senders, options.rate, options.seconds),
+            sustain(daemon, senders, 2 * options.rate, options.seconds / 6),
+        ]
+        delays_s = time_cuts(senders, options.rate / 2, options.cuts)
+        opened = sum(kind == "opened" for kind, _ in senders.story)
+        peak_mb = peak_memory_mb(daemon)
+        began_s = time.monotonic()
+        daemon.reload()
+        reload_s = time.monotonic() - began_s
+        facts = [
+            [
+                f"Cut named at {options.rate // 2:,} a second, median and worst of {options.cuts}",
+                f"{statistics.median(delays_s):.1f} s, {max(delays_s):.1f} s",
+            ],
+            ["Faults opened", opened],
+            ["Results refused", f"{daemon.total('faultd_results_rejected_total'):,.0f}"],
+            ["Peak memory", f"{peak_mb:.0f} MB"],
+            [
+                "Reload, and peak memory with it",
+                f"{reload_s:.1f} s, {peak_memory_mb(daemon):.0f} MB",
+            ],
+            [
+                "State file",
+                f"{(daemon.settings['state_dir'] / 'state.db').stat().st_size / 1e6:.0f} MB",
+            ],
+        ]
+    print(f"{len(senders.network.topology.probes):,} probes, in batches of {BATCH}\n")
+    header = ["Offered a second", "Taken a second", "Not counted", "Of a core", "CPU µs a result"]
+    print_table([*header, "Oldest save, s"], rows)
+    print_table(["Measure", "Value"], facts)
+
+
+if __name__ == "__main__":
+    main()

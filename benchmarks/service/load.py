@@ -32,9 +32,9 @@ def sustain(daemon, senders, rate_per_s, seconds):
         while not done.wait(SCRAPE_EVERY_S):
             saved_s = daemon.total("faultd_state_last_save_success_timestamp_seconds")
             ages_s.append(time.time() - saved_s)
-            progress.update(SCRAPE_EVERY_S)
+            progress.update()
 
-    with tqdm(total=seconds, desc=f"{rate_per_s:,} a second", unit="s") as progress:
+    with tqdm(total=int(seconds / SCRAPE_EVERY_S), desc=f"{rate_per_s:,} a second") as progress:
         scraper = threading.Thread(target=scrape)
         scraper.start()
         began_s, began_cpu_s, before = time.monotonic(), cpu_s(daemon), senders.sent

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import pydantic
 import pydantic_core
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from typing_extensions import TypedDict
 
 MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
 MAX_BATCH_LENGTH = 10_000
@@ -65,19 +66,28 @@ class Result:
     error: _Note | None = None
     detail: _Note | None = None
 
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def checked(self) -> Self:
+        """Raises ValueError if the keys contradict each other, or say nothing."""
         if self.sent is not None and self.received is not None and self.received > self.sent:
             raise ValueError("more received than sent")
         if self.received == 0:
             self.rtt_ms = self.jitter_ms = None
-        said = (self.rtt_ms, self.received, self.ok, self.error, self.jitter_ms, self.sent)
-        if said.count(None) == len(said) and not self.metrics:
-            raise ValueError("has no ok, measurement or error")
+        elif self.rtt_ms is None and not self.metrics:
+            said = (self.received, self.ok, self.error, self.jitter_ms, self.sent)
+            if said.count(None) == len(said):
+                raise ValueError("has no ok, measurement or error")
         return self
+
+    _check = model_validator(mode="after")(checked)
 
 
 RESULT = pydantic.TypeAdapter(Result)
+# pydantic fills dictionaries twice as fast as dataclasses. These have Result's own keys and rules.
+_Keys = TypedDict("_Keys", Result.__annotations__, total=False)  # type: ignore[misc]
+_SOUND_ARRAY = pydantic.TypeAdapter(
+    Annotated[list[_Keys], Field(max_length=MAX_BATCH_LENGTH, fail_fast=True)],
+    config=Result.__pydantic_config__,
+)
 
 
 def describe(problem: pydantic.ValidationError) -> str:
@@ -103,6 +113,17 @@ def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     """One object or an array of them. A bad element costs only itself."""
     if len(payload) > MAX_PAYLOAD_BYTES:
         return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
+    try:
+        array = payload if payload.startswith(b"[") else b"[%s]" % payload
+        sound = [Result(**keys).checked() for keys in _SOUND_ARRAY.validator.validate_json(array)]
+        if array is payload or len(sound) == 1:
+            return sound, []
+    except (ValueError, TypeError):
+        pass
+    return _read_one_by_one(payload)
+
+
+def _read_one_by_one(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     try:
         document = pydantic_core.from_json(payload.decode("utf-8-sig"))
     except UnicodeDecodeError:

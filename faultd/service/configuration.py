@@ -44,6 +44,10 @@ def load_without_secrets(settings: Settings) -> Configuration:
             "no topology is named; pass --topology FILE, or --config FILE with `topology` in it"
         )
     topology = load_topology(settings.topology)
+    if not topology.probes:
+        raise InputError(
+            f"{settings.topology}: has no probes, so nothing can be found; add `agents` or `probes`"
+        )
     telegraf = TelegrafReader(topology.probes) if settings.telegraf_topics else None
     return Configuration(settings, topology, _load_models(settings, topology), telegraf)
 

@@ -59,7 +59,7 @@ class Replica:
             self._is_following = True
         elif role != "listening" and self._is_following != (role == "following"):
             self._is_following = role == "following"
-            monitor.follow(monitor.snapshot().faults if self._is_following else None)
+            monitor.follow(monitor.faults if self._is_following else None)
         if role not in (self._logged_role, "listening"):
             self._logged_role = role
             log.info(role, replicas=self.election.replicas)
@@ -71,7 +71,7 @@ class Replica:
         if at_once or now.steady_s >= self.election.next_beat_s:
             heartbeat = self.election.beat(now)
             if heartbeat.role == "leading":
-                faults = _INCIDENTS.dump_python(list(map(_abridged, monitor.snapshot().faults)))
+                faults = _INCIDENTS.dump_python(list(map(_abridged, monitor.faults)))
                 heartbeat = heartbeat.model_copy(update={"faults": faults})
             link.publish(self._topic, write_heartbeat(heartbeat))
 

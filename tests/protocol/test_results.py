@@ -22,6 +22,7 @@ GOOD = '{"probe": "a>b", "ok": true}'
     [
         (b"", "not_json"),
         (b"ON", "not_json"),
+        (f"{GOOD},{GOOD}".encode(), "not_json"),
         (b"[" * 50_000, "not_json"),
         (b"[" * 300 + b"]" * 300, "not_json"),
         (b'{"probe": "\\ud800", "ok": true}', "not_json"),
@@ -96,6 +97,9 @@ ELEMENTS = st.dictionaries(st.sampled_from(Result.__slots__), VALUES, max_size=3
 def test_every_element_is_counted_and_what_is_accepted_can_be_written_again(elements):
     results, rejections = read_results(json.dumps(elements).encode())
     assert len(results) + len(rejections) == len(elements)
+    # One bad element sends the whole array down the slow path, which must agree.
+    assert read_results(json.dumps([*elements, None]).encode())[0] == results
+    assert [r for e in elements for r in read_results(json.dumps([e]).encode())[0]] == results
     assert read_results(write_results(results)) == (results, [])
 
 

@@ -67,7 +67,7 @@ def test_a_duplicate_client_id_is_named_and_outlived(tmp_path, mosquitto):
 
 
 def test_without_a_broker_it_starts_its_own(tmp_path):
-    with DaemonProcess(tmp_path, RING, interval=0.2) as daemon:
+    with DaemonProcess(tmp_path, RING, interval=0.2, request_timeout_s=2) as daemon:
         daemon.wait_connected()
         with Agents(daemon.broker) as agents:
             agents.network.break_component("c--d")

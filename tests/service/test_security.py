@@ -102,7 +102,7 @@ def test_under_the_shipped_acl_an_agent_has_only_its_own_topics(keys):
 
 def test_a_client_certificate_is_the_identity(keys):
     with shipped_broker(keys, client_certificates=True) as broker:
-        with daemon_with_password(keys, broker) as daemon:
+        with daemon_with_password(keys, broker, broker_keepalive_s=2) as daemon:
             daemon.wait(lambda: daemon.logged("waiting for the broker"), "refusal")
             assert daemon.total("faultd_mqtt_connected") == 0
         certificate = {"broker_cert_file": "faultd.pem", "broker_key_file": "faultd.key"}

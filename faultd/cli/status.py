@@ -70,7 +70,7 @@ def _report(client: Client, as_json: bool) -> str:
 
 def _text(status: dict[str, Any]) -> str:
     counts = status["counts"]
-    verdicts = (f"{counts[name]:,} {name}" for name in ("healthy", "failing", "unknown"))
+    verdicts = ", ".join(f"{counts[name]:,} {name}" for name in ("healthy", "failing", "unknown"))
     faults = [
         [
             fault["component"],
@@ -94,7 +94,7 @@ def _text(status: dict[str, Any]) -> str:
     planned = [[work["component"], work["state"]] for work in status["planned_work"]]
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
-        f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {', '.join(verdicts)}",
+        f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}",
         _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "COULD BE"], faults, None),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
         _table(["PLANNED WORK", "STATE"], planned),

@@ -26,11 +26,11 @@ def component_answer(snapshot: Snapshot, index: int, evidence: Evidence) -> Json
 
 
 def components_answer(snapshot: Snapshot, *, search: str, page: slice) -> Json:
-    """In a search the shortest ids come first, so that a node stands before its links."""
+    """A search puts matching ids before matching labels, and a node before its links."""
     found = list(snapshot.topology.components)
     if wanted := search.casefold():
         found = [component for component in found if _matches(component, wanted)]
-        found.sort(key=lambda component: len(component.id))
+        found.sort(key=lambda component: (wanted not in component.id.casefold(), len(component.id)))
     return {"total": len(found), "components": [_component(c) for c in found[page]]}
 
 

@@ -107,7 +107,7 @@ export function comparison({ id, failing, passing, rivals }) {
   ];
   return (
     rivals.length > 0 &&
-    section("What the failing probes share", table(["Component", "Fail across it", "Pass"], rows))
+    section("What those failing probes cross", table(["Component", "Failing", "Passing"], rows))
   );
 }
 

@@ -7,7 +7,7 @@ analytical alias resolution (Gunes and Sarac).
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,41 +15,37 @@ from faultd.protocol.targets import Address
 
 Route = Sequence[Address | None]  # from the source's own address; None is a silent hop
 
+_POOL_BITS = 8
+
 
 class Aliases(NamedTuple):
     router: dict[Address, frozenset[Address]]  # all the addresses of each address's router
     mate: dict[Address, Address]
 
 
-def _candidate_mates(seen: set[Address]) -> dict[Address, Address]:
-    mates = {}
-    for address in seen:
-        first = address - int(address) % 4
-        in_block = [first + offset in seen for offset in range(4)]
-        # The first and last addresses of a /30 are never used, so if they are, these are /31s.
-        is_slash_30 = in_block == [False, True, True, False]
-        mate = first + (int(address) % 4 ^ (3 if is_slash_30 else 1))
-        if mate in seen:
-            mates[address] = mate
-    return mates
-
-
-def _steps(route: Route) -> Iterator[tuple[Address, Address]]:
-    """Without the first: a source's address is not one that a packet came in by."""
-    return ((a, b) for a, b in pairwise(route[1:]) if a and b)
+def _candidate_mates(routes: Sequence[Route]) -> dict[Address, Address]:
+    seen = {address for route in routes for address in route if address}
+    # A /30 leaves its first and last address unused, and a pool of links is cut in one way.
+    cut_in_31s = {int(a) >> _POOL_BITS for a in seen if int(a) % 4 in (0, 3)}
+    # A router that shows one address in both directions answers from a pool of loopbacks.
+    steps = {(a, b) for route in routes for a, b in pairwise(route) if a and b}
+    hosts = {route[0] for route in routes}
+    loopbacks = {int(a) >> _POOL_BITS for a, b in steps if (b, a) in steps and a not in hosts}
+    seen = {address for address in seen if int(address) >> _POOL_BITS not in loopbacks}
+    numbers = {a: int(a) ^ (1 if int(a) >> _POOL_BITS in cut_in_31s else 3) for a in seen}
+    return {a: type(a)(number) for a, number in numbers.items() if type(a)(number) in seen}
 
 
 def _corroborated(routes: Sequence[Route], mates: dict[Address, Address]) -> set[Address]:
-    """Neighbouring numbers alone prove nothing. A link must be seen crossed the other way: on
-    the way back between the same two ends, or next to another link that is."""
-    steps = {step for route in routes for step in _steps(route)}
+    """Neighbouring numbers alone prove nothing. A link must be seen crossed the other way, next
+    to another link that is, or at the same place on the way back between the same two hosts."""
+    # A source's address is not one that a packet came in by.
+    steps = {(a, b) for route in routes for a, b in pairwise(route[1:]) if a and b}
     confirmed = {end for a, b in steps if (mates.get(b), mates.get(a)) in steps for end in (a, b)}
-    between: dict[tuple[Address | None, Address | None], set[Address]] = defaultdict(set)
-    for route in routes:
-        between[route[0], route[-1]].update(filter(None, route[1:]))
-    for (source, target), hops in between.items():
-        way_back = between.get((target, source), set())
-        confirmed.update(hop for hop in hops if mates.get(hop) in way_back)
+    places = {(r[0], r[-1], len(r), at, hop) for r in routes for at, hop in enumerate(r) if at}
+    for source, target, length, at, hop in places:
+        if hop in mates and (target, source, length, length - at, mates[hop]) in places:
+            confirmed.add(hop)
     return confirmed
 
 
@@ -71,7 +67,7 @@ def resolve_aliases(all_routes: Iterable[Route]) -> Aliases:
         visits = [number for member in members for number in on_routes[member]]
         return members if len(visits) == len(set(visits)) else None
 
-    candidates = _candidate_mates(set(on_routes))
+    candidates = _candidate_mates(routes)
     mate: dict[Address, Address] = {}
     for near in sorted(_corroborated(routes, candidates), key=int):
         far = candidates[near]

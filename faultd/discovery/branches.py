@@ -1,6 +1,8 @@
 """Every equal-cost path from an agent to a target, and flows that stay on each."""
 
+import asyncio
 import math
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,6 +12,8 @@ from faultd.topology.mesh import FIRST_SOURCE_PORT
 
 MAX_FLOWS = 512  # enough to be sure of about sixty paths
 _MISS_PROBABILITY = 0.001
+_RETRACES = 5
+_SECOND_CHANCES = 4
 _FLOWS_KEPT_PER_PATH = 2  # one failing probe could be lying; and their replies may differ in path
 
 
@@ -35,46 +39,58 @@ def flows_needed(paths_seen: int) -> int:
     return math.ceil(math.log(_MISS_PROBABILITY / (k + 1)) / math.log(k / (k + 1)))
 
 
-async def _trace_flow(trace: Tracer, agent: str, target: str, source_port: int) -> Flow:
-    """A hop that is silent only now has met its rate limit, and a second trace fills it in."""
-    params = {"protocol": "udp", "source_port": source_port}
-    first = await trace(agent, target, params)
-    if first.echoed and None in first.hops:
-        second = await trace(agent, target, params)
-        if len(second.hops) == len(first.hops):
-            first.hops = [a or b for a, b in zip(first.hops, second.hops, strict=True)]
-    return Flow(agent, target, first, source_port)
+class _Search:
+    def __init__(self, trace: Tracer, agent: str, target: str) -> None:
+        self._trace, self._agent, self._target = trace, agent, target
+        self.by_path: dict[tuple[object, ...], list[Flow]] = {}
+        self.tried = self.answered = 0
 
+    async def try_next_flow(self) -> Trace:
+        port = FIRST_SOURCE_PORT + self.tried
+        self.tried += 1
+        ask = partial(
+            self._trace, self._agent, self._target, {"protocol": "udp", "source_port": port}
+        )
+        trace = await ask()
+        if not trace.echoed:
+            return trace
+        # A router that has only met its rate limit must not pass for another, silent one.
+        for _ in range(_RETRACES):
+            if None not in trace.hops or tuple(trace.hops) in self.by_path:
+                break
+            if len(again := (await ask()).hops) == len(trace.hops):
+                trace.hops = [a or b for a, b in zip(trace.hops, again, strict=True)]
+        self.answered += 1
+        flow = Flow(self._agent, self._target, trace, port)
+        self.by_path.setdefault(tuple(trace.hops), []).append(flow)
+        return trace
 
-async def _udp_flows(trace: Tracer, first: Flow) -> Found:
-    agent, target = first.agent, first.target
-    by_path = {tuple(first.trace.hops): [first]}
-    tried, answered = 1, 1
-    while answered < flows_needed(len(by_path)) and tried < MAX_FLOWS:
-        flow = await _trace_flow(trace, agent, target, FIRST_SOURCE_PORT + tried)
-        tried += 1
-        if flow.trace.echoed:
-            answered += 1
-            by_path.setdefault(tuple(flow.trace.hops), []).append(flow)
-        elif tried - answered > flows_needed(len(by_path)):
-            break
-    note = None
-    if tried > answered:
-        note = f"{tried - answered} of {tried} flows got no answer; a path may be broken"
-    elif answered < flows_needed(len(by_path)):
-        note = f"there may be more than the {len(by_path)} paths that {tried} flows found"
-    kept = (flows[:_FLOWS_KEPT_PER_PATH] for flows in by_path.values())
-    return Found(list(chain.from_iterable(kept)), note)
+    async def finish(self) -> Found:
+        while max(self.answered, self.tried - self.answered) < flows_needed(len(self.by_path)):
+            if self.tried == MAX_FLOWS:
+                break
+            await self.try_next_flow()
+        note = None
+        if self.tried > self.answered:
+            lost = self.tried - self.answered
+            note = f"{lost} of {self.tried} flows got no answer; a path may be broken"
+        elif self.tried == MAX_FLOWS:
+            note = f"there may be more than the {len(self.by_path)} paths that were found"
+        kept = (flows[:_FLOWS_KEPT_PER_PATH] for flows in self.by_path.values())
+        return Found(list(chain.from_iterable(kept)), note)
 
 
 async def find_flows(trace: Tracer, agent: str, target: str) -> Found:
     """UDP flows if an agent answers at the target, and otherwise the one path of ICMP."""
     ping = await trace(agent, target, {})
-    if ping.reached and ping.hops == [ping.source]:
+    if ping.hops == [ping.source]:
         return Found([])  # the agent's own address
-    first = await _trace_flow(trace, agent, target, FIRST_SOURCE_PORT)
-    if first.trace.echoed:
-        return await _udp_flows(trace, first)
+    search = _Search(trace, agent, target)
+    first = await search.try_next_flow()
+    if not (first.reached or first.error):  # a firewall, or one broken path among several
+        await asyncio.gather(*(search.try_next_flow() for _ in range(_SECOND_CHANCES)))
+    if search.answered:
+        return await search.finish()
     if ping.echoed:
         return Found([Flow(agent, target, ping)])
     last_hop = f" after {ping.hops[-1]}" if ping.hops else ""

@@ -12,7 +12,7 @@ from tests.lab import plan
 from tests.lab.namespaces import forwarded
 from tests.lab.network import Network
 from tests.support.asker import Asker
-from tests.support.processes import FAULTD, Process, program, wait_until
+from tests.support.processes import FAULTD, Process, faultd, program, wait_until
 
 _BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
 _HTTP_PORT = 21469
@@ -80,6 +80,16 @@ class Lab:
         path.write_text(yaml.safe_dump(plan.inventory() | {"probes": flows}, sort_keys=False))
         return path
 
+    def discover(self):
+        """The file that `faultd discover` makes when the agents' hosts are its targets."""
+        targets = ",".join(map(plan.address, plan.AGENTS))
+        words = ["--broker", self.broker_url, "--agents", ",".join(plan.AGENTS)]
+        done = faultd("discover", *words, "--targets", targets)
+        assert done.returncode == 0, done.stderr
+        path = self.folder / "discovered.yaml"
+        path.write_text(done.stdout)
+        return path
+
     def _flows(self, agent, peer):
         wanted = dict.fromkeys(plan.PAIR, _FLOWS_PER_MEMBER)
         for port in range(21500, 21700):
@@ -136,6 +146,11 @@ class Daemon:
                 value
             )
         return found
+
+    def wait_for_results(self, count):
+        """A wrong answer needs time to appear, which a busy machine cannot count in seconds."""
+        enough = self.series("faultd_results_total")[None] + count
+        wait_until(lambda: self.series("faultd_results_total")[None] >= enough, "further results")
 
     def failing_probes(self):
         return {probe for probe, failing in self.series("faultd_probe_failing").items() if failing}

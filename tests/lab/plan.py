@@ -27,6 +27,11 @@ class Link(NamedTuple):
     def device(self):
         return f"link{self.number}"
 
+    @property
+    def traced_id(self):
+        """What `faultd discover` calls it."""
+        return "--".join(sorted(map(self.address, self.ends)))
+
     def far_end(self, end):
         return self.ends[1 - self.ends.index(end)]
 

@@ -18,18 +18,12 @@ def daemon(shared_daemon, lab):
     return shared_daemon
 
 
-def let_the_daemon_ask(daemon, results):
-    """A wrong answer needs the time to appear, which is counted in results and not in seconds."""
-    enough = daemon.series("faultd_results_total")[None] + results
-    wait_until(lambda: daemon.series("faultd_results_total")[None] >= enough, "further results")
-
-
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_fault_is_named_and_nothing_else_and_it_closes_after_repair(lab, daemon, name):
     scenario, first_event = SCENARIOS[name], len(daemon.events())
     scenario.stage(lab.network)
     wait_until(lambda: len(daemon.open_faults()) >= len(scenario.components), "fault")
-    let_the_daemon_ask(daemon, 60)
+    daemon.wait_for_results(60)
     assert daemon.series("faultd_fault").keys() == scenario.components
     if scenario.symptom:
         assert {fault["symptom"] for fault in daemon.open_faults().values()} == {scenario.symptom}
@@ -46,7 +40,7 @@ def test_a_killed_agent_is_no_fault_though_its_peers_probe_it(lab, daemon):
     lab.agents["waw-1"].kill()
     wait_until(lambda: daemon.series("faultd_agent_up")["waw-1"] == 0, "lost agent")
     wait_until(lambda: "no agent answers UDP echo" in lab.agents["lon-1"].log, "refused echo")
-    let_the_daemon_ask(daemon, 100)
+    daemon.wait_for_results(100)
     assert not named_since(daemon, first_event)
     assert not daemon.failing_probes()
 
@@ -55,7 +49,7 @@ def test_a_target_that_polices_icmp_gets_no_link_blamed(lab, daemon):
     first_event = len(daemon.events())
     lab.network.police_icmp("ber", per_s=2)
     wait_until(lambda: len(daemon.failing_probes()) >= 3, "policed probes")
-    let_the_daemon_ask(daemon, 150)
+    daemon.wait_for_results(150)
     assert all(probe.endswith(">ber") for probe in daemon.failing_probes())
     lab.repair()
     wait_until_quiet(daemon)

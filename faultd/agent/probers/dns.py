@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 import dns.exception
+import dns.flags
 import dns.message
 import dns.rcode
 from pydantic import Field
@@ -38,9 +39,12 @@ def _query(params: DnsParams) -> bytes:
 
 def _fault_in(reply: bytes, params: DnsParams) -> str | None:
     try:
-        rcode = dns.message.from_wire(reply, question_only=True).rcode()
+        answer = dns.message.from_wire(reply, question_only=True)
     except dns.exception.DNSException:
+        answer = None
+    if answer is None or not answer.flags & dns.flags.QR:
         return "the answer is not DNS"
+    rcode = answer.rcode()
     # Without a name the question is only whether the server answers, and one that serves its
     # own zones alone refuses to speak of the root.
     if rcode == dns.rcode.NOERROR or (rcode == dns.rcode.REFUSED and not params.name):

@@ -1,6 +1,7 @@
 """One HTTP or HTTPS GET on a new connection. Each redirect passes the allow list again."""
 
 import asyncio
+import os
 import time
 from typing import Annotated, NamedTuple
 
@@ -100,8 +101,10 @@ def _why(problem: aiohttp.ClientError) -> Exception:
     if isinstance(problem, aiohttp.ClientSSLError):
         return CheckFailedError(f"TLS: {problem.strerror}")
     if isinstance(problem, aiohttp.ClientConnectorError):
-        is_own = problem.errno is not None and problem.errno not in NETWORK_ERRNOS
-        return problem.os_error if is_own else CheckFailedError(str(problem.os_error))
+        if problem.errno is None:
+            return CheckFailedError("the connection was closed")
+        is_own = problem.errno not in NETWORK_ERRNOS
+        return problem.os_error if is_own else CheckFailedError(os.strerror(problem.errno))
     return CheckFailedError(f"no valid HTTP answer ({type(problem).__name__})")
 
 

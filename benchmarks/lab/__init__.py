@@ -1,0 +1,17 @@
+"""Benchmarks with real packets, in the lab of tests/lab. They need root."""
+
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.lab.lab import Lab
+from tests.lab.namespaces import why_not_possible
+
+
+@contextmanager
+def running_lab():
+    if reason := why_not_possible():
+        sys.exit(reason)
+    with tempfile.TemporaryDirectory(prefix="faultd-lab-") as folder, Lab(Path(folder)) as lab:
+        yield lab

@@ -21,6 +21,9 @@ from faultd.monitor.sweep import ROTATION_INTERVALS
 from faultd.topology.model import Topology
 
 _PASS_NATS = 4.6  # a faulty path passes once in a hundred
+_STEADY_DELAY_NATS = 2.0  # a shift in every sample is ruled out by a few
+# For partial loss, steady delay and any other level: the evidence that rules it out, and how much.
+_RULED_OUT_BY = ((0, _PASS_NATS), (1, _STEADY_DELAY_NATS), (1, _PASS_NATS))
 _VALID_PERIODS = 3
 _SAME_ONSET_S = 5.0  # failures that come to light this close together are taken to begin together
 _SAME_ROUND_S = 1.0  # tools that send unasked finish the probes of one round in any order
@@ -38,8 +41,8 @@ class Evidence:
         self.lasts_forever: Mask = np.isinf(self._stated_validity_s)
         self._onset_s = np.full(len(topology.components), -np.inf)
         self._failures_count_from_s = np.full(count, -np.inf)
-        self._shown: Mask = np.zeros((2, count), bool)  # failing with partial loss, with delay
-        self._to_rule_out: Mask = np.zeros((2, count), bool)
+        self._shown: Mask = np.zeros((len(_RULED_OUT_BY), count), bool)  # by failing probes
+        self._to_rule_out: Mask = np.zeros_like(self._shown)  # by their neighbours
         self.errored: Mask = np.zeros(count, bool)
         self.lying: Mask = np.zeros(count, bool)
         self.adopted_level: Mask = np.zeros(count, bool)  # since it last failed
@@ -101,8 +104,12 @@ class Evidence:
     @property
     def cannot_vouch(self) -> Mask:
         """Probes that no number of samples would turn into a pass now."""
-        unmeasured: Mask = self._to_rule_out[1] & ~self._detector.has_baseline
-        return unmeasured | self._just_adopted
+        return (self._near_delay & ~self._detector.has_baseline) | self._just_adopted
+
+    @property
+    def _near_delay(self) -> Mask:
+        near: Mask = self._to_rule_out[1] | self._to_rule_out[2]
+        return near
 
     def symptoms(self, probes: Indices) -> list[str]:
         reasons = [self._detector.reasons[code] for code in self._detector.reason[probes]]
@@ -124,22 +131,23 @@ class Evidence:
         return np.where(np.isnan(stated_s), periods_s + self._policy.request_timeout_s, stated_s)
 
     def _rules_out(self, symptoms: Mask) -> Mask:
-        unproven = symptoms & (self._streams.clean_nats < _PASS_NATS)
-        enough: Mask = np.isfinite(self._streams.clean_since_s) & ~(unproven[0] | unproven[1])
+        enough: Mask = np.isfinite(self._streams.clean_since_s)
+        for shown, (kind, least_nats) in zip(symptoms, _RULED_OUT_BY, strict=True):
+            enough &= ~shown | (self._streams.clean_nats[kind] >= least_nats)
         return enough
 
     def _follow_symptoms(self, failing: Mask) -> None:
         shown = np.zeros_like(self._shown)
         if failing.any():
             reasons = np.array(self._detector.reasons)
-            loss = (reasons == "loss")[self._detector.reason]
-            partial = failing & ~self._streams.down & (reasons != "reported")[self._detector.reason]
-            shown = np.stack([partial & loss, partial & ~loss])
+            other = ~np.isin(reasons, ["loss", "latency", *_TOTAL_SYMPTOMS])
+            kinds = np.stack([reasons == "loss", reasons == "latency", other])
+            shown = kinds[:, self._detector.reason] & failing & ~self._streams.down
         if not np.array_equal(shown, self._shown):
             shares = self._topology.shares
             self._shown = shown
             self._to_rule_out = np.stack([shares @ (row @ shares) > 0 for row in shown])
-        self._just_adopted &= self._to_rule_out[1]
+        self._just_adopted &= self._near_delay
 
     def _withdraw_passes(self, failed: Indices, unasked: Mask) -> None:
         streams = self._streams

@@ -25,7 +25,7 @@ from faultd.monitor.watch import Watch
 _DECLARE_HOLD_S = 0.4
 _PATIENCE_S = 60.0  # for probes that could narrow a group
 _KEEP_PROBABILITY = 0.5
-_SYMPTOM_HOLD_S = 3.0
+_CHANGE_HOLD_S = 3.0  # of symptom or alternatives, which waver while a repair comes to light
 _CLOSE_HOLD_S = 2.0  # doubled for each recent repair, so that a flapping link stays one fault
 _LONGEST_CLOSE_HOLD_S = 120.0
 _FLAP_MEMORY_S = 600.0
@@ -40,7 +40,7 @@ class _Fault:
     component: int
     witnesses: Indices  # the probes that have failed for it
     supported_s: float = -np.inf  # its latest bad sample
-    symptom_seen_s: float = -np.inf
+    differs_since_s: float | None = None  # from what was last announced
     closing_since_s: float | None = None
 
 
@@ -58,8 +58,8 @@ class Lifecycle:
     @property
     def on_hold(self) -> bool:
         """Whether time alone may soon change something."""
-        closing = any(fault.closing_since_s is not None for fault in self._open)
-        return closing or bool(self._probable_since_s)
+        changing = any(fault.closing_since_s or fault.differs_since_s for fault in self._open)
+        return changing or bool(self._probable_since_s)
 
     def update(self, now_s: float, unix_s: float, unanswered: Indices, askable: Mask) -> None:
         watch = self._watch
@@ -73,6 +73,7 @@ class Lifecycle:
             unclaimed = [other for other in unclaimed if other is not group]
             if group is None or group.probability < _KEEP_PROBABILITY:
                 doubted.append(fault)
+                fault.differs_since_s = None
             else:
                 self._refresh(fault, group, not in_question[group.members].any(), now_s, unix_s)
         declared = self._ripe(unclaimed, in_question, askable, now_s)
@@ -80,7 +81,8 @@ class Lifecycle:
             if (renamed := self._declare(group, doubted, now_s, unix_s)) is not None:
                 doubted = [fault for fault in doubted if fault is not renamed]
         self._close_ended(doubted, bool(declared), now_s, unix_s)
-        watch.set_faults({fault.component for fault in self._open})
+        opened = {fault.component for fault in self._open}
+        watch.set_faults(opened, opened - {fault.component for fault in doubted})
 
     def adopt(self, incidents: Sequence[Incident], unix_s: float) -> None:
         """Make these the open faults: those saved, those before a reload, or a leader's."""
@@ -91,10 +93,11 @@ class Lifecycle:
             component = watch.topology.component_index.get(incident.component)
             known = before.pop(incident.id, None)
             crossing = _NONE if component is None else watch.topology.crossing(component)
-            if component is None or not len(crossing):
-                self._end_unseen(incident, "removed", unix_s)
-            elif watch.topology.in_planned_work[component] or watch.excused[crossing].all():
+            planned = component is not None and watch.topology.in_planned_work[component]
+            if planned or (len(crossing) and watch.excused[crossing].all()):
                 self._end_unseen(incident, "maintenance", unix_s)
+            elif component is None or not len(crossing):
+                self._end_unseen(incident, "removed", unix_s)
             else:
                 failing = crossing[watch.detector.verdict[crossing] == Verdict.FAILING]
                 witnesses = np.union1d(failing, known.witnesses if known else _NONE)
@@ -107,7 +110,8 @@ class Lifecycle:
         for fault in before.values():
             reason = self._ending(fault, np.zeros_like(watch.excused)) or "superseded"
             self._log.close(fault.incident, reason, unix_s)
-        watch.set_faults({fault.component for fault in self._open})
+        opened = {fault.component for fault in self._open}
+        watch.set_faults(opened, opened)
 
     def _end_unseen(self, incident: Incident, reason: str, unix_s: float) -> None:
         if all(past.id != incident.id for past in self._log.past):
@@ -120,6 +124,9 @@ class Lifecycle:
         watch, ripe, since_s, to_verify = self._watch, [], {}, [_NONE]
         for group in groups:
             if group.probability < watch.policy.declare_probability or not len(group.explained):
+                continue
+            failed_s = watch.streams.doubt_since_s[group.explained].min()
+            if watch.presence.any_unheard(group.members, min(failed_s, now_s)):
                 continue
             began_s = self._probable_since_s.get(group.name, now_s)
             last_bad_s = watch.streams.last_bad_s[group.explained]
@@ -160,7 +167,7 @@ class Lifecycle:
         )
         incident = self._log.tell("opened", incident, unix_s)
         supported_s = watch.streams.last_bad_s[group.explained].max()
-        self._open.append(_Fault(incident, group.name, group.explained, supported_s, now_s))
+        self._open.append(_Fault(incident, group.name, group.explained, supported_s))
         return None
 
     def _refresh(
@@ -172,26 +179,33 @@ class Lifecycle:
             return
         fault.witnesses = np.union1d(fault.witnesses, group.explained)
         fault.supported_s = watch.streams.last_bad_s[group.explained].max()
-        symptom = self._symptom(group)
-        if symptom == before.symptom or now_s - fault.symptom_seen_s >= _SYMPTOM_HOLD_S:
-            fault.symptom_seen_s = now_s
-        else:
-            symptom = before.symptom
         failing = int((watch.evidence.verdict[fault.witnesses] == Verdict.FAILING).sum())
-        after = replace(before, symptom=symptom, failing_probes=failing)
-        if settled:
-            named = watch.topology.components[fault.component]
-            after = replace(
-                after,
+        fault.incident = replace(before, failing_probes=failing)
+        named = watch.topology.components[fault.component]
+        if named.id == before.component and 2 * len(group.explained) < failing:
+            fault.differs_since_s = None
+            return  # most of its probes are in doubt, and the few others do not speak for it
+        alternatives = (
+            self._alternatives(group, fault.component) if settled else before.alternatives
+        )
+        news = named.id, alternatives, self._symptom(group)
+        if news == (before.component, before.alternatives, before.symptom):
+            fault.differs_since_s = None
+            if settled:
+                fault.incident = replace(fault.incident, probability=float(group.probability))
+            return
+        if fault.differs_since_s is None:
+            fault.differs_since_s = now_s
+        if named.id != before.component or now_s - fault.differs_since_s >= _CHANGE_HOLD_S:
+            changed = replace(
+                fault.incident,
                 component=named.id,
                 kind=named.kind,
-                alternatives=self._alternatives(group, fault.component),
+                alternatives=alternatives,
+                symptom=news[2],
                 probability=float(group.probability),
             )
-        told = ("component", "alternatives", "symptom")
-        if any(getattr(after, key) != getattr(before, key) for key in told):
-            after = self._log.tell("changed", after, unix_s)
-        fault.incident = after
+            fault.incident, fault.differs_since_s = self._log.tell("changed", changed, unix_s), None
 
     def _close_ended(
         self, doubted: list[_Fault], just_declared: bool, now_s: float, unix_s: float

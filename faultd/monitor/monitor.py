@@ -65,6 +65,10 @@ class Monitor:
         if saved is not None:
             self._restore(saved)
 
+    @property
+    def faults(self) -> tuple[Incident, ...]:
+        return self._lifecycle.faults
+
     def receive(self, now: Instant, agent: str, results: list[Result]) -> list[Rejection]:
         """Take the results of one message. They count from the next step."""
         now_s = now.steady_s + self._origin_s
@@ -78,7 +82,7 @@ class Monitor:
         return rejections
 
     def agent_announced(self, now: Instant, agent: str, state: AgentState) -> None:
-        self._watch.presence.announce(agent, state)
+        self._watch.presence.announce(now.steady_s + self._origin_s, agent, state)
         # Whatever it was asked before it came, or before it went, is lost.
         if (position := self._watch.presence.index.get(agent)) is not None:
             self._watch.ledger.is_open[self._watch.presence.of_probe == position] = False

@@ -9,6 +9,7 @@ from faultd.topology.model import Topology
 
 _LEAST_OVERDUE_S = 3.0  # longer than a probe takes to time out in a usual agent
 _OVERDUE_ANSWER_TIMES = 3.0
+_LAST_RESULTS_S = 2.0  # results that were on their way when an agent left are no sign of life
 _ANSWER_TIME_DECAY = 0.9
 
 
@@ -24,7 +25,10 @@ class Presence:
             [size - 1 if p.agent is None else self.index[p.agent] for p in topology.probes], np.intp
         )
         self.probe_counts = np.bincount(self.of_probe, minlength=size)
+        own = [topology.component_index.get(f"agent:{name}", -1) for name in self.ids]
+        self.component: Indices = np.array([*own, -1], np.intp)  # -1 if it is none
         self.announced: dict[int, AgentState] = {}
+        self._announced_s = np.full(size, -np.inf)
         self.heard_s = np.full(size, -np.inf)
         self.takes_requests: Mask = np.zeros(size, bool)  # it has quoted a request's id
         self._unanswered_since_s = np.full(size, np.inf)
@@ -32,9 +36,10 @@ class Presence:
         self.gone: Mask = np.zeros(size, bool)  # by its own word, or its last will
         self.silent: Mask = np.zeros(size, bool)
 
-    def announce(self, agent: str, state: AgentState) -> None:
+    def announce(self, now_s: float, agent: str, state: AgentState) -> None:
         if (position := self.index.get(agent)) is not None:
             self.announced[position] = state
+            self._announced_s[position] = now_s
             self.gone[position] = state != "online"
             self._unanswered_since_s[position] = np.inf
 
@@ -42,7 +47,7 @@ class Presence:
         if (position := self.index.get(agent)) is None:
             return
         self.heard_s[position] = now_s
-        self.gone[position] = False
+        self.gone[position] &= now_s - self._announced_s[position] < _LAST_RESULTS_S
         self._unanswered_since_s[position] = np.inf
         self.takes_requests[position] |= quotes_request
         if sent_s is not None:
@@ -88,6 +93,10 @@ class Presence:
         stopped = ~has_fresh & (ignores | was_heard) & (now_s - self.heard_s > timeout_s)
         self.silent = np.where(self.takes_requests, ignores, stopped)
         self.silent[-1] = False
+
+    def any_unheard(self, components: Indices, since_s: float) -> bool:
+        """Whether one of these is an agent that may just have stopped."""
+        return bool(np.isin(self.component[self.heard_s < since_s], components).any())
 
     def state(self, agent: int) -> str:
         if self.gone[agent]:

@@ -89,7 +89,7 @@ def probes(watch: Watch, faults: Sequence[Incident], to_unix_s: float) -> ProbeC
         statistic=detector.statistic.copy(),
         last_result_unix_s=np.where(np.isfinite(last_s), last_s + to_unix_s, np.nan),
         unexplained=unexplained,
-        lying=evidence.lying & (evidence.verdict == Verdict.FAILING),
+        lying=evidence.lying & (evidence.verdict == Verdict.FAILING) & ~watch.behind_fault,
         notes=dict(watch.notes),
     )
 

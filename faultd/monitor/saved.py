@@ -15,7 +15,7 @@ from faultd.topology.model import Topology
 Keys = NDArray[np.uint64]
 Rows = NDArray[np.void]
 
-_STREAM_FIELDS = ("last_s", "last_bad_s", "period_s", "doubt_since_s", "clean_since_s")
+_STREAM_FIELDS = ("last_s", "last_bad_s", "period_s", "doubt_since_s", "clean_since_s", "down")
 _EVIDENCE_FIELDS = ("lying", "adopted_level")
 
 

@@ -26,12 +26,9 @@ class Streams:
         self.clean_nats = np.zeros((2, probe_count))
         self._last_nats = np.zeros((2, probe_count))
         self._lost_in_a_row = np.zeros(probe_count)
+        self.down: Mask = np.zeros(probe_count, bool)  # nothing got through, at its last bad sample
         self.undecided: Mask = np.zeros(probe_count, bool)
         self.has_levels: Mask = np.ones(probe_count, bool)  # gives what a baseline is made of
-
-    @property
-    def down(self) -> Mask:
-        return self._lost_in_a_row >= _DOWN_AFTER_PACKETS
 
     def add(self, samples: Samples, outcome: Outcome) -> None:
         batch = _ByProbe(samples.probe)
@@ -55,16 +52,16 @@ class Streams:
         np.minimum.at(self.clean_since_s, samples.probe[in_run], time_s[in_run])
         self._last_nats[:, probes] = nats[:, last].clip(min=0)
 
-        well = ~bad & ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
+        well = ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
         self.well_s[samples.probe[well]] = time_s[well]
         self.doubt_since_s[samples.probe[well]] = np.inf
         doubted = bad & batch.after_last(well)
         np.minimum.at(self.doubt_since_s, samples.probe[doubted], time_s[doubted])
 
-        answered = ~(samples.received == 0)
-        self._lost_in_a_row[samples.probe[answered]] = 0
-        lost = np.nan_to_num(samples.sent, nan=1)
-        self._lost_in_a_row[probes] += batch.sum(lost, batch.after_last(answered))
+        self._count_losses(batch, samples, ~in_run)
+        ended_bad = samples.probe[bad]
+        self.down[ended_bad] = self._lost_in_a_row[ended_bad] >= _DOWN_AFTER_PACKETS
+        self._count_losses(batch, samples, in_run)
 
     def forget_clean_before(self, probes: Indices, cutoff_s: Floats) -> None:
         """Cut clean runs down to the samples that, by each probe's period, came after a time."""
@@ -83,6 +80,12 @@ class Streams:
         for name, column in vars(self).items():
             if isinstance(column, np.ndarray):
                 column[..., probes] = getattr(other, name)[..., from_probes]
+
+    def _count_losses(self, batch: "_ByProbe", samples: Samples, among: Mask) -> None:
+        answered = among & (samples.received != 0)
+        self._lost_in_a_row[samples.probe[answered]] = 0
+        lost = np.where(np.isnan(samples.sent), 1, samples.sent)
+        self._lost_in_a_row[batch.probes] += batch.sum(lost, among & batch.after_last(answered))
 
     def _follow_rhythm(self, batch: "_ByProbe", time_s: Floats) -> None:
         period_s = self.period_s[batch.probes]

@@ -7,6 +7,7 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.detection.detector import Detector
 from faultd.detection.model import Model, default_model
+from faultd.detection.samples import Verdict
 from faultd.diagnosis.localiser import Localiser
 from faultd.diagnosis.planned_work import excused_probes
 from faultd.errors import InputError, did_you_mean
@@ -42,7 +43,7 @@ class Watch:
         self.excused = excused_probes(topology)
         self.behind_fault: Mask = np.zeros(count, bool)  # every try crosses a declared fault
         self.teaches: Mask = ~self.excused
-        self._faults: set[int] = set()
+        self._faults: tuple[set[int], set[int]] = set(), set()
 
     @property
     def answers_requests(self) -> Mask:
@@ -60,7 +61,9 @@ class Watch:
             probes, measured_s = probes[~errored], measured_s[~errored]
         if results:
             samples = to_samples(results, probes, measured_s, self.detector.metric_names)
-            outcome = self.detector.update(samples, self.teaches[probes])
+            # The detector keeps a failing probe's samples apart itself, to adopt a lasting level.
+            apart = (self.detector.verdict[probes] == Verdict.FAILING) & ~self.excused[probes]
+            outcome = self.detector.update(samples, self.teaches[probes] | apart)
             self.streams.add(samples, outcome)
             if outcome.changes:
                 self.evidence.note(outcome.changes, self.behind_fault, ~self.answers_requests)
@@ -71,9 +74,12 @@ class Watch:
         self.ledger.expire(now_s - self.policy.request_timeout_s)
         evidence.judge_freshness(now_s, self.answers_requests)
         presence.judge_silence(now_s, evidence.fresh, leading)
-        in_sight = ~(presence.gone | presence.silent) & connected
+        away = presence.gone | presence.silent
+        in_sight = ~away[presence.of_probe] & connected
+        for component in presence.component[away & (presence.component >= 0)]:
+            in_sight[self.topology.crossing(component)] = False  # its peers get no echo
         before = evidence.counted
-        evidence.count(now_s, in_sight[presence.of_probe], self.excused)
+        evidence.count(now_s, in_sight, self.excused)
         changed = np.flatnonzero(evidence.counted != before)
         if len(changed):
             self.localiser.set_verdicts(changed, evidence.counted[changed])
@@ -87,18 +93,19 @@ class Watch:
         moved = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
         self.notes = {moved[probe]: note for probe, note in other.notes.items() if probe in moved}
 
-    def set_faults(self, components: set[int]) -> None:
-        if components != self._faults:
-            self._faults = components
-            crossings = self.topology.shares_by_component[:, sorted(components)]
-            self.teaches = ~self.excused
-            self.teaches[crossings.indices] = False
-            self.behind_fault = np.zeros_like(self.teaches)
-            self.behind_fault[crossings.indices[crossings.data >= SURE_SHARE]] = True
+    def set_faults(self, opened: set[int], standing: set[int]) -> None:
+        """A fault that may be over accounts for no new failure: its return is a new onset."""
+        if (opened, standing) != self._faults:
+            self._faults = opened, standing
+            self.teaches, self.behind_fault = ~self.excused, np.zeros_like(self.excused)
+            for component in opened:
+                self.teaches[self.topology.crossing(component)] = False
+                self.behind_fault[self.surely_crossing(component)] |= component in standing
 
     def surely_crossing(self, component: int) -> Indices:
-        column = self.topology.shares_by_component[:, [component]]
-        return np.array(column.indices[column.data >= SURE_SHARE], np.intp)
+        columns = self.topology.shares_by_component
+        shares = columns.data[columns.indptr[component] : columns.indptr[component + 1]]
+        return self.topology.crossing(component)[shares >= SURE_SHARE]
 
     def _keep_notes(self, admitted: Admitted) -> None:
         for probe, result in zip(admitted.probes, admitted.results, strict=True):

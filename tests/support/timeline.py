@@ -39,11 +39,16 @@ class Timeline:
 
     @property
     def named(self):
-        return sorted(fault.component for fault in self.snapshot.faults)
+        return sorted(fault.component for fault in self.monitor.faults)
 
     @property
     def story(self):
         return [(event.type, event.component) for event in self.events]
+
+    def learned(self):
+        self.send_rounds(40)
+        self.run(2)
+        return self
 
     def send(self, agent, results):
         self._next_step_s = min(self._next_step_s, self.elapsed_s)
@@ -69,10 +74,14 @@ class Timeline:
             if due_s > began_s + seconds:
                 self.elapsed_s = began_s + seconds
                 return None
-            self.elapsed_s = due_s
+            self.elapsed_s = max(due_s, self.elapsed_s)
             self._step()
             if until and until():
                 return self.elapsed_s - began_s
+
+    def expect(self, *components, seconds=30):
+        """Wait until exactly these are the faults."""
+        return self.wait(lambda: self.named == sorted(components), seconds)
 
     def wait(self, until, seconds=30):
         took_s = self.run(seconds, until)

@@ -12,7 +12,11 @@ from faultd.detection.evidence import ModelTables, directed
 
 WINDOW = 120
 FIRST_BASELINE_AFTER = 30
-SPREAD_QUANTILE = 0.95
+SPREAD_QUANTILE = 0.97
+# Congestion returns, often daily, so a spread shrinks slowly: by half in 500 samples. It at most
+# doubles at a refresh, so that the start of a fault cannot hide the rest.
+_SPREAD_KEPT, _MOST_SPREAD_GROWTH = 0.98, 2.0
+_MOST_REMEMBERED = 4.0  # times the window's own spread
 # Any 30 samples in a row have this many before a refresh, wherever the refreshes fall.
 _LEAST_FOR_FIRST = FIRST_BASELINE_AFTER - REFRESH_EVERY + 1
 _LEAST_TO_REPLACE = 45
@@ -86,18 +90,18 @@ class Baselines:
 
     def refresh(self, probes: Indices) -> None:
         least = np.where(np.isnan(self.level[probes]), _LEAST_FOR_FIRST, _LEAST_TO_REPLACE)
-        self._estimate(probes, self.use[probes] == TAUGHT, least)
+        self._estimate(probes, self.use[probes] == TAUGHT, least, _MOST_SPREAD_GROWTH)
 
     def adopt(self, probes: Indices, failing: Mask) -> Mask:
         """Take an alarm's samples as normal, where each `failing` measurement has enough."""
         held = self.use[probes] == HELD
         counts = (held[:, None] & ~np.isnan(self.window[probes])).sum(axis=2)
         able: Mask = ((counts >= _LEAST_TO_ADOPT) | ~failing).all(axis=1)
-        self._estimate(probes[able], held[able], np.array(_LEAST_TO_ADOPT))
+        self._estimate(probes[able], held[able], np.array(_LEAST_TO_ADOPT), np.inf)
         self.use[probes[able]] = np.where(held[able], TAUGHT, BARRED)
         return able
 
-    def _estimate(self, probes: Indices, usable: Mask, least: Indices) -> None:
+    def _estimate(self, probes: Indices, usable: Mask, least: Indices, growth: float) -> None:
         windows = np.where(usable[:, None], self.window[probes], np.nan)
         row, measurement = ((~np.isnan(windows)).sum(axis=2) >= least).nonzero()
         probe = probes[row]
@@ -105,7 +109,9 @@ class Baselines:
         level, spread = level_and_spread(windows[row, measurement], tables.sign[cell])
         floor = np.maximum(tables.least_spread[cell], tables.least_spread_ratio[cell] * abs(level))
         self.level[probe, measurement] = level
-        self.spread[probe, measurement] = np.maximum(spread, floor)
+        spread, former = np.maximum(spread, floor), self.spread[probe, measurement]
+        remembered = np.fmax(np.fmin(spread, growth * former), _SPREAD_KEPT * former)
+        self.spread[probe, measurement] = np.minimum(remembered, _MOST_REMEMBERED * spread)
         jittery = probe[measurement == 1]
         rtt, jitter = self.spread[jittery, 0], self.spread[jittery, 1]
         self.spread[jittery, 1] = np.fmax(jitter, _JITTER_SPREADS * rtt)

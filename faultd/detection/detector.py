@@ -228,11 +228,10 @@ class Detector:
         self._seen[probes] += block.lengths
 
     def _refresh(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
-        # While a test is rising, the newest samples may be a fault that would hide itself.
         total, failing = self._tests.total[probes], self._tests.failing[probes]
-        quiet = ~failing & (total < WORTH_CONFIRMING)
-        self.baselines.refresh_loss(probes[quiet[:, LOSS]])
-        self.baselines.refresh(probes[quiet[:, RTT:].all(axis=1)])
+        self.baselines.refresh(probes[~failing[:, RTT:].any(axis=1)])
+        # While the loss test is rising, the newest losses may be a fault that would hide itself.
+        self.baselines.refresh_loss(probes[~failing[:, LOSS] & (total[:, LOSS] < WORTH_CONFIRMING)])
 
         # A fault that is on its way to recovery is not a new level.
         stuck = (failing & (total == 0))[:, RTT:].any(axis=1)

@@ -22,14 +22,14 @@ FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
 # Recovery tests 1% against 15%, so a path that has failed with 6% loss stays failing.
 _RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
 _LOSS_RECOVERY_THRESHOLD = 8.0
-_RECOVERY_SAMPLES = 30  # at the baseline, which end an intermittent fault
+_RECOVERY_SAMPLES = 24  # at the baseline, which end an intermittent fault
 
 # Queues fill and drain over tenths of a second, so closer samples repeat each other's news.
 INDEPENDENT_AFTER_S = 0.5
 _LEAST_WEIGHT, _LEAST_RECOVERY_WEIGHT = 0.2, 0.6
 _TOGETHER_S = 0.01  # closer than any probe repeats: a backlog, stamped on arrival
 _TABLE_LENGTH = 512
-_SIGN = {"high": 1.0, "low": -1.0, "either": 0.0}
+SIGN = {"high": 1.0, "low": -1.0, "either": 0.0}
 
 
 def directed(deviation: Floats, sign: Floats) -> Floats:
@@ -51,7 +51,7 @@ class ModelTables:
             for test in model.tests:
                 cell = row, self.names.index(test.name)
                 self.scores[cell][:-1] = test.score.table(_TABLE_LENGTH)
-                self.sign[cell], self.threshold[cell] = _SIGN[test.bad], test.threshold
+                self.sign[cell], self.threshold[cell] = SIGN[test.bad], test.threshold
                 self.least_spread[cell] = test.least_spread
                 self.least_spread_ratio[cell] = test.least_spread_ratio
         self.recovery_threshold = -_RECOVERY_SAMPLES * self.scores[..., 0]

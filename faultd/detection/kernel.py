@@ -21,6 +21,7 @@ from faultd.arrays import Floats
 from faultd.errors import InputError
 
 RIDGE = 1e-3
+OVERLAP = 1e-3
 _MOST_CLUSTERED = 2_000  # of each class; more moves the centres very little
 _LEAST_DIVERGENCE = 1e-9
 

@@ -1,6 +1,6 @@
 """What goes into the detector, and what comes out, a batch at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -62,3 +62,14 @@ class Outcome:
     against_delay: Floats
     verdict: Codes  # after the sample
     undecided: Mask  # the test is on its way to the other verdict, and wants more samples
+
+
+def new_verdicts(changes: Iterable[Change], failing: set[int]) -> Iterator[Change]:
+    """Without the changes of reason within one alarm. Keeps the set of `failing` probes."""
+    for change in changes:
+        if change.verdict == Verdict.HEALTHY:
+            failing.discard(change.probe)
+            yield change
+        elif change.probe not in failing:
+            failing.add(change.probe)
+            yield change

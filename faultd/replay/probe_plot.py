@@ -10,9 +10,8 @@ from faultd.arrays import Floats
 from faultd.detection.blocks import REFRESH_EVERY, packet_counts
 from faultd.detection.detector import Detector
 from faultd.detection.model import DELAYS
-from faultd.detection.samples import Change, Samples, Verdict
+from faultd.detection.samples import Change, Samples, new_verdicts
 from faultd.replay.figures import BLUE, GREY, ORANGE, RED, new_figure, plain
-from faultd.replay.verdicts import new_verdicts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,7 +92,6 @@ def _draw_measurement(
 def _draw_alarms(panels: list["Axes"], x: NDArray[Any], changes: list[Change]) -> None:
     ends: list[Change | None] = [*changes[1::2], None]
     for number, (alarm, end) in enumerate(zip(changes[::2], ends, strict=False)):
-        assert alarm.verdict == Verdict.FAILING
         for panel in panels:
             label = None if number else "failing"
             span = x[alarm.sample], x[end.sample if end else -1]

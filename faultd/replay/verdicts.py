@@ -1,7 +1,6 @@
 """The verdicts that the detector reaches on a recording."""
 
 import os
-from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from faultd.arrays import Floats
 from faultd.detection.detector import Detector
 from faultd.detection.model import Model, parse_model
-from faultd.detection.samples import Change, Verdict
+from faultd.detection.samples import Verdict
 from faultd.files import read_text
 from faultd.replay.recording import Recording, load_recording
 
@@ -28,17 +27,6 @@ def limits_ms(recording: Recording, topology: "Topology | None") -> Floats:
     """Each recorded probe's `max_rtt_ms`, or NaN."""
     limits = {probe.id: probe.max_rtt_ms for probe in topology.probes} if topology else {}
     return np.array([limits.get(probe_id) for probe_id in recording.probe_ids], np.float64)
-
-
-def new_verdicts(changes: Iterable[Change], failing: set[int]) -> Iterator[Change]:
-    """Without the changes of reason within one alarm. Keeps the set of `failing` probes."""
-    for change in changes:
-        if change.verdict == Verdict.HEALTHY:
-            failing.discard(change.probe)
-            yield change
-        elif change.probe not in failing:
-            failing.add(change.probe)
-            yield change
 
 
 def final_verdicts(

@@ -1,0 +1,1 @@
+"""The learned sequential test, against its rivals."""

@@ -43,7 +43,7 @@ class Diagnosis:
 
     def __init__(self, topology: Topology, method: Method | None = None) -> None:
         self._topology = topology
-        self._localiser = Localiser(topology, method)
+        self._localiser = Localiser(topology, method, confirmed=False)
         self._probe_index = topology.probe_index
         self._unread: dict[int, int] = {}  # verdicts are counted in bulk, when an answer is due
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faultd.arrays import Codes, Floats, Indices
+from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.diagnosis.likelihood import FAILED, Likelihood
 from faultd.diagnosis.ranking import distinct_rows
 from faultd.diagnosis.verdicts import FAILING, UNKNOWN, Verdicts
@@ -35,7 +35,9 @@ class Case:
     They are known by their positions in `components`.
     """
 
-    def __init__(self, verdicts: Verdicts, likelihood: Likelihood, single_fault: bool) -> None:
+    def __init__(
+        self, verdicts: Verdicts, likelihood: Likelihood, believable: Mask, single_fault: bool
+    ) -> None:
         self.verdicts = verdicts
         self.crossings = crossings = verdicts.crossings
         self.likelihood = likelihood
@@ -50,17 +52,17 @@ class Case:
         self.position[self.components] = np.arange(len(self.components))
         self.counts = verdicts.counts[self.components]
         self.log_odds = crossings.log_priors[self.components] + np.log(EXPECTED_FAULTS)
-        self._trusted = self.failing[:0] if single_fault else self._sole_witnesses()
+        self._trusted = self.failing[:0] if single_fault else self._sole_witnesses(believable)
         self._overlaps: dict[int, Overlap] = {}
 
-    def _sole_witnesses(self) -> Indices:
-        """The failing probes that are the only checks of a service, a host or the like.
+    def _sole_witnesses(self, believable: Mask) -> Indices:
+        """The failing probes that are the only checks of one of the `believable` components.
 
         Nothing can outvote them, and an operator must look whether it is the thing or its check
-        that broke, so they are believed. A link that few probes cross is crossed only by chance.
+        that broke, so they are believed.
         """
         witnesses = self.crossings.across.lengths[self.components]
-        alone = (witnesses <= _FEW_WITNESSES) & ~self.crossings.is_link[self.components]
+        alone = (witnesses <= _FEW_WITNESSES) & believable[self.components]
         if not alone.any():
             return self.failing[:0]
         alone &= self.counts[:, FAILED].sum(1) == witnesses
@@ -73,7 +75,7 @@ class Case:
         nats = float(np.log(10 * self.crossings.component_count))  # outweighs a fault's prior
         left = self._trusted[levels[self._trusted] == 0]
         on_them = self.position[self.crossings.paths.many(left).other]
-        added = np.bincount(on_them, minlength=len(self.components))
+        added = np.bincount(on_them, minlength=len(self.components)).astype(np.float64)
         return nats * (len(self._trusted) - len(left)), nats * added
 
     def overlap(self, candidate: int) -> Overlap:

@@ -89,8 +89,7 @@ class NoiseBound:
 
     def _lemma_1(self, wrong: Floats, right: Floats) -> Floats:
         rate = np.clip(wrong / np.maximum(wrong + right, 1), self._lowest, self._highest)
-        bound: Floats = xlogy(wrong, rate) + xlog1py(right, -rate)
-        return bound
+        return np.asarray(xlogy(wrong, rate) + xlog1py(right, -rate), np.float64)
 
 
 class IntegratedNoise:

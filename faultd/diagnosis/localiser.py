@@ -78,16 +78,26 @@ class Localiser:
 
     `confidence` is the probability at which the caller declares a fault. A group that falls short
     of it takes in its next best alternatives, if they make up the difference.
+
+    `confirmed` says that failures have been measured again and again. Then a probe is believed
+    about any component that it alone checks. Otherwise links are excepted, since a large mesh has
+    many that one probe happens to cross, and its false alarms would blame them.
     """
 
     def __init__(
-        self, topology: Topology, method: Method | None = None, confidence: float = 0.9
+        self,
+        topology: Topology,
+        method: Method | None = None,
+        confidence: float = 0.9,
+        *,
+        confirmed: bool = True,
     ) -> None:
         self._topology = topology
         self._method = method or Method()
         self._confidence = confidence
         self._crossings = crossings = crossings_of(topology)
         self._verdicts = Verdicts(crossings)
+        self._believable = ~crossings.is_link | confirmed
         self._likelihood = likelihood_for(
             self._method, crossings.level_shares, crossings.component_count
         )
@@ -106,7 +116,8 @@ class Localiser:
     def _belief(self) -> _Belief:
         if self._kept is None:
             single_fault = self._method.single_fault
-            self._kept = _Belief(Case(self._verdicts, self._likelihood, single_fault), single_fault)
+            case = Case(self._verdicts, self._likelihood, self._believable, single_fault)
+            self._kept = _Belief(case, single_fault)
         return self._kept
 
     def faults(self) -> list[Group]:
@@ -148,11 +159,17 @@ class Localiser:
 
     def suspects(self, limit: int | None = None) -> list[Ranked]:
         """Best first. Ties take the worst rank."""
-        logs = self._belief.log_probabilities
+        components, logs = self.log_probabilities()
         ranks = worst_case_ranks(logs)
-        order = np.argsort(ranks, kind="stable")[: np.isfinite(logs).sum()][:limit]
-        columns = self._belief.case.components[order], np.exp(logs[order]), ranks[order]
+        order = np.argsort(ranks, kind="stable")[:limit]
+        columns = components[order], np.exp(logs[order]), ranks[order]
         return list(map(Ranked, *(column.tolist() for column in columns)))
+
+    def log_probabilities(self) -> tuple[Indices, Floats]:
+        """All suspects, unsorted, and the log-probability of each."""
+        logs = self._belief.log_probabilities
+        suspected = np.flatnonzero(np.isfinite(logs))
+        return self._belief.case.components[suspected], logs[suspected]
 
     def next_probes(
         self, count: int, available: Mask | None = None, pending: Indices | None = None
@@ -177,7 +194,7 @@ class Localiser:
         """The failing probes that no fault of the best set accounts for, lying ones included."""
         failing = self._belief.case.failing
         names = np.array([group.name for group in self.faults()], np.intp)
-        return failing[self._crossings.levels_under(names)[failing] == 0]
+        return np.compress(self._crossings.levels_under(names)[failing] == 0, failing)
 
     def lying(self) -> Indices:
         """The failing probes whose whole path other probes show to be well."""
@@ -190,4 +207,4 @@ class Localiser:
 
     def _across(self, component: int, verdict: int) -> Indices:
         probes, _ = self._crossings.across.one(component)
-        return probes[self._verdicts.codes[probes] == verdict]
+        return np.compress(self._verdicts.codes[probes] == verdict, probes)

@@ -45,7 +45,7 @@ class Questions:
         hypothesis, probe, level = _entries(slot, self.places)
         kept = (case.verdicts.codes[probe] == UNKNOWN) & (level > slot.others.levels[probe])
         self._hypothesis, self._level = hypothesis[kept], level[kept]
-        self.probes, self._question = np.unique(probe[kept], return_inverse=True)
+        self.probes, self._question = _numbered(probe[kept], case.crossings.probe_count)
         self._floor = slot.others.levels[self.probes]  # the level under every other hypothesis
 
         shifts = slot.others.shifts[slot.candidates[self.places]]
@@ -83,7 +83,7 @@ class Questions:
             pairs = self._question * width + blocks[self._hypothesis]
             pairs, pair = np.unique(pairs, return_inverse=True)
             question, block = np.divmod(pairs, width)
-            mass = np.maximum(np.bincount(blocks, self._weights), 1e-300)[block]
+            mass = np.bincount(blocks, self._weights).astype(np.float64).clip(1e-300)[block]
         else:
             pair, question, mass = self._question, np.arange(count), np.ones(count)
         floor = self._floor[question]
@@ -155,6 +155,15 @@ def is_settled(slot: Slot) -> bool:
     return slot.doubt_nats < WORTH_NATS
 
 
+def _numbered(values: Indices, limit: int) -> tuple[Indices, Indices]:
+    """The distinct values below a limit, and where each value is among them, without a sort."""
+    present, places = np.zeros(limit, bool), np.empty(limit, np.intp)
+    present[values] = True
+    distinct = np.flatnonzero(present)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[values]
+
+
 def _entries(slot: Slot, places: Indices) -> Entries:
     """The probes across each hypothesis. A probe crosses a pair at the higher of two levels."""
     case = slot.others.case
@@ -166,8 +175,11 @@ def _entries(slot: Slot, places: Indices) -> Entries:
     highest = np.zeros(len(keys), np.int8)
     np.maximum.at(highest, key, level)
     pair, probe = np.divmod(keys, case.crossings.probe_count)
-    paired = Entries(pair + len(places), probe, highest)
-    return Entries(*map(np.concatenate, zip(alone, paired, strict=True)))
+    return Entries(
+        np.append(alone.owner, pair + len(places)),
+        np.append(alone.other, probe),
+        np.append(alone.level, highest),
+    )
 
 
 def _plausible(slot: Slot) -> Indices:

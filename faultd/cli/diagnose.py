@@ -1,0 +1,125 @@
+"""`faultd diagnose`"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from faultd.cli.terminal import counted, printable, table
+from faultd.diagnosis.diagnosis import Diagnosis
+from faultd.diagnosis.planned_work import excused_probes
+from faultd.errors import InputError
+from faultd.loading import load_topology
+from faultd.replay.verdicts import final_verdicts
+from faultd.topology.model import Topology
+
+_REPORT_VERSION = 1
+_MOST_SUSPECTS = 20
+_MOST_SUSPECTS_PRINTED = 10
+_MOST_NAMES_PRINTED = 8
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topology", metavar="TOPOLOGY", help="a YAML or JSON topology file")
+    parser.add_argument("results", metavar="RESULTS", help="results, as JSON Lines or CSV")
+    parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    topology = load_topology(arguments.topology)
+    try:
+        diagnosis = Diagnosis(topology)
+    except InputError as problem:
+        raise InputError(f"{arguments.topology}: {problem}") from None
+    verdicts = final_verdicts(arguments.results, topology)
+    try:
+        for probe, failed in verdicts.items():
+            diagnosis.observe(probe, failed)
+    except InputError as problem:
+        raise InputError(f"{arguments.results}: {problem}") from None
+    report = _report(topology, diagnosis, verdicts)
+    print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
+    return 0
+
+
+def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool]) -> dict[str, Any]:
+    faults, lying = diagnosis.faults(), diagnosis.lying_probes()
+    failing = [probe for probe, failed in verdicts.items() if failed]
+    in_planned_work = excused_probes(topology)
+    excused = [probe for probe in failing if in_planned_work[topology.probe_index[probe]]]
+    explained = (diagnosis.explain(fault.component).failing for fault in faults)
+    accounted_for = set(lying).union(excused, *explained)
+    named = {name for fault in faults for name in (fault.component, *fault.alternatives)}
+    return {
+        "version": _REPORT_VERSION,
+        "verdicts": {
+            "failing": len(failing),
+            "passing": len(verdicts) - len(failing),
+            "unknown": len(topology.probes) - len(verdicts),
+        },
+        "faults": [asdict(fault) for fault in faults],
+        "suspects": [
+            asdict(suspect) | asdict(diagnosis.explain(suspect.component))
+            for place, suspect in enumerate(diagnosis.suspects())
+            if place < _MOST_SUSPECTS or suspect.component in named
+        ],
+        "next_probe": diagnosis.next_probe(),
+        "lying_probes": lying,
+        "excused_probes": excused,
+        "unexplained_probes": [probe for probe in failing if probe not in accounted_for],
+    }
+
+
+def _lines(report: dict[str, Any]) -> list[str]:
+    counts = report["verdicts"]
+    lines = [
+        f"{counted(counts['failing'], 'probe')} failing, {counts['passing']:,} passing, "
+        f"{counts['unknown']:,} without a verdict."
+    ]
+    for fault in report["faults"]:
+        others = f", or else {_names(fault['alternatives'])}" if fault["alternatives"] else ""
+        lines.append(
+            printable(f"Fault ({_percent(fault['probability'])}): {fault['component']}") + others
+        )
+    if not report["faults"]:
+        decided = counts["failing"] + counts["passing"]
+        lines.append("No fault." if decided else "The results are too few to decide any probe.")
+    if report["suspects"]:
+        lines += ["", _suspect_table(report["suspects"][:_MOST_SUSPECTS_PRINTED])]
+    notes = {
+        "Failing, though other probes show their paths to be well": report["lying_probes"],
+        "Failing across planned work, and left out": report["excused_probes"],
+        "Failing, and not explained": report["unexplained_probes"],
+        "Probe to run next": [report["next_probe"]] if report["next_probe"] else [],
+    }
+    said = [f"{title}: {_names(probes)}" for title, probes in notes.items() if probes]
+    return [*lines, "", *said] if said else lines
+
+
+def _suspect_table(suspects: list[dict[str, Any]]) -> str:
+    header = ["Rank", "Suspect", "Probability", "Failing", "Passing", "Probe that would settle it"]
+    rows = [
+        [
+            str(suspect["rank"]),
+            suspect["component"],
+            _percent(suspect["probability"]),
+            f"{len(suspect['failing']):,}",
+            f"{len(suspect['passing']):,}",
+            suspect["settling_probe"] or "-",
+        ]
+        for suspect in suspects
+    ]
+    return table([header, *rows])
+
+
+def _percent(probability: float) -> str:
+    if probability < 0.001:
+        return "<0.1%"
+    return ">99.9%" if probability > 0.999 else f"{probability:.1%}"
+
+
+def _names(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_PRINTED
+    shown = printable(", ".join(names[:_MOST_NAMES_PRINTED]))
+    return f"{shown} and {more:,} more" if more > 0 else shown

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--agents should be 1 or more")
     if (agent := arguments.traced_from) is not None and (not agent or agent != agent_id(agent)):
         raise InputError("--from needs an agent's id, with no /, +, # or control character")
-    files = ((path, read_text(path)) for path in arguments.files)
+    files = [(path, read_text(path)) for path in arguments.files]
     document, notes = import_texts(files, arguments.agents or 0, agent)
     names = ", ".join(Path(path).name for path in arguments.files)
     # The topology is read back as UTF-8, whatever this terminal's encoding.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -36,6 +37,8 @@ class Document:
                 return model.model_validate({} if self.data is None else self.data)
             except ValidationError as problem:
                 errors = problem.errors(include_url=False)
+            if not self.text:  # the data is the caller's
+                self.data = deepcopy(self.data)
             if not sum(self._reinterpret(error, model) for error in errors):
                 raise InputError(self._explain(errors, model))
 

@@ -28,6 +28,12 @@ _WORD = r"\w[\w./>#@-]*+(?::[\w./>#@-]++)*+"
 _LIST_OF_WORDS = re.compile(rf": \[({_WORD}(?:,[ \n]++{_WORD}){{2,}}+)\]")
 _PACKED = "!packed-list"
 
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\u00a0": "retype the no-break space on this line or the one above",
+    "```": "remove the lines of backticks",
+}
+
 
 class Unquoted(str):
     """Text such as `1.10` that means `value` where the schema does not say what is due."""
@@ -83,12 +89,14 @@ def yaml_events(text: str, source: str) -> Iterator[Iterator[Any]]:
 
 def _syntax_message(problem: yaml.MarkedYAMLError, text: str, source: str) -> str:
     number = problem.problem_mark.line if problem.problem_mark else 0
+    if "nesting depth" in str(problem.problem):  # libyaml looks ahead, and has a limit of its own
+        return str(_too_deep(f"{source}, line {number + 1}"))
     message = f"{source}, line {number + 1}: not valid YAML or JSON: {problem.problem}"
     if problem.context and problem.context_mark and problem.context_mark.line != number:
         message += f" {problem.context} that starts on line {problem.context_mark.line + 1}"
-    if "\t" in "".join(text.split("\n", number + 1)[number : number + 1]):
-        message += "; indent with spaces, not tabs"
-    return message
+    nearby = "".join(text.split("\n", number + 1)[max(number - 1, 0) : number + 1])
+    hints = [hint for culprit, hint in _HINTS.items() if culprit in nearby]
+    return "; ".join([message, *hints])
 
 
 def _too_deep(place: str) -> InputError:

@@ -13,7 +13,6 @@ _EXPECTED = {
     "bool_type": "true or false",
     "dataclass_type": "`key: value` pairs",
     "dict_type": "`key: value` pairs",
-    "finite_number": "a finite number",
     "float_parsing": "a number",
     "float_type": "a number",
     "int_from_float": "a whole number",
@@ -37,6 +36,8 @@ def describe(error: ErrorDetails, model: type[BaseModel]) -> str:
     if kind == "model_type":
         keys = ", ".join(keys_at(model, error["loc"]))
         return f"should be `key: value` pairs, not {_sort_of(given)}; the keys here are {keys}"
+    if kind == "finite_number":
+        return "should be a finite number"
     if kind in _EXPECTED:
         return f"should be {_EXPECTED[kind]}, not {_sort_of(given)}"
     if kind == "string_too_short":

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from copy import deepcopy
 from functools import cached_property
 from itertools import accumulate, chain, compress, count
 from typing import Any
@@ -12,9 +11,10 @@ from scipy import sparse
 
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
-from faultd.topology.inventory import Inventory, agent_component
+from faultd.topology.inventory import Inventory
 from faultd.topology.mesh import Mesh, Planned
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
+from faultd.topology.names import agent_component, lookalikes
 from faultd.topology.routing import Router, TooManyCrossingsError
 from faultd.topology.schema import (
     MAX_COMPONENTS,
@@ -30,7 +30,7 @@ _MOST_AGENTS_QUERIED = 10  # looking for a near name is slow
 
 def topology_from(data: Mapping[str, Any], source: str = "topology") -> Topology:
     """Build a topology from what its file would hold."""
-    return build_topology(Document(deepcopy(dict(data)), source))
+    return build_topology(Document(dict(data), source))
 
 
 def build_topology(document: Document) -> Topology:
@@ -137,6 +137,7 @@ class _Builder:
         if len(index) > MAX_COMPONENTS:
             raise _too_large(self._document, MAX_COMPONENTS, "components")
         inventory.components += map(Component, undeclared)
+        self._warnings += [f"{pair} are two components" for pair in lookalikes(undeclared)]
         values = np.ones(len(columns))
         for position, path in enumerate(paths):
             if isinstance(path, dict):
@@ -242,6 +243,7 @@ class _Builder:
                 self._warnings.append(
                     f"probes name the agent {name}, which is not in `agents`{fix}"
                 )
+        self._warnings += [f"{pair} are two agents" for pair in lookalikes(others)]
         return (*declared.values(), *map(Agent, others))
 
 

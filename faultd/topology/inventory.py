@@ -1,24 +1,15 @@
 """The components that a topology file declares, with every name in it checked."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from faultd.errors import did_you_mean
 from faultd.formats.documents import Document, Place
 from faultd.topology.model import NOTHING, Agent, Component, Link, Node
+from faultd.topology.names import agent_component, default_link_id
 from faultd.topology.schema import Breakable, LinkEntry, State, TopologyFile
 
 _BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
-
-
-def agent_component(agent: str) -> str:
-    return f"agent:{agent}"
-
-
-def default_link_id(ends: Sequence[str], ports: Sequence[str] | None = None) -> str:
-    if ports is None:
-        return "--".join(sorted(ends))
-    return "--".join(f"{end}:{port}" for end, port in sorted(zip(ends, ports, strict=True)))
 
 
 class Inventory:

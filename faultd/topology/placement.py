@@ -19,6 +19,7 @@ Signatures = NDArray[np.uint64]  # bits of the sums; adding them combines agents
 # Candidates times nodes and links. Every node is tried in networks of up to about 1,000 nodes.
 _WORK_LIMIT = 3_000_000
 _FEWEST_CANDIDATES = 20
+_RESTART_WORK_LIMIT = 20_000_000  # the same times agents and starts: about a second
 _MOST_SWAP_ROUNDS = 3
 _MOST_AGENTS_SWAPPED = 50  # with more, one agent's place matters little
 _FINALISTS = 3
@@ -35,8 +36,18 @@ def place_agents(topology: Topology, count: int) -> list[str]:
     router = Router(topology.components, len(topology.nodes), topology.links)
     candidates = _candidates(topology, router, at_least=count)
     views = _views(topology, router, candidates)
-    chosen: list[int] = []
-    for _ in range(min(count, len(candidates))):
+    count = min(count, len(candidates))
+    # The search can stall short of the best, so it starts from as many nodes as is quick.
+    starts = np.argsort(-_scores_beside(views, []), kind="stable")
+    affordable = max(_RESTART_WORK_LIMIT // (views.size * count), 1)
+    tries = [_search(views, first, count) for first in starts[:affordable].tolist()]
+    best = max(tries, key=lambda chosen: int(_distinct(views[chosen].sum(axis=0))))
+    return [topology.nodes[node].id for node in np.sort(candidates[best])]
+
+
+def _search(views: Signatures, first: int, count: int) -> list[int]:
+    chosen = [first]
+    while len(chosen) < count:
         chosen.append(int(_scores_beside(views, chosen).argmax()))
     for _ in range(_MOST_SWAP_ROUNDS if count <= _MOST_AGENTS_SWAPPED else 0):
         before = list(chosen)
@@ -46,7 +57,7 @@ def place_agents(topology: Topology, count: int) -> list[str]:
                 chosen[slot] = int(scores.argmax())
         if chosen == before:
             break
-    return [topology.nodes[node].id for node in np.sort(candidates[chosen])]
+    return chosen
 
 
 def best_further_agent(topology: Topology) -> Advice | None:

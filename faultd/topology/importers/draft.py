@@ -1,12 +1,13 @@
 """A network being put together from inventories, in which nothing is merged by accident."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from faultd.topology.importers.writing import Imported
-from faultd.topology.inventory import default_link_id
+from faultd.topology.names import default_link_id, lookalikes
 from faultd.topology.schema import MIN_COST, VERSION
 
 _MOST_NAMES_IN_A_NOTE = 8
@@ -43,6 +44,7 @@ class Draft:
 
     def device(self, name: str) -> str:
         """The node of that name, for formats in which a name says which device is meant."""
+        name = unicodedata.normalize("NFC", name)  # macOS spells an accent as a letter of its own
         return name if name in self.nodes else self.add_node(name)
 
     def add_link(self, first: End, second: End, name: str | None = None, **keys: Any) -> None:
@@ -73,9 +75,10 @@ class Draft:
             taken.add(name)
             links.append(link if name == default else {"id": name} | link | {"id": name})
         document = {"version": VERSION, "nodes": list(self.nodes.values()), "links": links}
-        return Imported(
-            document, [f"{what}: {_some(names)}" for what, names in self._notes.items()]
-        )
+        notes = [f"{what}: {_some(names)}" for what, names in self._notes.items()]
+        if pairs := lookalikes(self.nodes):
+            notes.append(f"kept apart nodes whose names look alike: {_some(pairs)}")
+        return Imported(document, notes)
 
 
 def number_in(value: Any, lowest: float, highest: float) -> float | None:

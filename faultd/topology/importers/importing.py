@@ -1,7 +1,7 @@
 """Recognises each file by what it holds, and makes one topology of them all."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from faultd.errors import InputError
@@ -18,17 +18,14 @@ from faultd.topology.importers.traceroute import looks_like_traceroute, read_tra
 from faultd.topology.importers.writing import Imported
 from faultd.topology.placement import place_agents
 
-_CHECKED_AS = "the imported topology"
-
 
 def import_texts(
-    files: Iterable[tuple[str, str]], agent_count: int = 0, traced_from: str | None = None
+    files: Sequence[tuple[str, str]], agent_count: int = 0, traced_from: str | None = None
 ) -> Imported:
     """A valid topology from (name, text) pairs, all inventories or all traces."""
-    draft, traces, notes, sources = Draft(), list[Trace](), [], []
+    draft, traces, notes = Draft(), list[Trace](), list[str]()
     for source, text in files:
-        sources.append(source)
-        draft.source, text = source, text.removeprefix("\ufeff")
+        draft.source, text = source, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
         if not _read_inventory(text, draft):
             found, remarks = _read_traces(text, source, traced_from)
             traces += found
@@ -40,14 +37,15 @@ def import_texts(
                 f"{source}: inventories name routers and traces name addresses, "
                 "so they cannot be joined; import each sort by itself"
             )
+    made_from = f"the topology made from {draft.source}" + " and the rest" * (len(files) > 1)
     if draft.nodes:
-        return _with_agents(draft.finish(), agent_count)
+        return _with_agents(draft.finish(), agent_count, made_from)
     imported = traced_document(traces)
     if not imported.document["probes"]:
-        raise InputError("\n".join(notes + draft.finish().notes) or f"{sources[0]}: has no links")
+        raise InputError("\n".join(["nothing to import:", *notes, *draft.finish().notes]))
     if agent_count:
         notes.append("placed no agents: a traced path starts where it was traced")
-    topology_from(imported.document, _CHECKED_AS)
+    topology_from(imported.document, made_from)
     return Imported(imported.document, notes + imported.notes)
 
 
@@ -89,8 +87,8 @@ def _read_traces(text: str, source: str, agent: str | None) -> tuple[list[Trace]
     )
 
 
-def _with_agents(imported: Imported, count: int) -> Imported:
-    topology = topology_from(imported.document, _CHECKED_AS)
+def _with_agents(imported: Imported, count: int, source: str) -> Imported:
+    topology = topology_from(imported.document, source)
     notes = list(imported.notes)
     agents: dict[str, str] = {}
     for node in place_agents(topology, count) if count else ():

@@ -45,32 +45,33 @@ def is_link_header(columns: Sequence[str]) -> bool:
 
 def read_link_table(text: str, draft: Draft) -> None:
     table = read_table(text, draft.source, is_link_header, WANTED)
-    nodes, ports = _pair(table.columns, _NODE_PATTERNS), _pair(table.columns, _PORT_PATTERNS)
-    if not nodes:
+    if not (nodes := _pair(table.columns, _NODE_PATTERNS)):
         raise InputError(
             f"{draft.source}: this export of NetBox's cables does not name the devices; add the "
             "columns Device A and Device B under Configure Table, and export the current view"
         )
     if not table.rows:
         raise InputError(f"{draft.source}: has a header but no links")
-    addresses = _pair(table.columns, _ADDRESS_PATTERNS)
+    ports = _each_side(table.columns, _PORT_PATTERNS)
+    addresses = _each_side(table.columns, _ADDRESS_PATTERNS)
     # In NetBox a cable may end at a circuit or a power feed, and its id is a database key.
-    from_netbox = bool(ports) and ports[0] in ("termination_a", "side_a_name")
+    from_netbox = ports[0] in ("termination_a", "side_a_name")
     for row in table.rows:
         names = [_cell(row, column) for column in nodes]
         if (status := _cell(row, "status").casefold()) in _NOT_CABLED:
             draft.note(f"skipped {status} links", f"line {row.line}")
         elif all(names):
-            port_names = [_cell(row, column) for column in ports] or ["", ""]
-            first, second = map(End, map(draft.device, names), port_names)
+            port_names = [_cell(row, column) for column in ports]
+            names = [draft.device(name) for name in names]
+            first, second = map(End, names, port_names)
             name = _cell(row, "link_id", "link", "name", "id") if not from_netbox else None
             draft.add_link(first, second, name, cost=_cost(table, row), shared_risks=_risks(row))
-            for node, column in zip(names, addresses, strict=False):
+            for node, column in zip(names, addresses, strict=True):
                 if address := _cell(row, column):
                     draft.nodes[node].setdefault("address", address.partition("/")[0])
         elif from_netbox:
             draft.note("skipped cables without a device at each end", f"line {row.line}")
-        elif any(names) and row is table.rows[-1] and not text.endswith(("\n", "\r")):
+        elif any(names) and row is table.rows[-1] and not text.endswith("\n"):
             raise table.error(row, "the file ends in the middle of this row")
         else:
             draft.note("skipped rows without a node at each end", f"line {row.line}")
@@ -81,6 +82,15 @@ def _pair(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
     present = set(columns)
     pairs = ([pattern.format(side) for side in sides] for pattern in patterns for sides in _SIDES)
     return next((pair for pair in pairs if present.issuperset(pair) and pair != ["1", "2"]), [])
+
+
+def _each_side(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The column of that thing for the first side and for the second, or "" where there is none."""
+    found = []
+    for sides in zip(*_SIDES, strict=True):
+        names = (pattern.format(side) for pattern in patterns for side in sides)
+        found.append(next((name for name in names if name in columns), ""))
+    return found
 
 
 def _cell(row: Row, *columns: str) -> str:

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from faultd.topology.importers.writing import Imported
+from faultd.topology.names import agent_component, default_link_id
 from faultd.topology.schema import NOT_IN_AGENT_ID, VERSION
 
 Hop = Sequence[str]  # the address of each reply; empty if none came
@@ -87,7 +88,7 @@ def _path(probe: str, trace: Trace, kinds: dict[str, str]) -> dict[str, float]:
         kinds.setdefault(component, kind)
         path[component] = max(path.get(component, 0), 1 if share == 1 else float(f"{share:.3g}"))
 
-    cross(f"agent:{trace.agent}", "agent")
+    cross(agent_component(trace.agent), "agent")
     before: dict[str, float] = {trace.agent: 1}
     for answered, run in groupby(enumerate(trace.hops, 1), key=lambda hop: bool(hop[1])):
         hops = dict(run)
@@ -113,7 +114,7 @@ def _links(before: Mapping[str, float], here: Mapping[str, float]) -> dict[str, 
     if len(before) > 1 and len(here) > 1:
         return {}
     return {
-        "--".join(sorted((start, end))): start_share * end_share
+        default_link_id((start, end)): start_share * end_share
         for start, start_share in before.items()
         for end, end_share in here.items()
         if start != end

@@ -17,6 +17,7 @@ _HOP = re.compile(r"\s*(\d{1,3})\s+(\S.*)")
 _NOT_A_HOST = re.compile(r"\*+|!\S*|\[(AS\S*|\*\S*)\]|<MPLS:\S*|F=\d+|'-\d+'|\(ttl=.*")
 _TIME = re.compile(r"(?<!\S)<?\d+(?:[.,]\d+)? ?ms(?!\S)")
 _ADDRESS_IN_BRACKETS = re.compile(r"[(\[](\S+)[)\]]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _MAX_LINE_CHARACTERS = 4096
 
 
@@ -29,7 +30,7 @@ class _Run:
 
 
 def looks_like_traceroute(text: str) -> bool:
-    lines = [line[:_MAX_LINE_CHARACTERS] for line in text[: 2**16].splitlines()]
+    lines = _lines(text[: 2**16])
     return any(
         _HEADER.match(line.strip()) or (_HOP.fullmatch(line) and _is_timed(line)) for line in lines
     )
@@ -37,9 +38,9 @@ def looks_like_traceroute(text: str) -> bool:
 
 def read_traceroute(text: str, source: str, agent: str) -> tuple[list[Trace], list[str]]:
     runs: list[_Run] = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(_lines(text), 1):
         try:
-            _read_line(line[:_MAX_LINE_CHARACTERS], runs)
+            _read_line(line, runs)
         except ValueError as problem:
             raise InputError(f"{source}, line {number}: {problem}") from None
     traces, notes = [], []
@@ -54,6 +55,12 @@ def read_traceroute(text: str, source: str, agent: str) -> tuple[list[Trace], li
                 f"so the last hop that answered, {target}, is the target"
             )
     return traces, notes
+
+
+def _lines(text: str) -> list[str]:
+    """Without what copying from a terminal or a web page adds."""
+    plain = _COLOUR_CODE.sub("", text).replace("\u00a0", " ")
+    return [line[:_MAX_LINE_CHARACTERS] for line in plain.splitlines()]
 
 
 def _is_timed(line: str) -> bool:

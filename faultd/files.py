@@ -19,6 +19,8 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_FILE_BYTES) -> 
         raise InputError(f"{path}: cannot be read: {problem.strerror}") from problem
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB")
+    if not data:
+        return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{path}: not a text file; save it as UTF-8")

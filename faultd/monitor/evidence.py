@@ -26,6 +26,7 @@ _STEADY_DELAY_NATS = 2.0  # a shift in every sample is ruled out by a few
 _RULED_OUT_BY = ((0, _PASS_NATS), (1, _STEADY_DELAY_NATS), (1, _PASS_NATS))
 _VALID_PERIODS = 3
 _SAME_ONSET_S = 5.0  # failures that come to light this close together are taken to begin together
+_SAME_ONSET_PERIODS = 6  # the same, for probes that cannot be hurried
 _SAME_ROUND_S = 1.0  # tools that send unasked finish the probes of one round in any order
 _TOTAL_SYMPTOMS = ("down", "reported")
 
@@ -43,6 +44,7 @@ class Evidence:
         self._failures_count_from_s = np.full(count, -np.inf)
         self._shown: Mask = np.zeros((len(_RULED_OUT_BY), count), bool)  # by failing probes
         self._to_rule_out: Mask = np.zeros_like(self._shown)  # by their neighbours
+        self._passed_since_onset: Mask = np.zeros(count, bool)
         self.errored: Mask = np.zeros(count, bool)
         self.lying: Mask = np.zeros(count, bool)
         self.adopted_level: Mask = np.zeros(count, bool)  # since it last failed
@@ -99,6 +101,7 @@ class Evidence:
             failing &= ~self._rules_out(self._shown)  # on its way back
         passing = (self.verdict == Verdict.HEALTHY) & ~streams.undecided & ~excused
         passing &= self._rules_out(self._to_rule_out) & ~self._just_adopted
+        self._passed_since_onset |= passing
         self.counted = (passing * Verdict.HEALTHY + failing * Verdict.FAILING).astype(np.int8)
 
     @property
@@ -155,11 +158,15 @@ class Evidence:
             path = self._topology.path(probe)
             onset_s = min(streams.doubt_since_s[probe], streams.last_s[probe])
             known_s = self._onset_s[path].max(initial=-np.inf)
-            if known_s > max(streams.well_s[probe], onset_s - _SAME_ONSET_S):
+            lag_s = max(
+                _SAME_ONSET_S, _SAME_ONSET_PERIODS * streams.period_s[probe] * unasked[probe]
+            )
+            if onset_s - known_s < lag_s and not self._passed_since_onset[probe]:
                 onset_s = min(onset_s, known_s)
             self._onset_s[path] = np.maximum(self._onset_s[path], onset_s)
         touched = np.unique(self._topology.shares[failed].indices).astype(np.intp)
         neighbours, cutoff_s = self._latest_for_crossing(touched, self._onset_s[touched])
+        self._passed_since_onset[neighbours] = False
         grace_s = np.minimum(_SAME_ROUND_S, streams.period_s[neighbours] / 4)
         streams.forget_clean_before(neighbours, cutoff_s - grace_s * unasked[neighbours])
 

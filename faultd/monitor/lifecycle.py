@@ -182,9 +182,10 @@ class Lifecycle:
         failing = int((watch.evidence.verdict[fault.witnesses] == Verdict.FAILING).sum())
         fault.incident = replace(before, failing_probes=failing)
         named = watch.topology.components[fault.component]
-        if named.id == before.component and 2 * len(group.explained) < failing:
+        in_sight = np.count_nonzero(watch.evidence.verdict[fault.witnesses])
+        if named.id == before.component and 2 * len(group.explained) < in_sight:
             fault.differs_since_s = None
-            return  # most of its probes are in doubt, and the few others do not speak for it
+            return  # most of its probes are in doubt or well, and the few others do not speak for it
         alternatives = (
             self._alternatives(group, fault.component) if settled else before.alternatives
         )
@@ -252,4 +253,9 @@ class Lifecycle:
         return tuple(sorted(components[member].id for member in group.members if member != name))
 
     def _symptom(self, group: Group) -> str:
-        return Counter(self._watch.evidence.symptoms(group.explained)).most_common(1)[0][0]
+        """What most of its probes show, but for those that another fault touches too."""
+        watch = self._watch
+        others = [other.explained for other in watch.localiser.faults() if other is not group]
+        own = np.setdiff1d(group.explained, np.concatenate([_NONE, *others]))
+        shown = watch.evidence.symptoms(own if len(own) else group.explained)
+        return Counter(shown).most_common(1)[0][0]

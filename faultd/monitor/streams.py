@@ -19,8 +19,7 @@ class Streams:
         self.last_s = np.full(probe_count, -np.inf)
         self.last_bad_s = np.full(probe_count, -np.inf)
         self.period_s = np.full(probe_count, _FIRST_PERIOD_S)
-        self.well_s = np.full(probe_count, -np.inf)  # the last sample that left no doubt
-        self.doubt_since_s = np.full(probe_count, np.inf)  # the first bad sample after it
+        self.doubt_since_s = np.full(probe_count, np.inf)  # the first bad sample of a test
         self.clean_since_s = np.full(probe_count, np.inf)  # the start of the present clean run
         # (2, probes): the run's evidence against loss and against delay, and its last sample's.
         self.clean_nats = np.zeros((2, probe_count))
@@ -53,7 +52,6 @@ class Streams:
         self._last_nats[:, probes] = nats[:, last].clip(min=0)
 
         well = ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
-        self.well_s[samples.probe[well]] = time_s[well]
         self.doubt_since_s[samples.probe[well]] = np.inf
         doubted = bad & batch.after_last(well)
         np.minimum.at(self.doubt_since_s, samples.probe[doubted], time_s[doubted])

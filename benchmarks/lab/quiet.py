@@ -24,7 +24,7 @@ def main():
             ever_failing |= daemon.failing_probes()
         after_mb = max(agent.memory_info().rss for agent in agents) / 1e6
         opened = [event["component"] for event in daemon.events() if event["type"] == "opened"]
-        results = daemon.series("faultd_results_total")[None]
+        results = daemon.total("faultd_results_total")
     print_table(
         ["Seconds", "Results", "Probes ever failing", "Faults declared", "Largest agent, MB"],
         [

@@ -46,6 +46,16 @@ class AllowList:
     def __len__(self) -> int:
         return len(self._ports)
 
+    def described(self) -> list[tuple[str, str]]:
+        """The hosts of each rule, and what may be sent to them."""
+        rows = []
+        for hosts, ports in self._ports.items():
+            numbered = (f"port {port}" for port in sorted(filter(None, ports)))
+            rows.append(
+                (str(hosts), ", ".join(["ICMP", *(["any port"] if None in ports else numbered)]))
+            )
+        return rows
+
     def allows(self, target: Target) -> bool:
         """For a name, whether it may be looked up: a look-up is a packet too."""
         host, port = target

@@ -2,17 +2,17 @@
 
 import contextlib
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from faultd.agent.allow_list import NO_PORT, AllowList, Rule, read_rule, rule_for
+from faultd.agent.allow_list import NO_PORT, AllowList, read_rule, rule_for
 from faultd.agent.settings import AgentSettings, echo_endpoint
 from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
 from faultd.formats.documents import read_document
-from faultd.protocol.targets import USUAL_PORTS, Address, read_target
+from faultd.protocol.targets import USUAL_PORTS, Address, Target, read_target
 from faultd.topology.mesh import Mesh
 from faultd.topology.schema import TopologyFile
 
@@ -26,40 +26,57 @@ class Configuration:
     tls: ssl.SSLContext
 
 
-def _rule(
-    kind: str | None, target: str | None, params: Mapping[str, Any] | None = None
-) -> Iterator[Rule]:
-    """Allows the probe's own port only. A target that is no host is for some other tool."""
+class _Part(NamedTuple):
+    """What a topology gives one agent to do."""
+
+    targets: Sequence[Target] = ()
+    peers: Sequence[Target] = ()
+    echo: Sequence[Target] = ()  # where the UDP probes of its peers go
+
+
+def _target(
+    kind: str | None, text: str | None, params: Mapping[str, Any] | None
+) -> Iterator[Target]:
+    """With the probe's own port. A target that is no host is for some other tool."""
     with contextlib.suppress(ValueError, TypeError):
-        host, port = read_target(target or "")
+        host, port = read_target(text or "")
         usual_port = USUAL_PORTS.get(kind or "", NO_PORT)
-        yield rule_for(host, port or int((params or {}).get("port", usual_port)))
+        yield Target(host, port or int((params or {}).get("port", usual_port)))
 
 
-def _own_targets(file: TopologyFile, agent: str) -> Iterator[Rule]:
+def _own_targets(file: TopologyFile, agent: str) -> Iterator[Target]:
     mesh = Mesh(file)
     for listed in file.probes:
         if listed.agent == agent and not listed.passive:
-            yield from _rule(*mesh.destination(listed), listed.params)
+            yield from _target(*mesh.destination(listed), listed.params)
     for entry in file.agents:
         for planned in mesh.probes_of(entry) if entry.id == agent else ():
             if not planned.entry.passive:
-                yield from _rule(planned.entry.kind, planned.target, planned.params)
+                yield from _target(planned.entry.kind, planned.target, planned.params)
 
 
-def _peers(file: TopologyFile) -> Iterator[Rule]:
-    node_addresses = {node.id: node.address for node in file.nodes}
-    for agent in file.agents:
-        yield from _rule(None, agent.address or node_addresses.get(agent.node))
+def _echo_targets(file: TopologyFile, agent: str, address: str | None) -> Iterator[Target]:
+    for entry in file.mesh:
+        if entry.kind == "udp" and not entry.passive:
+            yield from _target("udp", address, entry.params)
+    for probe in file.probes:
+        if probe.kind == "udp" and probe.agent != agent and f"agent:{agent}" in (probe.path or ()):
+            yield from _target("udp", probe.target, probe.params)
 
 
-def _part_of_topology(path: Path, agent: str) -> tuple[list[Rule], list[Rule]]:
+def _part_of_topology(path: Path, agent: str) -> _Part:
     file = read_document(read_text(path), str(path)).validate(TopologyFile)
     known = {entry.id for entry in file.agents} | {p.agent for p in file.probes if p.agent}
     if agent not in known:
         hint = did_you_mean(agent, sorted(known)) or "; name this one with --id"
         raise InputError(f"{path}: has no agent {agent!r}{hint}")
-    return list(_own_targets(file, agent)), list(_peers(file))
+    node_addresses = {node.id: node.address for node in file.nodes}
+    addresses = {entry.id: entry.address or node_addresses.get(entry.node) for entry in file.agents}
+    return _Part(
+        list(_own_targets(file, agent)),
+        [peer for address in addresses.values() for peer in _target(None, address, None)],
+        list(_echo_targets(file, agent, addresses.get(agent))),
+    )
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
@@ -80,13 +97,13 @@ def load_configuration(settings: AgentSettings) -> Configuration:
             "this agent may probe nothing; pass --allow with networks and names, such as "
             "--allow 192.0.2.0/24,shop.example, or --topology FILE"
         )
-    topology = settings.topology
-    rules, peers = _part_of_topology(topology, settings.id) if topology else ([], [])
-    rules += map(read_rule, settings.allow)
+    part = _part_of_topology(settings.topology, settings.id) if settings.topology else _Part()
+    rules = [*map(read_rule, settings.allow), *(rule_for(*target) for target in part.targets)]
+    asked_at = ((host, port) for host, port in part.echo if port and not isinstance(host, str))
     return Configuration(
         settings,
         AllowList(rules),
-        AllowList(rules + peers),
-        echo_endpoint(settings.echo_listen) if settings.echo_listen else None,
+        AllowList([*rules, *(rule_for(*peer) for peer in part.peers)]),
+        echo_endpoint(settings.echo_listen) if settings.echo_listen else next(asked_at, None),
         _tls_context(settings.probe_ca_file),
     )

@@ -79,6 +79,8 @@ class Agent:
             wanted = load()
             running = dict(self._configuration.settings)
             changed = {name for name, value in wanted.settings if value != running[name]}
+            if wanted.echo != self._configuration.echo:
+                changed.add("echo_listen")
             if changed := changed - _RELOADED:
                 raise InputError(f"a change to {', '.join(sorted(changed))} needs a restart")
         except InputError as problem:
@@ -126,11 +128,17 @@ class Agent:
         task.add_done_callback(self._tasks.discard)
 
     async def _answer(self, request: Request) -> None:
-        if request.kind == TRACE_KIND:
-            trace = await self._runner.trace(request)
-            self._link.publish(self._topics.traces(self._id), write_trace(trace))
-        else:
-            self._send(await self._runner.probe(request))
+        try:
+            if request.kind == TRACE_KIND:
+                trace = await self._runner.trace(request)
+                self._link.publish(self._topics.traces(self._id), write_trace(trace))
+            else:
+                self._send(await self._runner.probe(request))
+        except Exception as problem:
+            # The same request would come again after a restart, and blind every other probe.
+            self._limiter.warning("a bug in a prober", probe=request.probe, exc_info=problem)
+            error = f"a bug in the agent: {type(problem).__name__}"
+            self._send(Result(request.probe, request=request.request, error=error))
 
     def _send(self, result: Result) -> None:
         """Results that end in one turn of the loop share a message."""

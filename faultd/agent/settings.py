@@ -11,15 +11,7 @@ from faultd.agent.allow_list import read_rule
 from faultd.protocol.targets import ECHO_PORT, Address, read_target
 from faultd.topology.schema import AgentId
 from faultd.transport.logs import LogFormat, LogLevel
-from faultd.transport.settings import BrokerSettings
-
-SETTINGS_VERSION = 1
-
-
-def _known_version(version: int) -> int:
-    if version > SETTINGS_VERSION:
-        raise ValueError(f"{version} is newer than this faultd reads; upgrade faultd")
-    return version
+from faultd.transport.settings import VersionedSettings
 
 
 def split_list(value: Any) -> Any:
@@ -54,10 +46,7 @@ def _http_url(text: str) -> str:
 _List = BeforeValidator(split_list)
 
 
-class AgentSettings(BrokerSettings):
-    version: Annotated[int, AfterValidator(_known_version)] = Field(
-        SETTINGS_VERSION, ge=1, description="The version of the settings file's format."
-    )
+class AgentSettings(VersionedSettings):
     id: AgentId = Field(
         default_factory=lambda: socket.gethostname().partition(".")[0],
         description="The agent's id in the topology. Usually the host's name, without its domain.",

@@ -2,20 +2,17 @@
 
 import argparse
 import asyncio
-import os
 import sys
-from pathlib import Path
 
 from faultd.agent.configuration import Configuration, load_configuration
 from faultd.agent.service import serve
 from faultd.agent.settings import AgentSettings, split_list
-from faultd.cli.setting_flags import add_flags, given_values, validated
+from faultd.cli.setting_flags import add_flags, settings_from
+from faultd.cli.terminal import printable, table
 from faultd.errors import OperationError
-from faultd.files import read_text
-from faultd.formats.documents import read_document
+from faultd.protocol.targets import Target
 from faultd.transport.logs import set_up_logging
 
-_MAX_SETTINGS_BYTES = 2**20
 _FLAGS = (
     "id",
     "broker",
@@ -48,24 +45,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "*.shop.example, each with an optional :PORT.",
     )
     add_flags(parser, AgentSettings, _FLAGS)
-
-
-def _load(arguments: argparse.Namespace) -> Configuration:
-    given = given_values(AgentSettings, arguments)
-    if path := arguments.config or os.environ.get("FAULTD_CONFIG"):
-        file = read_document(read_text(path, _MAX_SETTINGS_BYTES), path)
-        settings = validated(AgentSettings, given, file)
-        files = {k: v for k, v in settings if isinstance(v, Path) and k not in given}
-        settings = settings.model_copy(update={k: Path(path).parent / v for k, v in files.items()})
-    else:
-        settings = validated(AgentSettings, given)
-    return load_configuration(settings)
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="Validate the settings, list what they allow, and exit.",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    configuration = _load(arguments)
+    def load() -> Configuration:
+        return load_configuration(settings_from(AgentSettings, arguments))
+
+    configuration = load()
+    if arguments.check:
+        print(printable(f"The settings are valid. Agent {configuration.settings.id!r} may probe:"))
+        print(table(configuration.allowed.described(), indent="  "))
+        if configuration.echo:
+            print(f"It answers UDP echo on {Target(*configuration.echo)}.")
+        return 0
     if sys.platform != "linux":
         raise OperationError("the agent runs on Linux; elsewhere, see docs/results.md for Telegraf")
     set_up_logging(configuration.settings.log_level, configuration.settings.log_format)
-    asyncio.run(serve(configuration, lambda: _load(arguments)))
+    asyncio.run(serve(configuration, load))
     return 0

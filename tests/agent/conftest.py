@@ -1,6 +1,7 @@
 """An agent's runner in this process, and servers for it on loopback."""
 
 import asyncio
+import os
 import socket
 
 import pytest
@@ -21,8 +22,9 @@ class Prober:
 
 
 @pytest.fixture
-def prober():
+def prober(monkeypatch):
     """Called with settings, it gives a function that runs one probe."""
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # the system's take long to load
     return Prober
 
 

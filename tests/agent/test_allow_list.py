@@ -161,3 +161,23 @@ def test_a_topology_allows_the_agents_own_probes_and_no_more(tmp_path):
     targets += ["127.0.0.3", "127.0.0.5", "127.0.0.6", "127.0.0.9"]
     assert [t for t in targets if loaded.allowed.allows(read_target(t))] == targets[:3]
     assert loaded.peers.allows(read_target("127.0.0.9"))
+
+
+@pytest.mark.parametrize(
+    ("topology", "echo"),
+    [
+        ("{nodes: [{id: x, address: 127.0.0.3}], agents: [{id: a, node: x}]}", None),
+        (
+            "{nodes: [{id: x, address: 127.0.0.3}], agents: [{id: a, node: x}], mesh: [kind: udp]}",
+            (IPv4Address("127.0.0.3"), 21470),
+        ),
+        (
+            "probes: [{id: p, agent: a, path: [x]},"
+            " {id: q, agent: b, kind: udp, target: '127.0.0.4:7000', path: [x, 'agent:a']}]",
+            (IPv4Address("127.0.0.4"), 7000),
+        ),
+    ],
+)
+def test_it_answers_echo_only_where_the_topology_sends_some(tmp_path, topology, echo):
+    (path := tmp_path / "topology.yaml").write_text(topology)
+    assert load_configuration(AgentSettings(id="a", topology=path)).echo == echo

@@ -4,6 +4,7 @@ import socket
 import ssl
 import subprocess
 import time
+from base64 import b64encode
 
 import dns.message
 import dns.rcode
@@ -152,6 +153,12 @@ async def test_http(prober, web_server, path, params, detail):
     result = await prober()("http", f"http://127.0.0.1:{server.port}{path}", **PATIENT | params)
     assert (result.ok, result.detail, result.error) == (detail is None, detail, None)
     assert (result.rtt_ms is not None) == result.ok
+
+
+async def test_http_sends_the_credentials_of_its_url(prober, web_server):
+    server = await web_server(site)
+    await prober()("http", f"http://me:%E2%82%AC@127.0.0.1:{server.port}/", **PATIENT)
+    assert server.got[0].headers["Authorization"] == "Basic " + b64encode("me:€".encode()).decode()
 
 
 async def test_http_to_a_closed_port_fails_and_keeps_the_password_to_itself(prober):

@@ -140,3 +140,11 @@ def test_wrong_settings_exit_2_with_the_cause(tmp_path, settings, flags, words):
 def test_it_imports_no_numerical_library():
     code = "import sys, faultd.cli.agent; print({'scipy', 'numpy', 'networkx'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_check_lists_what_is_allowed():
+    done = faultd("agent", "--check", "--allow", "127.0.0.0/30, a.test:443", "--allow", "a.test:80")
+    assert [" ".join(line.split()) for line in done.stdout.splitlines()[1:]] == [
+        "127.0.0.0/30 ICMP, any port",
+        "a.test ICMP, port 80, port 443",
+    ]

@@ -1,6 +1,7 @@
 """A network whose only agents are Telegraf, which cannot be asked for anything."""
 
 import itertools
+import json
 import time
 
 from tests.support.asker import Asker
@@ -21,8 +22,8 @@ def test_a_cut_is_named_from_unrequested_pings(tmp_path, mosquitto):
         Asker(mosquitto.url, ["faultd/requests/+"]) as telegraf,
     ):
 
-        def ping_all(cut_after=""):
-            for source in "ace":
+        def ping_all(cut_after="", sources="ace"):
+            for source in sources:
                 lines = []
                 for name, address in NODES.items():
                     is_cut = (source <= cut_after) != (name <= cut_after)
@@ -36,6 +37,12 @@ def test_a_cut_is_named_from_unrequested_pings(tmp_path, mosquitto):
 
         daemon.wait_connected()
         assert not any(ping_all() for _ in range(35))
+
+        def wanted_after_one_agents_pings():
+            ping_all(cut_after="b", sources="a")
+            return json.loads(daemon.get("/api/v1/status"))["wanted_probe"]
+
+        assert daemon.wait(wanted_after_one_agents_pings, "wish").startswith(("c-1>", "e-1>"))
         assert daemon.wait(lambda: ping_all(cut_after="b"), "fault") == ["b--c"]
         daemon.wait(lambda: not ping_all(), "repair")
         assert daemon.total("faultd_results_rejected_total") == 0

@@ -1,8 +1,7 @@
 """The lab with its programs: Mosquitto, an agent on each host, and the daemon."""
 
-import re
 from contextlib import ExitStack, contextmanager
-from urllib.request import ProxyHandler, build_opener
+from functools import partial
 
 import yaml
 
@@ -12,10 +11,10 @@ from tests.lab import plan
 from tests.lab.namespaces import forwarded
 from tests.lab.network import Network
 from tests.support.asker import Asker
-from tests.support.processes import FAULTD, Process, faultd, program, wait_until
+from tests.support.daemon import DaemonProcess
+from tests.support.processes import FAULTD, Process, faultd, program
 
 _BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
-_HTTP_PORT = 21469
 _FLOWS_PER_MEMBER = 3
 
 
@@ -112,48 +111,31 @@ class Lab:
 
     @contextmanager
     def daemon(self, topology_path):
-        """A daemon at a 1 s interval, once it has a baseline and a verdict for every probe."""
-        command = [*FAULTD, "run", "--topology", topology_path, "--broker", _BROKER_URL]
-        command += ["--interval", "1", "--listen", f"127.0.0.1:{_HTTP_PORT}"]
+        """A daemon at a 1 s interval, once it has a baseline for every probe."""
         with (
             Asker(self.broker_url, ["faultd/events"]) as listener,
-            self.process("management", "daemon", command) as process,
-            forwarded(self.management, "127.0.0.1", _HTTP_PORT) as port,
+            Daemon(self, topology_path, listener) as daemon,
+            forwarded(self.management, "127.0.0.1", daemon.port) as port,
         ):
-            daemon = Daemon(f"http://127.0.0.1:{port}", process, listener)
-            probe_count = len(load_topology(topology_path).probes)
-
-            def has_learned():
-                assert process.popen.poll() is None, process.log
-                return len(daemon.series("faultd_probe_baseline_seconds")) == probe_count
-
-            wait_until(has_learned, "baseline for every probe", 120)
+            daemon.url = f"http://127.0.0.1:{port}"
+            probes = len(load_topology(topology_path).probes)
+            baselines = partial(daemon.series, "faultd_probe_baseline_seconds")
+            daemon.wait(lambda: len(baselines()) == probes, "baseline for every probe", 120)
             yield daemon
 
 
-class Daemon:
-    def __init__(self, url, process, listener):
-        self.url, self.process, self._listener = url, process, listener
-
-    def series(self, metric):
-        """Values by the first label that names a probe, a component or an agent."""
-        with build_opener(ProxyHandler({})).open(f"{self.url}/metrics", timeout=30) as response:
-            lines = re.findall(rf"^{metric}(?:\{{(.*)\}})? (\S+)$", response.read().decode(), re.M)
-        found = {}
-        for text, value in lines:
-            labels = dict(re.findall(r'(\w+)="([^"]*)"', text))
-            found[labels.get("probe") or labels.get("component") or labels.get("agent")] = float(
-                value
-            )
-        return found
+class Daemon(DaemonProcess):
+    def __init__(self, lab, topology_path, listener):
+        super().__init__(lab.folder, topology_path, _BROKER_URL, interval=1)
+        self.command, self._listener = lab.management.command(*self.command), listener
+        self.options["start_new_session"] = True
 
     def wait_for_results(self, count):
         """A wrong answer needs time to appear, which a busy machine cannot count in seconds."""
-        enough = self.series("faultd_results_total")[None] + count
-        wait_until(lambda: self.series("faultd_results_total")[None] >= enough, "further results")
+        self.wait_for_total("faultd_results_total", self.total("faultd_results_total") + count)
 
     def failing_probes(self):
-        return {probe for probe, failing in self.series("faultd_probe_failing").items() if failing}
+        return {each.labels["probe"] for each in self.series("faultd_probe_failing") if each.value}
 
     def events(self):
         return self._listener.heard("faultd/events")

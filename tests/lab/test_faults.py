@@ -24,7 +24,7 @@ def test_the_fault_is_named_and_nothing_else_and_it_closes_after_repair(lab, dae
     scenario.stage(lab.network)
     wait_until(lambda: len(daemon.open_faults()) >= len(scenario.components), "fault")
     daemon.wait_for_results(60)
-    assert daemon.series("faultd_fault").keys() == scenario.components
+    assert daemon.faults() == sorted(scenario.components)
     if scenario.symptom:
         assert {fault["symptom"] for fault in daemon.open_faults().values()} == {scenario.symptom}
 
@@ -38,7 +38,7 @@ def test_the_fault_is_named_and_nothing_else_and_it_closes_after_repair(lab, dae
 def test_a_killed_agent_is_no_fault_though_its_peers_probe_it(lab, daemon):
     first_event = len(daemon.events())
     lab.agents["waw-1"].kill()
-    wait_until(lambda: daemon.series("faultd_agent_up")["waw-1"] == 0, "lost agent")
+    wait_until(lambda: daemon.total("faultd_agent_up", agent="waw-1") == 0, "lost agent")
     wait_until(lambda: "no agent answers UDP echo" in lab.agents["lon-1"].log, "refused echo")
     daemon.wait_for_results(100)
     assert not named_since(daemon, first_event)

@@ -15,8 +15,8 @@ IN_BOTH_FAMILIES = pytest.mark.parametrize("spell", [str, plan.ipv6], ids=["ipv4
 
 def count_packets(namespace, match):
     namespace.nft(
-        "table inet count { counter seen {}\n"
-        f"chain counting {{ type filter hook prerouting priority 0; {match} counter name seen; }}\n}}"
+        "table inet count { counter seen {}\nchain counting {\n"
+        f"type filter hook prerouting priority 0; {match} counter name seen; }}\n}}"
     )
 
     def seen():

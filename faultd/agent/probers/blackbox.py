@@ -1,6 +1,7 @@
 """Asks a blackbox_exporter to run one of its modules, once."""
 
 import asyncio
+import re
 
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
@@ -14,6 +15,8 @@ from faultd.protocol.results import Result
 
 _EXPORTER_MARGIN_S = 0.5  # it ends a probe this long before the time that it is given
 _REPLY_MARGIN_S = 2.0
+# The exporter parses the target again, so it gets none in which another host could be seen.
+_PLAIN_TARGET = re.compile(r"[\w.:\[\]-]+|https?://[\w.:\[\]-]+(/[!-~]*)?", re.ASCII)
 
 
 class BlackboxParams(Params):
@@ -54,9 +57,8 @@ async def probe(job: Job) -> Result:
         hint = did_you_mean(params.module, settings.blackbox_modules)
         raise AgentError(f"refused: {params.module!r} is not in blackbox_modules{hint}")
     target, text = job.target(), (job.request.target or "").strip()
-    # The exporter parses the target again, and parsers disagree about where such a host starts.
-    if {"@", "\\"} & {*text} or not text.isprintable():
-        raise AgentError("refused: a blackbox target holds no @, backslash or control character")
+    if not _PLAIN_TARGET.fullmatch(text):
+        raise AgentError("refused: a blackbox target is a host or an http(s) URL, in plain ASCII")
     await job.clear(target, params, PACKETS_PER_FETCH)
     url = URL(settings.blackbox_url) / "probe" % {"module": params.module, "target": text}
     headers = {"X-Prometheus-Scrape-Timeout-Seconds": f"{params.timeout_s + _EXPORTER_MARGIN_S}"}

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from base64 import b64encode
 from typing import Annotated, NamedTuple
 
 import aiohttp
@@ -60,13 +61,16 @@ async def _fetch(job: Job, url: URL, params: HttpParams, timeout_s: float) -> _P
         "User-Agent": "faultd-agent",
         "Accept-Encoding": "identity",
     }
+    if url.user or url.password:
+        credentials = f"{url.user or ''}:{url.password or ''}".encode()
+        headers["Authorization"] = f"Basic {b64encode(credentials).decode()}"
     start_s = time.perf_counter()
     # The connection goes to the address that was checked, so no second look-up can change it.
     async with (
         asyncio.timeout(timeout_s),
         aiohttp.ClientSession(auto_decompress=False) as session,
         session.get(
-            url.with_host(str(address)),
+            url.with_user(None).with_host(str(address)),
             headers=headers,
             allow_redirects=False,
             ssl=job.resources.configuration.tls,

@@ -91,15 +91,23 @@ def waldboost(h0, h1, depth, rounds):
     return lambda points: link.decision_function(boosted.decision_function(points)[:, None])
 
 
-def tuned(method, grid, h0, h1):
-    """Choose on a held-out quarter, by the benchmark's own measure, then fit on everything."""
+def kernel_score(h0, h1, count):
+    return KernelSPRT.fit(h0, h1, kernels=count).log_ratio
+
+
+def best_settings(method, grid, h0, h1):
+    """Chosen on a held-out quarter, by the benchmark's own measure."""
     cut0, cut1 = len(h0) * 3 // 4, len(h1) * 3 // 4
 
     def cost(settings):
         score = method(h0[:cut0], h1[:cut1], *settings)
         return Walks(score, (h0[cut0:], h1[cut1:]), 1_500, 0).samples_at(0.01)
 
-    return method(h0, h1, *min(product(*grid), key=cost))
+    return min(product(*grid), key=cost)
+
+
+def tuned(method, grid, h0, h1):
+    return method(h0, h1, *best_settings(method, grid, h0, h1))
 
 
 def rivals(h0, h1):
@@ -113,7 +121,8 @@ def compare(cases, runs, title):
     """`cases` yields training classes, test classes and any known scores. Returns mean samples."""
     samples, nominal = {}, []
     for seed, (training, test, known) in enumerate(cases):
-        fits = [KernelSPRT.fit(*training, false_alarm=e, miss=e, seed=seed) for e in ERRORS]
+        (count,) = best_settings(kernel_score, [(25, 100)], *training)
+        fits = [KernelSPRT.fit(*training, false_alarm=e, miss=e, kernels=count) for e in ERRORS]
         for name, score in {**known, OURS: fits[0].log_ratio, **rivals(*training)}.items():
             walks = Walks(score, test, runs, seed)
             samples.setdefault(name, []).append([walks.samples_at(error) for error in ERRORS])

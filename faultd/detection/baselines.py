@@ -3,6 +3,8 @@
 They come from the probe's last samples outside alarms, and stay as they are during one.
 """
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +23,7 @@ _MOST_REMEMBERED = 4.0  # times the window's own spread
 _LEAST_FOR_FIRST = FIRST_BASELINE_AFTER - REFRESH_EVERY + 1
 _LEAST_TO_REPLACE = 45
 _LEAST_TO_ADOPT = 8
+_LEAST_NEWEST = 10
 _JITTER_SPREADS = 2.0  # one late packet moves a result's jitter about twice as far as its mean
 
 # A new probe is taken to lose 1%. It earns a lower rate, or up to 3%, by its own packets.
@@ -31,19 +34,33 @@ _LOSS_MEMORY_PACKETS = 2_000
 # What a sample in the window may be used for. One that is HELD came during an alarm, and counts
 # only if its level is adopted.
 BARRED, TAUGHT, HELD = range(3)
-_LARGEST = float(np.finfo(np.float32).max) / 4
+_LARGEST = 1e30  # leaves float32 room for the arithmetic
 
 
-def level_and_spread(windows: Floats, sign: Floats) -> tuple[Floats, Floats]:
-    """The median of each row, and how far its upper quantile lies on the bad side. Skips NaN."""
-    last = (~np.isnan(windows)).sum(axis=1) - 1
-    rows = np.arange(len(windows))
+def _counts(rows: Floats) -> Indices:
+    return np.asarray((rows == rows).sum(axis=-1))
+
+
+def _medians(ranked: Floats, counts: Indices) -> Floats:
+    rows = np.arange(len(ranked))
+    return np.asarray((ranked[rows, (counts - 1) // 2] + ranked[rows, counts // 2]) / 2)
+
+
+def level_and_spread(windows: Floats, newest: Floats, sign: Floats) -> tuple[Floats, Floats]:
+    """For each row, skipping NaN: its median, and how far its bad quantile lies from that.
+
+    A window's median lags behind a slope, such as a daily cycle's, by more than a spread. So the
+    level is the median of the `newest` samples whenever that is the worse one.
+    """
+    counts, new_counts = _counts(windows), _counts(newest)
     ranked = np.sort(windows, axis=1)
-    level = (ranked[rows, last // 2] + ranked[rows, (last + 1) // 2]) / 2
-    deviations = ranked - level[:, None]
+    usual, lately = _medians(ranked, counts), _medians(np.sort(newest, axis=1), new_counts)
+    deviations = ranked - usual[:, None]
     if (sign != 1).any():
         deviations = np.sort(directed(deviations, sign[:, None]), axis=1)
-    return level, deviations[rows, (last * SPREAD_QUANTILE).astype(np.intp)]
+    spread = deviations[np.arange(len(ranked)), ((counts - 1) * SPREAD_QUANTILE).astype(np.intp)]
+    drifting = (new_counts >= _LEAST_NEWEST) & (directed(lately - usual, sign) > 0)
+    return np.where(drifting, lately, usual), spread
 
 
 class Baselines:
@@ -54,8 +71,15 @@ class Baselines:
         self.lost, self.sent = np.zeros((2, probes), np.float32)
         self.standing_loss = np.full(probes, _PRIOR_LOST / _PRIOR_SENT, np.float32)
         # Rings: a probe's nth sample is at n % WINDOW.
-        self.window = np.zeros((probes, measurements, WINDOW), np.float32)
+        self.windows: dict[int, NDArray[np.float32]] = {}
         self.use = np.full((probes, WINDOW), BARRED, np.int8)
+
+    def window(self, measurement: int) -> NDArray[np.float32]:
+        """Made on first use, so that a measurement which nobody sends costs nothing."""
+        if measurement not in self.windows:
+            self.windows[measurement] = np.full(self.use.shape, np.nan, np.float32)
+            self.windows = dict(sorted(self.windows.items()))  # jitter's floor needs rtt's spread
+        return self.windows[measurement]
 
     def excess(self, block: Block) -> Floats:
         """(rows, probes, measurements): spreads to the bad side of the level."""
@@ -65,7 +89,9 @@ class Baselines:
     def store(self, probe: Indices, number: Indices, values: Floats, use: NDArray[np.int8]) -> None:
         """One entry for each sample; `number` counts the probe's samples before it."""
         slot = number % WINDOW
-        self.window[probe, :, slot] = np.minimum(np.maximum(values, -_LARGEST), _LARGEST)
+        for measurement, column in enumerate(np.minimum(np.maximum(values, -_LARGEST), _LARGEST).T):
+            if measurement in self.windows or not np.isnan(column).all():
+                self.window(measurement)[probe, slot] = column
         self.use[probe, slot] = use
 
     def count_packets(self, block: Block, taught: Mask) -> None:
@@ -75,8 +101,7 @@ class Baselines:
 
     def bar_onset(self, probes: Indices, number: Indices) -> None:
         """The samples just before an alarm were probably its beginning."""
-        slots = (number[:, None] - np.arange(1, REFRESH_EVERY + 1)) % WINDOW
-        self.use[probes[:, None], slots] = BARRED
+        self.use[probes[:, None], _newest_slots(number)] = BARRED
 
     def bar_held(self, probes: Indices) -> None:
         self.use[probes] = np.where(self.use[probes] == HELD, BARRED, self.use[probes])
@@ -88,30 +113,55 @@ class Baselines:
         ratio = (self.lost[probes] + _PRIOR_LOST) / (self.sent[probes] + _PRIOR_SENT)
         self.standing_loss[probes] = np.minimum(np.maximum(ratio, _LEAST_LOSS), MOST_STANDING_LOSS)
 
-    def refresh(self, probes: Indices) -> None:
-        least = np.where(np.isnan(self.level[probes]), _LEAST_FOR_FIRST, _LEAST_TO_REPLACE)
-        self._estimate(probes, self.use[probes] == TAUGHT, least, _MOST_SPREAD_GROWTH)
+    def refresh(self, probes: Indices, seen: Indices) -> None:
+        usable = self.use[probes] == TAUGHT
+        for measurement in self.windows:
+            new = np.isnan(self.level[probes, measurement])
+            least = np.where(new, _LEAST_FOR_FIRST, _LEAST_TO_REPLACE)
+            self._estimate(measurement, probes, seen, usable, least, _MOST_SPREAD_GROWTH)
 
-    def adopt(self, probes: Indices, failing: Mask) -> Mask:
+    def adopt(self, probes: Indices, seen: Indices, failing: Mask) -> Mask:
         """Take an alarm's samples as normal, where each `failing` measurement has enough."""
-        held = self.use[probes] == HELD
-        counts = (held[:, None] & ~np.isnan(self.window[probes])).sum(axis=2)
-        able: Mask = ((counts >= _LEAST_TO_ADOPT) | ~failing).all(axis=1)
-        self._estimate(probes[able], held[able], np.array(_LEAST_TO_ADOPT), np.inf)
-        self.use[probes[able]] = np.where(held[able], TAUGHT, BARRED)
+        held, counts = self.use[probes] == HELD, np.zeros(failing.shape, np.intp)
+        for measurement, window in self.windows.items():
+            counts[:, measurement] = _counts(np.where(held, window[probes], np.nan))
+        able = np.asarray(((counts >= _LEAST_TO_ADOPT) | ~failing).all(axis=1))
+        probes, seen, held = probes[able], seen[able], held[able]
+        for measurement in self.windows:
+            self._estimate(measurement, probes, seen, held, _LEAST_TO_ADOPT, np.inf)
+        self.use[probes] = np.where(held, TAUGHT, BARRED)
         return able
 
-    def _estimate(self, probes: Indices, usable: Mask, least: Indices, growth: float) -> None:
-        windows = np.where(usable[:, None], self.window[probes], np.nan)
-        row, measurement = ((~np.isnan(windows)).sum(axis=2) >= least).nonzero()
-        probe = probes[row]
-        tables, cell = self._tables, (self._model[probe], measurement)
-        level, spread = level_and_spread(windows[row, measurement], tables.sign[cell])
+    def take_samples_from(self, other: Self, probes: Indices, from_probes: Indices) -> None:
+        self.use[probes] = other.use[from_probes]
+        for theirs, window in other.windows.items():
+            if (name := other._tables.names[theirs]) in self._tables.names:
+                self.window(self._tables.names.index(name))[probes] = window[from_probes]
+
+    def _estimate(
+        self,
+        measurement: int,
+        probes: Indices,
+        seen: Indices,
+        usable: Mask,
+        least: Indices | int,
+        most_growth: float,
+    ) -> None:
+        windows = np.where(usable, self.windows[measurement][probes], np.nan)
+        enough = _counts(windows) >= least
+        probes, windows, seen = probes[enough], windows[enough], seen[enough]
+        newest = windows[np.arange(len(probes))[:, None], _newest_slots(seen)]
+        tables, cell = self._tables, (self._model[probes], measurement)
+        level, spread = level_and_spread(windows, newest, tables.sign[cell])
         floor = np.maximum(tables.least_spread[cell], tables.least_spread_ratio[cell] * abs(level))
-        self.level[probe, measurement] = level
-        spread, former = np.maximum(spread, floor), self.spread[probe, measurement]
-        remembered = np.fmax(np.fmin(spread, growth * former), _SPREAD_KEPT * former)
-        self.spread[probe, measurement] = np.minimum(remembered, _MOST_REMEMBERED * spread)
-        jittery = probe[measurement == 1]
-        rtt, jitter = self.spread[jittery, 0], self.spread[jittery, 1]
-        self.spread[jittery, 1] = np.fmax(jitter, _JITTER_SPREADS * rtt)
+        if tables.names[measurement] == "jitter_ms":
+            floor = np.fmax(floor, _JITTER_SPREADS * self.spread[probes, 0])
+        spread, former = np.maximum(spread, floor), self.spread[probes, measurement]
+        remembered = np.fmax(np.fmin(spread, most_growth * former), _SPREAD_KEPT * former)
+        self.level[probes, measurement] = level
+        self.spread[probes, measurement] = np.minimum(remembered, _MOST_REMEMBERED * spread)
+
+
+def _newest_slots(seen: Indices) -> Indices:
+    """(probes, REFRESH_EVERY)"""
+    return (seen[:, None] - np.arange(1, REFRESH_EVERY + 1)) % WINDOW

@@ -6,9 +6,10 @@ verdicts do not depend on how the samples were batched.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.samples import Samples
@@ -76,3 +77,16 @@ def _rectangles(probe: Indices, seen: Indices) -> Iterator[tuple[Indices, Indice
             yield probes[chosen], length, position
         starts = starts + lengths
         starts, ends = starts[starts < ends], ends[starts < ends]
+
+
+def previous(rows: NDArray[Any], first: NDArray[Any]) -> NDArray[Any]:
+    """Each row's predecessor."""
+    return np.concatenate([first[None], rows[:-1]])
+
+
+def carried(rows: NDArray[Any], known: Mask, first: NDArray[Any]) -> NDArray[Any]:
+    """Each column's latest known entry, row by row."""
+    if len(rows) == 1:
+        return np.where(known, rows, first)
+    latest = np.maximum.accumulate(known * np.arange(1, len(rows) + 1)[:, None])
+    return np.concatenate([first[None], rows])[latest, np.arange(len(first))]

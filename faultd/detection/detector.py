@@ -1,34 +1,28 @@
 """A verdict for each probe, from its samples as they come. It has no clock of its own."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Codes, Floats, Indices, Mask
-from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
-from faultd.detection.blocks import REFRESH_EVERY, Block, blocks
+from faultd.detection.baselines import BARRED, HELD, TAUGHT, Baselines
+from faultd.detection.blocks import REFRESH_EVERY, Block, blocks, carried, previous
 from faultd.detection.evidence import FIXED_TESTS, LOSS, RTT, Evidence, ModelTables, weigh
 from faultd.detection.model import DELAYS, Model, default_model
+from faultd.detection.recent import RecentRing
+from faultd.detection.recent import RecentSample as RecentSample
 from faultd.detection.restarted import WORTH_CONFIRMING, Progress, advance
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
-RECENT_SAMPLES = 50
+_COPIED_AT_ONCE = 5_000  # probes; keeps a reload's temporary arrays small
+_LONGEST_REFRESH_WAIT_S = 1_800.0
 _LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
 _HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
 # A test's reason is its position plus one, which leaves 0 for none.
 _LATENCY, _JITTER = RTT + 1, RTT + 2
-_RECENT = np.dtype([("time_s", "f8"), ("loss_ratio", "f2"), ("statistic", "f2"), ("verdict", "i1")])
-
-
-class RecentSample(NamedTuple):
-    time_s: float
-    rtt_ms: float
-    loss_ratio: float
-    statistic: float
-    verdict: Verdict
 
 
 class Detector:
@@ -60,11 +54,11 @@ class Detector:
         shape = (probe_count, RTT + len(self._tables.names))
         self._tests = Progress(np.zeros(shape), np.zeros(shape, bool), *np.zeros((2, *shape), "f2"))
         self._seen = np.zeros(probe_count, np.intp)
-        self._last_time_s = np.full(probe_count, -np.inf)
+        self._last_time_s, self._refreshed_s = np.full((2, probe_count), -np.inf)
         self._last_excess = np.zeros(probe_count, np.float32)
         self._uneven = np.zeros(probe_count, bool)  # its delay failed as jitter, not as latency
         self._off_level_s = np.zeros(probe_count, np.float32)
-        self._recent = np.zeros((probe_count, RECENT_SAMPLES), _RECENT)
+        self._recent = RecentRing(probe_count)
 
     @property
     def has_baseline(self) -> Mask:
@@ -97,17 +91,12 @@ class Detector:
 
     def recent(self, probe: int) -> list[RecentSample]:
         """The probe's last samples, oldest first."""
-        number = np.arange(max(self._seen[probe] - RECENT_SAMPLES, 0), self._seen[probe])
-        rtts_ms = self.baselines.window[probe, 0, number % WINDOW].tolist()
-        kept = self._recent[probe, number % RECENT_SAMPLES].tolist()
-        return [
-            RecentSample(time_s, rtt_ms, loss_ratio, statistic, Verdict(verdict))
-            for (time_s, loss_ratio, statistic, verdict), rtt_ms in zip(kept, rtts_ms, strict=True)
-        ]
+        rtt_ring_ms = self.baselines.window(0)[probe].astype(np.float64)
+        return self._recent.read(probe, int(self._seen[probe]), rtt_ring_ms)
 
     def _test(self, block: Block, outcome: Outcome) -> None:
         probes = block.probes
-        gap_s = block.time_s - _before(block.time_s, self._last_time_s[probes])
+        gap_s = block.time_s - previous(block.time_s, self._last_time_s[probes])
         excess = self.baselines.excess(block)
         evidence = weigh(
             block,
@@ -127,16 +116,16 @@ class Detector:
         # is one alarm.
         failing, rising = path.failing.any(axis=2), np.asarray(path.rising().any(axis=2))
         settled = failing | (evidence.said & ~rising)
-        verdict = _carried(np.where(failing, _FAILING, _HEALTHY), settled, self.verdict[probes])
+        verdict = carried(np.where(failing, _FAILING, _HEALTHY), settled, self.verdict[probes])
         undecided = rising
-        rtt_excess = _carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
+        rtt_excess = carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
         if failing.any() or self.reason[probes].any():
             self._name_changes(block, start, path, verdict, settled, rtt_excess, outcome.changes)
             self._time_alarms(block, start, path, gap_s)
             recovering = (~path.failing | (evidence.steps.to_pass > 0)).all(axis=2)
             undecided = np.where(failing, recovering, rising)
         self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
-        self._remember(block, evidence, start, path, verdict, rising)
+        self._remember(block, evidence, start, path, verdict)
 
         outcome.against_loss[block.position] = evidence.against_loss
         outcome.against_delay[block.position] = evidence.against_delay
@@ -155,12 +144,12 @@ class Detector:
     ) -> None:
         probes = block.probes
         # Delay that fails is jitter if the two samples that decided it were far apart.
-        earlier = _before(rtt_excess, self._last_excess[probes])
+        earlier = previous(rtt_excess, self._last_excess[probes])
         apart = np.abs(rtt_excess - earlier) > np.maximum(np.maximum(rtt_excess, earlier) / 3, 2)
-        just_failed = path.failing[..., RTT] & ~_before(path.failing, start.failing)[..., RTT]
-        uneven = _carried(apart, just_failed, self._uneven[probes])
-        reason = _carried(_reasons(path.failing, uneven), settled, self.reason[probes])
-        former = _before(reason, self.reason[probes])
+        just_failed = path.failing[..., RTT] & ~previous(path.failing, start.failing)[..., RTT]
+        uneven = carried(apart, just_failed, self._uneven[probes])
+        reason = carried(_reasons(path.failing, uneven), settled, self.reason[probes])
+        former = previous(reason, self.reason[probes])
         self._uneven[probes], self.reason[probes] = uneven[-1], reason[-1]
 
         changed = reason != former
@@ -180,7 +169,7 @@ class Detector:
         """How long each probe has been off its level without a break."""
         off_level = _off_level(path)
         unbroken = np.logical_and.accumulate(off_level[::-1])[::-1]
-        lasting = unbroken & _before(off_level, _off_level(start))
+        lasting = unbroken & previous(off_level, _off_level(start))
         counted_s = np.clip(gap_s, 0, _LONGEST_COUNTED_GAP_S).sum(0, where=lasting & block.teaches)
         self._off_level_s[block.probes] = self._off_level_s[block.probes] * lasting[0] + counted_s
 
@@ -191,53 +180,66 @@ class Detector:
         start: Progress,
         path: Progress,
         verdict: Indices,
-        rising: Mask,
     ) -> None:
-        probes, baselines = block.probes, self.baselines
+        probes = block.probes
         real = block.position >= 0
         row, column = real.nonzero()
         probe = probes[column]
         number = self._seen[probe] + row
 
-        # A burst of confirmations would crowd the window with one moment's samples.
-        taught = block.teaches & ~(rising & evidence.in_burst)
-        use = np.where(taught, TAUGHT, BARRED)
-        if path.failing.any():
-            off_level = _off_level(path)
-            # A path that only loses packets may still earn its first baseline.
-            new = np.isnan(baselines.level[probes]).all(axis=1)
-            use[path.failing.any(axis=2) & ~(new & (path.failing.argmax(axis=2) == LOSS))] = BARRED
-            use[off_level & block.teaches] = HELD
-            began = off_level & ~_before(off_level, _off_level(start))
-            baselines.bar_held(probes[began.any(axis=0)])
-            baselines.store(probe, number, block.values[real], use[real].astype(np.int8))
-            baselines.bar_onset(probe[began[real]], number[began[real]])
-        else:
-            baselines.store(probe, number, block.values[real], use[real].astype(np.int8))
-        baselines.count_packets(block, block.teaches & (verdict != _FAILING))
+        off_level = _off_level(path)
+        began = off_level & ~previous(off_level, _off_level(start))
+        if began.any():
+            self.baselines.bar_held(probes[began.any(axis=0)])
+        use = self._use_for_baseline(block, evidence, path)
+        self.baselines.store(probe, number, block.values[real], use[real])
+        if began.any():
+            self.baselines.bar_onset(probe[began[real]], number[began[real]])
+        self.baselines.count_packets(block, block.teaches & (verdict != _FAILING))
 
         loss_ratio, statistic = block.lost / block.sent, path.statistic().max(axis=2)
-        recent = np.empty(len(probe), _RECENT)
-        recent["time_s"], recent["loss_ratio"] = block.time_s[real], loss_ratio[real]
-        recent["statistic"], recent["verdict"] = statistic[real], verdict[real]
-        self._recent[probe, number % RECENT_SAMPLES] = recent
+        self._recent.store(
+            probe,
+            number,
+            time_s=block.time_s[real],
+            loss_ratio=loss_ratio[real],
+            statistic=statistic[real],
+            verdict=verdict[real],
+        )
 
         last = block.lengths - 1, np.arange(len(probes))
         self.rtt_ms[probes], self.loss_ratio[probes] = block.values[..., 0][last], loss_ratio[last]
         self.statistic[probes], self._last_time_s[probes] = statistic[-1], block.time_s[last]
         self._seen[probes] += block.lengths
 
+    def _use_for_baseline(self, block: Block, evidence: Evidence, path: Progress) -> Codes:
+        # A burst of confirmations would crowd the window with one moment's samples.
+        confirming = evidence.in_burst & (path.total[..., LOSS:] >= WORTH_CONFIRMING).any(axis=2)
+        use = np.where(block.teaches & ~confirming, np.int8(TAUGHT), np.int8(BARRED))
+        if path.failing.any():
+            # A path that only loses packets may still earn its first baseline.
+            new = np.isnan(self.baselines.level[block.probes]).all(axis=1)
+            lossy = path.failing.argmax(axis=2) == LOSS
+            use[path.failing.any(axis=2) & ~(new & lossy)] = BARRED
+            use[_off_level(path) & block.teaches] = HELD
+        return use
+
     def _refresh(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
         total, failing = self._tests.total[probes], self._tests.failing[probes]
-        self.baselines.refresh(probes[~failing[:, RTT:].any(axis=1)])
-        # While the loss test is rising, the newest losses may be a fault that would hide itself.
-        self.baselines.refresh_loss(probes[~failing[:, LOSS] & (total[:, LOSS] < WORTH_CONFIRMING)])
+        # While a test is rising, the newest samples may be a fault that would hide itself. But a
+        # path that has become noisier must learn so in the end.
+        statistic = np.where(failing, 1.0, total)
+        overdue = self._last_time_s[probes] - self._refreshed_s[probes] > _LONGEST_REFRESH_WAIT_S
+        ready = probes[statistic[:, RTT:].max(axis=1) < np.where(overdue, 0.5, WORTH_CONFIRMING)]
+        self.baselines.refresh(ready, self._seen[ready])
+        self._refreshed_s[ready] = self._last_time_s[ready]
+        self.baselines.refresh_loss(probes[statistic[:, LOSS] < WORTH_CONFIRMING])
 
         # A fault that is on its way to recovery is not a new level.
         stuck = (failing & (total == 0))[:, RTT:].any(axis=1)
         due = stuck & (self._off_level_s[probes] >= self._adopt_level_after_s)
         if due.any():
-            able = self.baselines.adopt(probes[due], failing[due, RTT:])
+            able = self.baselines.adopt(probes[due], self._seen[probes[due]], failing[due, RTT:])
             self._close_as_level_change(probes[due][able], last_sample[due][able], outcome)
 
     def _close_as_level_change(self, probes: Indices, samples: Indices, outcome: Outcome) -> None:
@@ -310,14 +312,11 @@ class Detector:
         self._seen[probes] = other._seen[from_probes]
         self._last_time_s[probes] = other._last_time_s[from_probes]
         self._last_excess[probes] = other._last_excess[from_probes]
-        self._recent[probes] = other._recent[from_probes]
-        self.baselines.use[probes] = other.baselines.use[from_probes]
-        for place, name in enumerate(self._tables.names):
-            self.baselines.window[probes, place] = (
-                other.baselines.window[from_probes, other._tables.names.index(name)]
-                if name in other._tables.names
-                else np.nan
-            )
+        self._refreshed_s[probes] = other._refreshed_s[from_probes]
+        for start in range(0, len(probes), _COPIED_AT_ONCE):
+            mine, theirs = (both[start : start + _COPIED_AT_ONCE] for both in (probes, from_probes))
+            self._recent.entries[mine] = other._recent.entries[theirs]
+            self.baselines.take_samples_from(other.baselines, mine, theirs)
 
 
 def _off_level(tests: Progress) -> Mask:
@@ -329,16 +328,3 @@ def _reasons(failing: Mask, uneven: Mask) -> Indices:
     reason: Indices = (failing.argmax(axis=-1) + 1) * failing.any(axis=-1)
     reason[(reason == _LATENCY) & uneven] = _JITTER
     return reason
-
-
-def _before(rows: NDArray[Any], first: NDArray[Any]) -> NDArray[Any]:
-    """Each row's predecessor."""
-    return np.concatenate([first[None], rows[:-1]])
-
-
-def _carried(rows: NDArray[Any], known: Mask, first: NDArray[Any]) -> NDArray[Any]:
-    """Each column's latest known entry, row by row."""
-    if len(rows) == 1:
-        return np.where(known, rows, first)
-    latest = np.maximum.accumulate(known * np.arange(1, len(rows) + 1)[:, None])
-    return np.concatenate([first[None], rows])[latest, np.arange(len(first))]

@@ -12,7 +12,7 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.blocks import Block
 from faultd.detection.model import DELAYS, FEATURE_RANGE, Model, feature
-from faultd.detection.restarted import STEADY_RUN, Steps
+from faultd.detection.restarted import Steps
 
 REPORTED, LOSS, LIMIT, RTT = range(4)  # the other measurements follow RTT
 FIXED_TESTS = ("reported", "loss", "limit")
@@ -22,7 +22,8 @@ FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
 # Recovery tests 1% against 15%, so a path that has failed with 6% loss stays failing.
 _RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
 _LOSS_RECOVERY_THRESHOLD = 8.0
-_RECOVERY_SAMPLES = 24  # at the baseline, which end an intermittent fault
+_RECOVERY_SAMPLES = 30  # at the baseline, which end an intermittent fault
+_RELAPSE_WEIGHT = 2.0  # on a bad sample during recovery, or a sparse fault would flap
 
 # Queues fill and drain over tenths of a second, so closer samples repeat each other's news.
 INDEPENDENT_AFTER_S = 0.5
@@ -103,7 +104,8 @@ def weigh(
 
     scores = tables.score(model, excess)
     to_fail[..., RTT:] = scores * (failing_weight / caution)[..., None] / tables.threshold[model]
-    to_pass[..., RTT:] = scores * passing_weight[..., None] / -tables.recovery_threshold[model]
+    relapses = np.maximum(scores, _RELAPSE_WEIGHT * scores)
+    to_pass[..., RTT:] = relapses * passing_weight[..., None] / -tables.recovery_threshold[model]
     run[..., LIMIT:] = 1.0
     against_delay = -np.fmax.reduce(scores, axis=2)
 
@@ -113,7 +115,7 @@ def weigh(
     to_fail[..., LOSS] = for_loss / (tables.loss_threshold[model] * caution)
     for_recovery = block.lost * _RECOVERY_LOST + received * _RECOVERY_RECEIVED
     to_pass[..., LOSS] = for_recovery / _LOSS_RECOVERY_THRESHOLD
-    run[..., LOSS] = block.lost * (received == 0) * (STEADY_RUN / 8)  # eight packets: a cut
+    run[..., LOSS] = block.lost * (received == 0)  # a cut is steady, and partial loss is not
     against_loss = -for_loss
 
     if not np.isnan(max_rtt_ms).all():

@@ -10,7 +10,7 @@ import pydantic
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from faultd.arrays import Floats
-from faultd.detection.kernel import Kernels
+from faultd.detection.kernels import Kernels
 from faultd.errors import InputError
 
 VERSION = 1

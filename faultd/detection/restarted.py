@@ -14,8 +14,9 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 
-STEADY_RUN = 5  # bad samples in a row, which make a fault steady
-STEADY_RECOVERY_GAIN = 4.0
+STEADY_RUN = 8  # bad samples in a row, which make a fault steady
+_HEAD_START = 4  # for the run that begins a fault, as no lull has been seen yet
+STEADY_RECOVERY_GAIN = 5.0
 CALM_RUN = 5  # good samples in a row, after which more haste would settle nothing
 WORTH_CONFIRMING = 0.12  # of the threshold
 _ALL = 1 - 1e-9  # so that rounding never costs a sample
@@ -67,11 +68,12 @@ def advance(start: Progress, steps: Steps) -> Progress:
         if failing.any():
             to_pass = np.where(run >= STEADY_RUN, gained[row], steps.to_pass[row])
             step = np.where(failing, to_pass, step)
+        before = np.where((total == 0) & ~failing, _HEAD_START, run * (calm == 0))
+        run = np.where(bad[row], before * extends[row] + steps.run[row], run)
         total = np.maximum(total + step, 0.0)
         decided = total >= _ALL
         total[decided] = 0.0
         failing = failing ^ decided
-        run = np.where(bad[row], run * (extends[row] & (calm == 0)) + steps.run[row], run)
         calm = (calm + good[row]) * ~bad[row]
         path.total[row], path.failing[row], path.run[row], path.calm[row] = (
             total, failing, run, calm

@@ -8,7 +8,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.baselines import FIRST_BASELINE_AFTER, WINDOW, level_and_spread
 from faultd.detection.blocks import REFRESH_EVERY
 from faultd.detection.evidence import SIGN, directed
-from faultd.detection.kernel import Kernels, solve
+from faultd.detection.kernels import Kernels
 from faultd.detection.model import (
     FEATURE_RANGE,
     MOST_EXCESS,
@@ -17,6 +17,7 @@ from faultd.detection.model import (
     Score,
     feature,
 )
+from faultd.detection.program import solve
 
 # A long path's delay wanders by a percent or so, and a LAN's by its hosts' scheduling.
 DELAY_FLOORS = {"rtt_ms": (0.015, 0.1), "jitter_ms": (0.5, 0.2)}  # share of the level, and ms
@@ -25,7 +26,7 @@ DELAY_FLOORS = {"rtt_ms": (0.015, 0.1), "jitter_ms": (0.5, 0.2)}  # share of the
 # steady or an intermittent rise. Sizes are in spreads, and even on a log scale.
 _TOLERATED_SHARE, _TOLERATED_RISE = 0.1, 1.0
 _STEADY_SHARE, _LEAST_STEADY_RISE = 0.2, 3.0
-_INTERMITTENT_DUTY, _LEAST_INTERMITTENT_RISE = 0.45, 4.0
+_INTERMITTENT_DUTY, _LEAST_INTERMITTENT_RISE = 0.45, 7.0
 _MADE_SAMPLES = 40_000
 _LABELLED_SHARE = 0.75  # the rest keeps the score ready for faults that the recording lacks
 _LEAST_LABELLED = 10
@@ -54,14 +55,15 @@ class Windows:
         ends, chosen, self._of_sample = np.unique(
             (first + taught)[self.usable], return_index=True, return_inverse=True
         )
-        places = ends[:, None] - np.arange(1, WINDOW + 1)
+        places = ends[:, None] - np.arange(WINDOW, 0, -1)
         own = places >= first[self.usable][chosen, None]
         self._windows = np.where(own, values[healthy].take(places, mode="clip"), np.nan)
         self.values, self.healthy = values[self.usable], healthy[self.usable]
 
     def measure(self, bad: Direction) -> tuple[Floats, Floats]:
         """The level and the spread for each usable sample."""
-        level, spread = level_and_spread(self._windows, np.full(len(self._windows), SIGN[bad]))
+        sign, newest = np.full(len(self._windows), SIGN[bad]), self._windows[:, -REFRESH_EVERY:]
+        level, spread = level_and_spread(self._windows, newest, sign)
         return level[self._of_sample], spread[self._of_sample]
 
 

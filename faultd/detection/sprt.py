@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from faultd.arrays import Floats
-from faultd.detection.kernel import (
+from faultd.detection.kernels import Kernels
+from faultd.detection.program import (
     OVERLAP,
-    Kernels,
     class_shares,
     largest_safe_scale,
     place_kernels,
@@ -26,7 +26,7 @@ from faultd.errors import InputError
 LEAST_SAMPLES = 20  # of each class
 _MOST_FITTED = 50_000  # of each class; the rest are only held out
 _HELD_OUT_SHARE = 0.25
-_WIDTHS = (0.5, 1.0, 2.0)  # times the median distance between samples
+_WIDTHS = (0.25, 0.5, 1.0, 2.0)  # times the median distance between samples
 
 
 class Decision(NamedTuple):

@@ -10,33 +10,20 @@ supermartingale, so Wald's boundaries keep their error rates whatever the true d
 """
 
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 from scipy.optimize import NonlinearConstraint, brentq, minimize
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import pdist
 
 from faultd.arrays import Floats
+from faultd.detection.kernels import Kernels
 from faultd.errors import InputError
 
 RIDGE = 1e-3
 OVERLAP = 1e-3
 _MOST_CLUSTERED = 2_000  # of each class; more moves the centres very little
 _LEAST_DIVERGENCE = 1e-9
-
-
-@dataclass(frozen=True)
-class Kernels:
-    """phi(x): one Gaussian at each centre, and a constant."""
-
-    centres: Floats  # (kernels, dimensions)
-    widths: Floats  # (dimensions,)
-
-    def __call__(self, points: Floats) -> Floats:
-        """(points, dimensions) -> (points, kernels + 1)"""
-        squared = cdist(points / self.widths, self.centres / self.widths, "sqeuclidean")
-        return np.column_stack([np.exp(-0.5 * squared), np.ones(len(points))])
 
 
 def place_kernels(h0: Floats, h1: Floats, count: int, rng: np.random.Generator) -> Kernels:

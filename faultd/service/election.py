@@ -9,6 +9,7 @@
 """
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 from faultd.monitor.instant import Instant
@@ -19,6 +20,7 @@ LISTEN_S = 0.5  # a replica answers a newcomer at once
 SILENCE_S = 4.0
 _LISTENING_BEAT_S = 0.25
 _MAX_PEERS = 100
+_MAX_UNECHOED = 3600
 
 
 class _Peer(NamedTuple):
@@ -39,6 +41,7 @@ class Election:
         self._since_unix_s = 0.0
         self._listening_from_s = self._decided_s = math.inf
         self._echoed_s = -math.inf  # when the latest heartbeat that came back was sent
+        self._unechoed_s: deque[float] = deque()
 
     @property
     def replicas(self) -> int:
@@ -48,7 +51,12 @@ class Election:
     def hears_itself(self) -> bool:
         return self._echoed_s >= self._listening_from_s
 
+    def lag_s(self, steady_s: float) -> float:
+        """How long a heartbeat has been on its way back: the backlog at the broker."""
+        return steady_s - self._unechoed_s[0] if self._unechoed_s and self.hears_itself else 0.0
+
     def listen(self, now: Instant) -> None:
+        self._unechoed_s.clear()
         self._peers.clear()
         self._take_role(now, "listening")
         self._listening_from_s = self._decided_s = now.steady_s
@@ -56,6 +64,8 @@ class Election:
     def hear(self, now: Instant, heartbeat: Heartbeat) -> None:
         if heartbeat.instance == self.instance:
             self._echoed_s = max(self._echoed_s, heartbeat.sent)
+            while self._unechoed_s and self._unechoed_s[0] <= heartbeat.sent:
+                self._unechoed_s.popleft()
         elif heartbeat.role == "gone":
             self._peers.pop(heartbeat.instance, None)
         elif heartbeat.instance in self._peers or len(self._peers) < _MAX_PEERS:
@@ -86,6 +96,8 @@ class Election:
     def beat(self, now: Instant) -> Heartbeat:
         period_s = _LISTENING_BEAT_S if self.role == "listening" else BEAT_S
         self.next_beat_s = now.steady_s + period_s
+        if len(self._unechoed_s) < _MAX_UNECHOED:
+            self._unechoed_s.append(now.steady_s)
         return self._heartbeat(now)
 
     def _has_listened(self, now: Instant) -> bool:

@@ -27,6 +27,7 @@ class Instruments:
         build.labels(version("faultd"), platform.python_version()).set(1)
         self._gauge("mqtt_info", "The MQTT prefix: the domain.", "prefix").labels(prefix).set(1)
         self.connections = self._counter("mqtt_connections", "Connections made to the broker.")
+        self.lag_seconds = self._gauge("mqtt_lag_seconds", "How long messages wait at the broker.")
 
         self.rejected = self._counter("results_rejected", "Results refused, by reason.", "reason")
         for reason in get_args(RejectionReason):

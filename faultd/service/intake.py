@@ -61,10 +61,11 @@ class Intake:
             for shed in self._queue.put(lane, message):
                 self._refuse_unread(shed, Rejection("overload", "the queue is full"))
 
-    def feed(self, monitor: Monitor, now: Instant) -> None:
+    def feed(self, monitor: Monitor, now: Instant, *, briefly: bool) -> None:
         """Hand over one batch, limited in time and by the rate."""
+        limit = _SMALLEST_BATCH if briefly else self._batch_limit
         earned = (now.steady_s - self._allowed_at_s) * self._max_rate_per_s
-        self._allowance = min(self._allowance + earned, self._max_rate_per_s, self._batch_limit)
+        self._allowance = min(self._allowance + earned, self._max_rate_per_s, limit)
         self._allowed_at_s = now.steady_s
         deadline_s = time.monotonic() + _BATCH_S
         deliver = partial(self._deliver, monitor, now)

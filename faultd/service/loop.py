@@ -1,7 +1,8 @@
 """Drives the monitor: the one place that gives it the time, and carries out its steps.
 
 The link reads the broker's socket one packet at a time, and only while the event loop is idle. So
-the monitor works in batches, with a rest after each.
+the monitor works in batches, with a rest after each. While messages pile up at the broker, reading
+comes first: the broker's queue is first come, first served, and only faultd's own is fair.
 """
 
 import asyncio
@@ -30,6 +31,7 @@ from faultd.transport.systemd import Watchdog, notify
 _SHORTEST_REST_S, _LONGEST_REST_S = 0.02, 0.2
 _REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
 _LONGEST_WAIT_S = 1.0
+_BEHIND_S = 0.5
 _STALLED_AFTER_S = 30.0
 _MAX_UNSENT_EVENTS = 1000
 _REQUESTS_PER_MESSAGE = 1000
@@ -71,6 +73,7 @@ class Loop:
         self._news = asyncio.Event()
         self._stepped_at_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
+        instruments.lag_seconds.set_function(self._lag_s)
 
     @property
     def is_stepping(self) -> bool:
@@ -91,7 +94,7 @@ class Loop:
                 self._replica.direct(now, self.monitor)
             if self._intake.has_backlog:
                 with self._instruments.intake_seconds.time():
-                    self._intake.feed(self.monitor, now)
+                    self._intake.feed(self.monitor, now, briefly=self._lag_s() > _BEHIND_S)
             began_s = time.monotonic()
             wait_s = self._step(now)
             self._stepped_at_s = time.monotonic()
@@ -124,12 +127,15 @@ class Loop:
 
     async def _rest(self, step_s: float, due_s: float) -> None:
         if self._intake.has_backlog:
-            await asyncio.sleep(_SHORTEST_REST_S)
+            await asyncio.sleep(_LONGEST_REST_S if self._lag_s() > _BEHIND_S else _SHORTEST_REST_S)
             return
         await asyncio.sleep(min(max(_REST_PER_STEP * step_s, _SHORTEST_REST_S), _LONGEST_REST_S))
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(due_s - time.monotonic(), _LONGEST_WAIT_S)):
                 await self._news.wait()
+
+    def _lag_s(self) -> float:
+        return self._replica.election.lag_s(time.monotonic()) if self.link.connected else 0.0
 
     def _on_message(self, message: Message) -> None:
         if message.topic.startswith(self._heartbeat_stem):

@@ -155,8 +155,8 @@ def _changed_rows(known: Rows, probes: Rows) -> NDArray[np.intp] | None:
     """Compared as bytes, so that NaN equals NaN. None if the two cannot be compared."""
     if known.dtype != probes.dtype or known.shape != probes.shape:
         return None
-    before, after = (rows.view(np.uint8).reshape(-1, rows.itemsize) for rows in (known, probes))
-    return np.flatnonzero((before != after).any(axis=1))
+    as_bytes = np.dtype((np.void, probes.itemsize))
+    return np.flatnonzero(known.view(as_bytes) != probes.view(as_bytes))
 
 
 def _packed(positions: Rows, rows: Rows) -> memoryview:

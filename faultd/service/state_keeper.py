@@ -6,6 +6,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import structlog
@@ -68,14 +69,16 @@ class StateKeeper:
         self._wanted.set()
 
     async def run(self, present_state: Callable[[], SavedState]) -> None:
-        is_last = False
-        while not is_last:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(SAVE_EVERY_S):
-                    await self._wanted.wait()
-            self._wanted.clear()
-            is_last = self._is_closing
-            await asyncio.to_thread(self._save, present_state())
+        loop, is_last = asyncio.get_running_loop(), False
+        # Always the same thread: malloc keeps a save's large buffers once for each thread.
+        with ThreadPoolExecutor(1, "state") as writer:
+            while not is_last:
+                due_s, is_last = loop.time() + SAVE_EVERY_S, self._is_closing
+                self._wanted.clear()
+                await loop.run_in_executor(writer, self._save, present_state())
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(0 if is_last else due_s):
+                        await self._wanted.wait()
 
     def _save(self, state: SavedState) -> None:
         try:

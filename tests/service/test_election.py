@@ -79,8 +79,10 @@ def test_a_backlog_is_not_the_leaders_death():
     domain = led_by_b_with_follower_a()
     domain.deaf.add("a")
     assert domain.run(30) == {"b"}
+    assert 28 < domain.replicas["a"].lag_s(domain.time_s) <= 30
     domain.deaf.clear()
     assert domain.run(10) == {"b"}
+    assert domain.replicas["a"].lag_s(domain.time_s) == 0
 
 
 def test_a_daemon_that_is_denied_the_topic_goes_ahead_alone():

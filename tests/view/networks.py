@@ -5,7 +5,7 @@ from pathlib import Path
 from faultd.loading import load_topology
 from faultd.topology.build import topology_from
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 GEANT_FILE = ROOT / "topologies/geant.yaml"
 BUSY_LINK = "DE--NL"  # over 50 of GEANT's probes cross it
 HOSTILE = '<img src=x onerror="alert(1)">\\"}\n\x1b[2J&a=b#%41/../São'

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
@@ -12,11 +11,10 @@ from faultd.service.metrics import render_metrics
 from faultd.service.metrics_text import CONTENT_TYPE
 from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
+from faultd.service.web.files import page_routes
 from faultd.service.web.replies import add_headers, errors_as_json
 
 __all__ = ["DemoControls", "make_app"]
-
-_PAGE = Path(__file__).parent / "page"
 
 
 def make_app(
@@ -41,15 +39,11 @@ def make_app(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
     api = Api(monitor, demo)
-    app.add_routes([*api.routes(), web.get("/", _page), web.static("/page", _PAGE)])
+    app.add_routes([*api.routes(), *page_routes()])
     app.on_cleanup.append(api.close)
     if demo is not None:
         app.add_routes([demo_route(demo, lambda: monitor().snapshot().topology)])
     return app
-
-
-async def _page(_: web.Request) -> web.FileResponse:
-    return web.FileResponse(_PAGE / "index.html")
 
 
 def _check(quality: str, holds: Callable[[], bool]) -> web.RouteDef:

@@ -7,7 +7,7 @@ from faultd.arrays import Floats
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _ROUNDS = 30
-_MAX_MOVES = 150_000  # nodes times rounds, which bounds the time
+_MAX_MOVES = 40_000  # nodes times rounds, which bounds the time
 
 
 def spaced(places: Floats, gap: float) -> Floats:

@@ -37,12 +37,14 @@ async function refresh() {
   showTabs(place.view);
   try {
     const fresh = await get("status");
+    const network = getOnce("map", fresh.topology_revision);
     const { content, scene = {} } = await open(place, fresh);
     if (!current()) return;
     status = fresh;
     showStatus(status);
     show(element("panel"), content);
-    showScene(scene, mine).catch(console.error);
+    // Not awaited, so that the words never wait for a large layout.
+    network.then((found) => showScene(found, scene, mine)).catch(console.error);
   } catch (problem) {
     if (current()) showGone(status);
     console.warn(problem);
@@ -60,9 +62,7 @@ async function open(place, fresh) {
   }
 }
 
-/** Apart from the rest, so that the words never wait for a large layout. */
-async function showScene(scene, mine) {
-  const network = await getOnce("map", status.topology_revision);
+async function showScene(network, scene, mine) {
   const table = network.layout ? null : await matrix(status, scene);
   if (mine !== turn) return;
   element("map").hidden = !network.layout;

@@ -1,0 +1,53 @@
+"""The references of metrics and of the API say what the code does."""
+
+import re
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from faultd.service import metrics_table
+from faultd.service.metrics_text import Metric
+from faultd.service.web.api import Api
+from tests.support.served import Served
+from tests.view.networks import ROOT, ring
+
+
+def metric_rows(text):
+    declared = [value for value in vars(metrics_table).values() if isinstance(value, Metric)]
+    labels_of = {metric.name: metric.labels for metric in declared}
+    for family in text_string_to_metric_families(text):
+        name = family.name + "_total" * (family.type == "counter")
+        if name.startswith("faultd_"):
+            seen = (
+                [key for key in family.samples[0].labels if key != "le"] if family.samples else []
+            )
+            labels = labels_of.get(name, seen)
+            assert {re.sub("^label_.*", "label_*", key) for key in seen} <= set(labels)
+            listed = ", ".join(f"`{label}`" for label in labels)
+            yield f"| `{name}` | {family.type} | {listed} | {family.documentation} |"
+
+
+def test_the_metrics_reference_lists_what_is_served(incident):
+    page = (ROOT / "docs/reference/metrics.md").read_text().splitlines()
+    written = [line for line in page if line.startswith("| `faultd_")]
+    assert set(written) == set(metric_rows(incident.request("/metrics")[2]))
+
+
+def keys_of(answer):
+    if isinstance(answer, dict):
+        inner = [value for key, value in answer.items() if key != "labels"]
+        return set(answer).union(keys_of(inner))
+    return set().union(*map(keys_of, answer)) if isinstance(answer, list) else set()
+
+
+def test_the_api_reference_has_every_route_and_key():
+    text = (ROOT / "docs/reference/api.md").read_text()
+    routes = [route.path.rpartition("/")[2] for route in Api(None, None).routes()]
+    assert set(re.findall(r"^\| `/api/v1/(\w+)", text, re.MULTILINE)) == set(routes)
+    with Served(ring(ab="maintenance"), demo=True) as served:
+        served.break_component("e--f")
+        fault = served.api("status")["faults"][0]["id"]
+        ids = {"component": "e--f", "probe": "a>f", "incident": fault}
+        answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]
+    assert keys_of(answers) - set(re.findall(r"`(\w+)`", text)) == set()
+    first_cells = " ".join(re.findall(r"^\| (`\w+`[^|]*)\|", text, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)`", first_cells)) - keys_of(answers) == set()

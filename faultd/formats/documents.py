@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from faultd.errors import InputError
 from faultd.formats.parsing import parse, yaml_events
-from faultd.formats.wording import describe, keys_at
+from faultd.formats.wording import UNKNOWN_KEY, describe, keys_at
 
 Place = tuple[str | int, ...]  # keys and list positions, from the top of the document
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -75,7 +75,7 @@ class Document:
     def _reinterpret(self, error: ErrorDetails, model: type[BaseModel]) -> bool:
         """Read `true` or `12` as text where text is due, and a key left empty as absent."""
         value = error["input"]
-        if not isinstance(value, int | float | None) or error["type"] == "extra_forbidden":
+        if not isinstance(value, int | float | None) or error["type"] in UNKNOWN_KEY:
             return False
         place, holder = self._follow(error)
         if holder is None or holder[place[-1]] is not value:
@@ -95,7 +95,7 @@ class Document:
         if version := [error for error in errors if error["loc"] == ("version",)]:
             errors = version  # in another version, the other errors may be none
         # A misspelt key is also a missing one, and each branch of a union reports the same value.
-        misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
+        misspelt = {error["loc"][:-1] for error in errors if error["type"] in UNKNOWN_KEY}
         by_place: dict[Place, ErrorDetails] = {}
         for error in errors:
             if error["type"] != "missing" or error["loc"][:-1] not in misspelt:

@@ -1,18 +1,19 @@
 """pydantic's errors in the words of someone who edits a file."""
 
 import re
-from typing import Any, get_args
+from dataclasses import is_dataclass
+from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from faultd.errors import did_you_mean
 
+UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")  # of a model, of a dataclass
 _EXPECTED = {
     "bool_parsing": "true or false",
     "bool_type": "true or false",
-    "dataclass_type": "`key: value` pairs",
-    "dict_type": "`key: value` pairs",
+    "dict_type": "keys with values",
     "float_parsing": "a number",
     "float_type": "a number",
     "int_from_float": "a whole number",
@@ -27,15 +28,15 @@ _EXPECTED = {
 def describe(error: ErrorDetails, model: type[BaseModel]) -> str:
     """What is wrong, and the fix where there is a likely one. Text is never quoted back whole."""
     kind, given, last = error["type"], error["input"], error["loc"][-1] if error["loc"] else ""
-    if kind == "extra_forbidden":
+    if kind in UNKNOWN_KEY:
         valid = keys_at(model, error["loc"][:-1])
         fix = did_you_mean(str(last), valid) or f"; the keys here are {', '.join(valid)}"
         return f"unknown key {str(last)[:80]!r}{fix}"
     if kind == "missing":
         return f"needs the key {last!r}" if isinstance(last, str) else "has too few items"
-    if kind == "model_type":
+    if kind in ("model_type", "dataclass_type"):
         keys = ", ".join(keys_at(model, error["loc"]))
-        return f"should be `key: value` pairs, not {_sort_of(given)}; the keys here are {keys}"
+        return f"should be keys with values, not {_sort_of(given)}; the keys here are {keys}"
     if kind == "finite_number":
         return "should be a finite number"
     if kind in _EXPECTED:
@@ -52,7 +53,7 @@ def describe(error: ErrorDetails, model: type[BaseModel]) -> str:
 def _sort_of(value: Any) -> str:
     """Not the value itself, which in a settings file may be a secret on the wrong line."""
     if isinstance(value, dict):
-        return "`key: value` pairs"
+        return "keys with values"
     if isinstance(value, list):
         return "a list"
     if isinstance(value, str):
@@ -74,4 +75,6 @@ def _fields(annotation: Any) -> dict[str, Any]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         fields = annotation.model_fields.items()
         return {field.alias or name: field.annotation for name, field in fields}
+    if is_dataclass(annotation):
+        return get_type_hints(annotation)
     return {key: kind for part in get_args(annotation) for key, kind in _fields(part).items()}

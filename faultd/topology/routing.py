@@ -46,11 +46,13 @@ class Router:
         avoided = [not drained.isdisjoint((link.id, *link.shared_risks)) for link in links]
         costs = [cost + penalty * avoided[arc // 2] for arc, cost in enumerate(costs)]
         self.symmetric = costs[::2] == costs[1::2]
-        self._arcs = list(zip(self.tails.tolist(), self.heads.tolist(), costs, strict=True))
+        # Python's own integers where a route's cost could overflow numpy's.
+        self._costs = np.array(costs, np.int64 if sum(costs) < 2**62 else object)
+        arcs = zip(self.tails.tolist(), self.heads.tolist(), costs, strict=True)
         self._graph: nx.DiGraph[int] = nx.DiGraph()
         self._graph.add_nodes_from(range(node_count))
         # Of parallel arcs the last one added stays, which is the cheapest.
-        self._graph.add_weighted_edges_from(sorted(self._arcs, key=lambda arc: -arc[2]))
+        self._graph.add_weighted_edges_from(sorted(arcs, key=lambda arc: -arc[2]))
         pairs = [(i, column[risk]) for i, link in enumerate(links) for risk in link.shared_risks]
         rows, risks = np.array(pairs, np.intp).reshape(-1, 2).T
         risks -= node_count + len(links)
@@ -60,11 +62,12 @@ class Router:
     def cheapest_arcs(self, root: int, outward: bool = True) -> Indices:
         """The arcs of cheapest routes from `root`, or to it: nearest first, pointing away."""
         graph = self._graph if outward else self._graph.reverse(copy=False)
-        far = nx.single_source_dijkstra_path_length(graph, root)
-        arcs = self._arcs if outward else [(head, tail, cost) for tail, head, cost in self._arcs]
-        used = [i for i, (u, v, cost) in enumerate(arcs) if u in far and far[u] + cost == far[v]]
-        used.sort(key=lambda i: far[arcs[i][1]])
-        return np.array(used, np.intp) ^ (not outward)
+        reached = nx.single_source_dijkstra_path_length(graph, root)
+        far = np.full(self.node_count, -1, self._costs.dtype)
+        far[list(reached)] = list(reached.values())
+        costs = self._costs if outward else self._costs.reshape(-1, 2)[:, ::-1].reshape(-1)
+        used = np.flatnonzero(far[self.tails] + costs == far[self.heads])
+        return used[np.argsort(far[self.heads[used]], kind="stable")]
 
     def round_trips(self, source: int, targets: Indices) -> sparse.csr_array:
         """(targets, columns) shares. The row of a target that cannot be reached is empty."""

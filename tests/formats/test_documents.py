@@ -1,4 +1,5 @@
 import json
+from dataclasses import dataclass
 from typing import Literal
 
 import pytest
@@ -12,6 +13,11 @@ from faultd.formats import parsing
 from faultd.formats.documents import read_document
 
 
+@dataclass
+class Retry:
+    attempts: int = 1
+
+
 class Server(BaseModel):
     model_config = ConfigDict(extra="forbid")
     name: str
@@ -19,6 +25,7 @@ class Server(BaseModel):
     secure: bool = False
     weight: float = 1
     mode: Literal["active", "standby"] = "active"
+    retry: Retry | None = None
     aliases: list[str] = Field(default_factory=list)
     shares: dict[str, float] = Field(default_factory=dict)
 
@@ -72,6 +79,7 @@ def test_an_empty_value_in_a_free_mapping_is_not_dropped():
     ("line", "expected"),
     [
         ("prot: 1", "line 4: servers[1].prot: unknown key 'prot'; did you mean 'port'?"),
+        ("retry: {atempts: 2}", "unknown key 'atempts'; did you mean 'attempts'?"),
         ("zzz: 1", "unknown key 'zzz'; the keys here are name, port, secure"),
         ("port: many", "line 4: servers[1].port: should be a whole number, not text"),
         ("weight: 1,5", "should be a number, not text with a comma"),

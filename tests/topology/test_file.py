@@ -107,6 +107,11 @@ def test_decimal_costs_tie_exactly():
     assert path(edited("[ams, par]", "[ams, par], cost: 0.2", text), "ams-1>fra")["par"] == 0.75
 
 
+def test_the_highest_costs_do_not_overflow():
+    text = TRIANGLE.replace("]}", "], cost: 1e12}")
+    assert "par" in path(edited("[fra, ams]", "[fra, ams], state: drained", text), "ams-1>fra")
+
+
 def test_a_nodes_links_and_agents_share_its_maintenance():
     topology = edited("{id: ams,", "{id: ams, state: maintenance,")
     assert set(states(topology)) == {"ams", "ams--fra", "ams--par", "agent:ams-1"}
@@ -211,7 +216,7 @@ def test_an_agent_that_is_nearly_a_declared_one_is_warned_of():
         ("version: 1", "version: 2\nnovelty: 1", "line 1: version: version 2 is newer than 1"),
         ("nodes:", "node:", "line 2: node: unknown key 'node'; did you mean 'nodes'?"),
         ("{id: par}", "{id: fra}", "line 5: nodes[2].id: the id 'fra' is taken by another node"),
-        ("{id: par}", "par", "line 5: nodes[2]: should be `key: value` pairs, not text"),
+        ("{id: par}", "par", "line 5: nodes[2]: should be keys with values, not text"),
         ("{id: par}", "{id: ''}", "nodes[2].id: should not be empty"),
         ("{id: par}", "{id: }", "line 5: nodes[2]: needs the key 'id'"),
         ("{id: par}", "{id: par, prior: 0}", "prior: should be greater than 0"),

@@ -5,6 +5,7 @@ imported.
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -44,6 +45,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # what is printed may be saved as a topology
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _parser(words[0] if words else None)
     arguments = parser.parse_args(words)

@@ -46,6 +46,19 @@ def test_the_first_failure_of_a_lone_check_is_a_fault():
     site.expect(seconds=5)
 
 
+def test_a_lone_report_is_a_fault_only_if_no_other_probe_reports_health():
+    unopposed, opposed = (Timeline(geant_with(passive=True), Policy()) for _ in range(2))
+    opposed.send_rounds()
+    for site in (unopposed, opposed):
+        probe = site.topology.probes[5]
+        site.run(100)
+        site.send(probe.agent, [Result(probe.id, ok=False)])
+        site.run(70)
+    assert len(unopposed.named) == 1
+    assert opposed.named == []
+    assert opposed.snapshot.probes.unexplained[5]
+
+
 def test_a_failure_is_declared_when_the_agent_turns_out_to_ignore_requests():
     site = Timeline(with_paths(SHOP, agent="script"), Policy())
     site.network.answer = lambda *_: []

@@ -5,22 +5,8 @@ import itertools
 import networkx as nx
 import numpy as np
 import topohub
-from scipy import sparse
 
 from faultd.topology.build import topology_from
-from faultd.topology.model import Component, Probe, Topology
-
-
-def from_matrix(crosses, priors=None):
-    """A topology from a (probes, components) matrix."""
-    shares = sparse.csr_array(crosses, dtype=float)
-    probes, components = shares.shape
-    priors = np.ones(components) if priors is None else priors
-    return Topology(
-        tuple(Component(f"c{index}", prior=float(prior)) for index, prior in enumerate(priors)),
-        tuple(Probe(f"p{index}") for index in range(probes)),
-        shares,
-    )
 
 
 def erdos_renyi(rng, components=200, probes=300, density=0.2):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy import sparse
 from tqdm import tqdm
 
 from benchmarks.localisation import networks, one_fault
@@ -59,23 +60,19 @@ def curves(setting, selector, told_rate, runs):
     priors = (
         np.ones(count) if setting.uniform else rng.choice([1.0, 3, 10], count, p=[0.6, 0.3, 0.1])
     )
-    topology = networks.from_matrix(crosses, priors)
-    rate = setting.rate
+    shares, rate = sparse.csr_array(crosses), setting.rate
     noise = Noise.qmr_dt(rate, rate) if setting.is_internet else Noise.constant(rate)
 
-    total = np.zeros((3, setting.probes))
-    for run in range(runs):
-        rng = np.random.default_rng([1, run])  # every selector meets the same trials
-        fault = rng.choice(count, p=priors / priors.sum())
-        failed = noise.verdicts(topology.shares, np.array([fault]), rng)
-        trial = one_fault.Trial(topology, crosses, priors, failed, setting.rates(told_rate), rng)
-        scores = np.array(list(islice(selector(trial), setting.probes)))
-        scores = np.pad(scores, [(0, setting.probes - len(scores)), (0, 0)], "edge")
-        own = scores[:, [fault]]
+    faults = rng.choice(count, (runs, 1), p=priors / priors.sum())
+    failed = np.array([noise.verdicts(shares, fault, rng) for fault in faults])
+    trials = one_fault.Trials(crosses, priors, failed, setting.rates(told_rate))
+    points = []
+    for scores in islice(selector(trials), setting.probes):
+        own = np.take_along_axis(scores, faults, 1)
         worst, best = (scores >= own - 1e-9).sum(1), (scores > own + 1e-9).sum(1) + 1
         # With ties broken at random, the AUC is the share of the others that rank below.
-        total += [worst, (count - (worst + best) / 2) / (count - 1), worst == 1]
-    return total / runs
+        points.append(np.mean([worst, (count - (worst + best) / 2) / (count - 1), worst == 1], 1))
+    return np.transpose(points)
 
 
 def figure_4():

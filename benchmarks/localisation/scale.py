@@ -40,6 +40,10 @@ def timed(work):
     return time.process_time() - began, result
 
 
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 class Outage:
     def __init__(self, topology, faults, rng):
         self.topology, self.faults = topology, set(faults)
@@ -87,8 +91,9 @@ def measure(file):
 
     load_s, topology = timed(lambda: load_topology(file))
     prepare_s, _ = timed(lambda: Diagnosis(topology))
+    loading_mb = peak_megabytes()
     vector = np.ones(len(topology.components))
-    product_s = timed(lambda: [topology.shares @ vector for _ in range(100)][0])[0] / 100
+    product_s = timed(lambda: [(topology.shares @ vector).size for _ in range(100)])[0] / 100
 
     rng, runs = np.random.default_rng(1), []
     small = [component.id for component in topology.components if component.id != f"c{ROUTER}"]
@@ -110,7 +115,8 @@ def measure(file):
         "Selection": select_s,
         "Selection, router down": router_s,
         "One sparse product": product_s,
-        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "loading_mb": loading_mb,
+        "overall_mb": peak_megabytes(),
         "right": f"{sum(right for run in runs for _, right in run)} of {3 * REPEATS}",
     }
 
@@ -124,7 +130,8 @@ def report(results):
         "Router down, in selections": lambda r: (
             f"{r['Selection, router down'] / r['Selection']:.1f}"
         ),
-        "Peak memory": lambda r: f"{r['megabytes']:.0f} MB",
+        "Peak memory, loading": lambda r: f"{r['loading_mb']:.0f} MB",
+        "Peak memory, overall": lambda r: f"{r['overall_mb']:.0f} MB",
         "Right answers": lambda r: r["right"],
     }
     print_table(

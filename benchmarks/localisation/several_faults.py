@@ -130,7 +130,7 @@ def plot(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=180, help="incidents on each network")
+    parser.add_argument("--cases", type=int, default=120, help="incidents on each network")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     results = {regime: [] for regime in REGIMES}

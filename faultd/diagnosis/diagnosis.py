@@ -42,6 +42,10 @@ class Diagnosis:
     """Works out what is broken from probes' verdicts, and which probe to ask next."""
 
     def __init__(self, topology: Topology, method: Method | None = None) -> None:
+        if not isinstance(topology, Topology):
+            raise InputError(f"{topology!r:.60} is not a topology; read it with load_topology()")
+        if not isinstance(method, Method | None):
+            raise InputError(f"{method!r:.60} is not a Method; give one such as Method('bound')")
         self._topology = topology
         self._localiser = Localiser(topology, method, confirmed=False)
         self._probe_index = topology.probe_index

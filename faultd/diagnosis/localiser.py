@@ -159,17 +159,11 @@ class Localiser:
 
     def suspects(self, limit: int | None = None) -> list[Ranked]:
         """Best first. Ties take the worst rank."""
-        components, logs = self.log_probabilities()
-        ranks = worst_case_ranks(logs)
-        order = np.argsort(ranks, kind="stable")[:limit]
-        columns = components[order], np.exp(logs[order]), ranks[order]
-        return list(map(Ranked, *(column.tolist() for column in columns)))
-
-    def log_probabilities(self) -> tuple[Indices, Floats]:
-        """All suspects, unsorted, and the log-probability of each."""
         logs = self._belief.log_probabilities
-        suspected = np.flatnonzero(np.isfinite(logs))
-        return self._belief.case.components[suspected], logs[suspected]
+        ranks = worst_case_ranks(logs)
+        order = np.argsort(ranks, kind="stable")[: np.isfinite(logs).sum()][:limit]
+        columns = self._belief.case.components[order], np.exp(logs[order]), ranks[order]
+        return list(map(Ranked, *(column.tolist() for column in columns)))
 
     def next_probes(
         self, count: int, available: Mask | None = None, pending: Indices | None = None

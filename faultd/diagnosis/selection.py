@@ -15,7 +15,10 @@ from faultd.diagnosis.verdicts import UNKNOWN
 WORTH_NATS = 3e-4  # a probe that is expected to tell less is not worth asking
 _NEGLIGIBLE = 1e-7
 _MOST_HYPOTHESES = 500
-_MOST_RANKED = 64  # only the most informative probes are put through the rank criterion
+# Ranks choose among the most informative probes. Left to itself, the criterion spends probes on
+# ordering the unlikely suspects, and avoids one that might tie the two likeliest.
+_NEARLY_AS_TELLING = 0.8
+_MOST_RANKED = 64
 _MOST_CELLS = 4_000_000
 
 
@@ -133,7 +136,7 @@ class Questions:
         if self._exact:
             order = order[: max(1, _MOST_CELLS // self._after[0].size)]
         else:
-            order = order[:_MOST_RANKED]
+            order = order[told[order] >= _NEARLY_AS_TELLING * told.max()][:_MOST_RANKED]
         ranks = self.expected_ranks(questions[order])
         return int(questions[order[np.argmax(ranks <= ranks.min() + 1e-9)]])
 

@@ -18,6 +18,7 @@ Model = TypeVar("Model", bound=pydantic.BaseModel)
 _MAX_FILE_BYTES = 2**20
 _METAVARS = {
     "topology": "FILE",
+    "interval": "SECONDS",
     "file": "FILE",
     "dir": "DIR",
     "s": "SECONDS",

@@ -15,7 +15,7 @@ from faultd.service.configuration import (
     load_configuration,
     refuse_changes_that_need_restart,
 )
-from faultd.service.http import serving
+from faultd.service.http import serving, waiting_for
 from faultd.service.instruments import Instruments
 from faultd.service.loop import Loop, read_clocks
 from faultd.service.settings import Settings
@@ -80,7 +80,7 @@ class Daemon:
                 keeper = StateKeeper(settings.state_dir, self._instruments)
             self.broker = await self._find_broker(stack)
             self._loop = self._make_loop(keeper)
-            self.http_url = await stack.enter_async_context(self._serve_http())
+            self.http_url = await stack.enter_async_context(self._serve_http(keeper))
             await stack.enter_async_context(self._run_tasks(keeper))
             self._log_topology(
                 "started",
@@ -106,10 +106,9 @@ class Daemon:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
         monitor = Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved)
-        on_events = keeper.save_soon if keeper else lambda: None
-        return Loop(monitor, loaded, self.broker, self._instruments, on_events)
+        return Loop(monitor, loaded, self.broker, self._instruments, keeper)
 
-    def _serve_http(self) -> AbstractAsyncContextManager[str]:
+    def _serve_http(self, keeper: StateKeeper | None) -> AbstractAsyncContextManager[str]:
         app = make_app(
             lambda: self.monitor,
             self._instruments.registry,
@@ -118,6 +117,8 @@ class Daemon:
             max_probe_series=lambda: self.configuration.settings.max_probe_series,
             demo=self._demo,
         )
+        if keeper:
+            app.middlewares.append(waiting_for(keeper.wait_to_tell_faults))
         return serving(app, lambda: self.configuration)
 
     @asynccontextmanager
@@ -132,6 +133,7 @@ class Daemon:
                 try:
                     yield
                 finally:
+                    loop.send_events()
                     loop.recorder.close()
                     if keeper:
                         keeper.close()

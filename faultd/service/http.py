@@ -4,7 +4,7 @@ import base64
 import hmac
 import ipaddress
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import structlog
@@ -35,6 +35,15 @@ def _password_check(configuration: Callable[[], Configuration]) -> Middleware:
         return await handler(request)
 
     return check
+
+
+def waiting_for(condition: Callable[[], Awaitable[None]]) -> Middleware:
+    @web.middleware
+    async def wait(request: web.Request, handler: Handler) -> web.StreamResponse:
+        await condition()
+        return await handler(request)
+
+    return wait
 
 
 def _renewable_tls(configuration: Callable[[], Configuration]) -> ssl.SSLContext | None:

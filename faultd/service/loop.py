@@ -9,7 +9,6 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import asdict
 
 import structlog
@@ -24,6 +23,7 @@ from faultd.service.instruments import Instruments
 from faultd.service.intake import Intake
 from faultd.service.recorder import Recorder
 from faultd.service.replica import Replica
+from faultd.service.state_keeper import StateKeeper
 from faultd.transport.link import Link, Message
 from faultd.transport.settings import BrokerSettings
 from faultd.transport.systemd import Watchdog, notify
@@ -50,10 +50,10 @@ class Loop:
         configuration: Configuration,
         broker: BrokerSettings,
         instruments: Instruments,
-        on_events: Callable[[], None],
+        keeper: StateKeeper | None,
     ) -> None:
         settings = configuration.settings
-        self.monitor, self._instruments, self._on_events = monitor, instruments, on_events
+        self.monitor, self._instruments, self._keeper = monitor, instruments, keeper
         self._topics = topics = Topics(settings.prefix)
         self._heartbeat_stem = topics.replica("")
         self._intake = Intake(configuration, instruments)
@@ -85,6 +85,10 @@ class Loop:
         self.recorder.settings = new.settings
         self._news.set()
 
+    def send_events(self) -> None:
+        while self._unsent_events:
+            self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
+
     async def run(self) -> None:
         watchdog = Watchdog()
         while True:
@@ -110,19 +114,21 @@ class Loop:
         for event in step.events:
             fields = {key: value for key, value in asdict(event).items() if value}
             log.info(f"fault {fields.pop('type')}", **fields)
-        if step.events:
-            self._unsent_events.extend(step.events)
-            self._on_events()
+        self._unsent_events.extend(step.events)
+        if step.events and self._keeper:
+            self._keeper.save_faults()
         if not self.link.connected:
             return step.wait_s
         # The followers hear of a fault first, so that none announces it again.
         self._replica.beat(now, self.monitor, self.link, at_once=bool(step.events))
-        while self._unsent_events:
-            self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
+        if self._keeper is None or self._keeper.may_tell_faults:
+            self.send_events()
         for agent, requests in step.requests.items():
             for start in range(0, len(requests), _REQUESTS_PER_MESSAGE):
                 payload = write_requests(requests[start : start + _REQUESTS_PER_MESSAGE])
                 self.link.publish(self._topics.requests(agent), payload)
+        if self._unsent_events:
+            return 0
         return min(step.wait_s, self._replica.election.next_beat_s - now.steady_s)
 
     async def _rest(self, step_s: float, due_s: float) -> None:

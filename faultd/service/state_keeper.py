@@ -18,6 +18,7 @@ from faultd.service.state_file import CorruptStateError, StateFile
 from faultd.transport.logs import LogLimiter
 
 SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose
+_PATIENCE_S = 0.5  # the longest that a slow disk can hold back word of a fault
 
 log = structlog.get_logger()
 
@@ -46,7 +47,9 @@ class StateKeeper:
     def __init__(self, folder: Path, instruments: Instruments) -> None:
         self._file = StateFile(folder / "state.db")
         self._instruments, self._limiter = instruments, LogLimiter(300)
-        self._wanted = asyncio.Event()
+        self._wanted, self._faults_saved = asyncio.Event(), asyncio.Event()
+        self._faults_saved.set()
+        self._patience: asyncio.TimerHandle | None = None
         self._is_closing = self._is_failing = False
 
     def load(self) -> SavedState | None:
@@ -60,8 +63,21 @@ class StateKeeper:
             # It may be sound, so starting afresh would overwrite good state.
             raise OperationError(f"{self._file.path}: cannot be read: {problem}") from problem
 
-    def save_soon(self) -> None:
+    def save_faults(self) -> None:
+        """A fault has changed. Told before it is saved, it would get a new id after a crash."""
+        if self._faults_saved.is_set():
+            self._faults_saved.clear()
+            self._patience = asyncio.get_running_loop().call_later(
+                _PATIENCE_S, self._faults_saved.set
+            )
         self._wanted.set()
+
+    @property
+    def may_tell_faults(self) -> bool:
+        return self._faults_saved.is_set()
+
+    async def wait_to_tell_faults(self) -> None:
+        await self._faults_saved.wait()
 
     def close(self) -> None:
         """Has `run` save once more and return."""
@@ -76,6 +92,9 @@ class StateKeeper:
                 due_s, is_last = loop.time() + SAVE_EVERY_S, self._is_closing
                 self._wanted.clear()
                 await loop.run_in_executor(writer, self._save, present_state())
+                if self._patience and not self._wanted.is_set():
+                    self._patience.cancel()
+                    self._faults_saved.set()
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout_at(0 if is_last else due_s):
                         await self._wanted.wait()

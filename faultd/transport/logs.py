@@ -4,13 +4,15 @@ import logging
 import math
 import sys
 import time
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import structlog
+from pydantic import BeforeValidator
 from structlog.typing import EventDict, Processor
 
-LogLevel = Literal["debug", "info", "warning", "error"]
-LogFormat = Literal["auto", "json", "text"]
+_AnyCase = BeforeValidator(lambda word: str(word).strip().lower())
+LogLevel = Annotated[Literal["debug", "info", "warning", "error"], _AnyCase]
+LogFormat = Annotated[Literal["auto", "json", "text"], _AnyCase]
 
 _MAX_VALUE_LENGTH = 500  # a peer's text can be as long as its message
 # These tell of every packet and of every peer's mistake, without limit.

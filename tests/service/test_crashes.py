@@ -36,7 +36,6 @@ def test_a_slow_link_is_one_fault_and_one_page_through_fifty_kills(
         agents.teach(daemon)
         agents.network.break_component("a--b", "slow")
         daemon.wait(lambda: alerting.notifications("FaultdFault"), "page")
-        daemon.wait_for_save()
         started = daemon.total("faultd_fault_start_time_seconds")
 
         for kill in range(50):

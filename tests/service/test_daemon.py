@@ -1,12 +1,16 @@
 import asyncio
 import json
+import time
+from urllib.request import urlopen
 
 import pytest
 
 from faultd.errors import OperationError
+from faultd.service import state_keeper
 from faultd.service.daemon import Daemon
 from faultd.service.settings import Settings
-from tests.support.site import RING
+from faultd.service.state_file import StateFile
+from tests.support.site import RING, Agents
 
 
 @pytest.fixture
@@ -28,3 +32,28 @@ async def test_a_port_in_use_is_named(settings):
         with pytest.raises(OperationError, match=f"cannot listen on {taken.listen}"):
             async with Daemon(taken):
                 pass
+
+
+async def test_a_fault_is_on_disk_before_anyone_hears_of_it(settings, tmp_path, monkeypatch):
+    def slow_save(file, state):
+        time.sleep(0.3 * bool(state.faults))
+        save(file, state)
+        on_disk.update(fault.component for fault in state.faults)
+
+    def hear(url):
+        while not agents.story and b"faultd_fault{" not in urlopen(f"{url}/metrics").read():
+            time.sleep(0.01)
+        return set(on_disk)
+
+    save, on_disk = StateFile.save, set()
+    monkeypatch.setattr(StateFile, "save", slow_save)
+    monkeypatch.setattr(state_keeper, "_PATIENCE_S", 60)
+    changes = {"state_dir": tmp_path, "interval": 0.2, "request_timeout_s": 2}
+    async with Daemon(settings.model_copy(update=changes)) as daemon:
+        agents = Agents(daemon.broker.broker)
+        agents.network.break_component("a--b")
+        await asyncio.to_thread(agents.__enter__)
+        try:
+            assert await asyncio.to_thread(hear, daemon.http_url) == {"a--b"}
+        finally:
+            await asyncio.to_thread(agents.__exit__)

@@ -43,7 +43,9 @@ def test_a_variable_holds_a_list_or_a_mapping(monkeypatch):
     monkeypatch.setenv("FAULTD_TELEGRAF_TOPICS", "a/#, b/+")
     monkeypatch.setenv("FAULTD_DIAGNOSIS", '{"likelihood": "bound"}')
     monkeypatch.setenv("FAULTD_VERSION", "0.1.0")  # as container images set it
+    monkeypatch.setenv("FAULTD_LOG_LEVEL", "DEBUG")
     settings = settings_of()
+    assert settings.log_level == "debug"
     assert settings.telegraf_topics == ("a/#", "b/+")
     assert settings.policy.method.likelihood == "bound"
 

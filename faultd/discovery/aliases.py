@@ -37,8 +37,8 @@ def _candidate_mates(routes: Sequence[Route]) -> dict[Address, Address]:
 
 
 def _corroborated(routes: Sequence[Route], mates: dict[Address, Address]) -> set[Address]:
-    """Neighbouring numbers alone prove nothing. A link must be seen crossed the other way, next
-    to another link that is, or at the same place on the way back between the same two hosts."""
+    """Neighbouring numbers alone prove nothing. Some link of their pool must be seen crossed the
+    other way: next to another that is, or at its place on the way back between two hosts."""
     # A source's address is not one that a packet came in by.
     steps = {(a, b) for route in routes for a, b in pairwise(route[1:]) if a and b}
     confirmed = {end for a, b in steps if (mates.get(b), mates.get(a)) in steps for end in (a, b)}
@@ -46,7 +46,8 @@ def _corroborated(routes: Sequence[Route], mates: dict[Address, Address]) -> set
     for source, target, length, at, hop in places:
         if hop in mates and (target, source, length, length - at, mates[hop]) in places:
             confirmed.add(hop)
-    return confirmed
+    pools = {int(address) >> _POOL_BITS for address in confirmed}
+    return {address for address in mates if int(address) >> _POOL_BITS in pools}
 
 
 def resolve_aliases(all_routes: Iterable[Route]) -> Aliases:

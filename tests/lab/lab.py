@@ -79,13 +79,13 @@ class Lab:
         path.write_text(yaml.safe_dump(plan.inventory() | {"probes": flows}, sort_keys=False))
         return path
 
-    def discover(self):
-        """The file that `faultd discover` makes when the agents' hosts are its targets."""
-        targets = ",".join(map(plan.address, plan.AGENTS))
+    def discover(self, places=tuple(plan.AGENTS)):
+        """The file that `faultd discover` makes when these hosts or routers are its targets."""
+        targets = ",".join(map(plan.address, places))
         words = ["--broker", self.broker_url, "--agents", ",".join(plan.AGENTS)]
         done = faultd("discover", *words, "--targets", targets)
         assert done.returncode == 0, done.stderr
-        path = self.folder / "discovered.yaml"
+        path = self.folder / f"discovered-{len(places)}.yaml"
         path.write_text(done.stdout)
         return path
 

@@ -24,8 +24,9 @@ def test_both_members_of_the_pair_are_found_and_each_router_once(discovered):
     assert "forward paths only" in discovered.read_text()
 
 
-def test_a_cut_on_the_discovered_topology_is_named(lab, discovered):
-    with lab.daemon(discovered) as daemon:
+@pytest.mark.parametrize("targets", [plan.AGENTS, plan.ROUTERS], ids=["hosts", "routers"])
+def test_a_cut_on_the_discovered_topology_is_named(lab, targets):
+    with lab.daemon(lab.discover(targets)) as daemon:
         lab.network.cut("fra--vie")
         wait_until(daemon.open_faults, "fault")
         daemon.wait_for_results(60)

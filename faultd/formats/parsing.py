@@ -50,9 +50,12 @@ class Parsed:
 
 def parse(text: str, source: str) -> Parsed:
     """Read JSON, or else YAML."""
-    parsed = _parse_json(text, source) or _parse_yaml(text, source)
-    level = [parsed.data]
-    for _ in range(MAX_NESTING + 1):
+    return _parse_json(text, source) or _parse_yaml(text, source)
+
+
+def _refuse_deep(data: Any, source: str) -> None:
+    level = [data]
+    for _ in range(MAX_NESTING):
         level = [
             value
             for holder in level
@@ -60,9 +63,8 @@ def parse(text: str, source: str) -> Parsed:
             for value in (holder.values() if isinstance(holder, dict) else holder)
             if type(value) is not str
         ]
-    if level:
+    if any(isinstance(value, dict | list) for value in level):
         raise _too_deep(source)
-    return parsed
 
 
 def with_meant_values(value: Any) -> Any:
@@ -137,6 +139,7 @@ def _parse_json(text: str, source: str) -> Parsed | None:
         raise _too_deep(source) from None
     except ValueError:
         return None
+    _refuse_deep(data, source)
     return Parsed(data, {})
 
 
@@ -176,6 +179,8 @@ class _YamlBuilder:
                     if value is not None and documents:
                         raise self._error(event, "a second document; remove the `---` above it")
                     documents += [] if value is None else [value]
+        if self._aliased and documents:
+            _refuse_deep(documents[0], self._source)
         return Parsed(documents[0] if documents else None, self._spelt_nulls)
 
     def _error(self, event: Any, message: str) -> InputError:
@@ -187,7 +192,7 @@ class _YamlBuilder:
             value = event.value
             if event.implicit[0] and value[:1] in _MAY_NOT_BE_TEXT:
                 value = _scalar(value)
-            elif event.tag == _PACKED:
+            elif event.tag == _PACKED and depth < MAX_NESTING:
                 value = self._unpack(value)
         elif kind is yaml.AliasEvent:
             return self._alias(event)
@@ -205,7 +210,7 @@ class _YamlBuilder:
         self.unpacked += 1
         words = packed.replace(",", " ").split()
         items = [_scalar(word) if word[0] in _MAY_NOT_BE_TEXT else word for word in words]
-        if None in items:
+        if "null" in packed:
             self._spelt_nulls |= {(id(items), i): word for i, word in enumerate(words)}
         return items
 

@@ -16,7 +16,8 @@ from faultd.diagnosis.verdicts import FAILING, UNKNOWN, Verdicts
 
 EXPECTED_FAULTS = 0.7
 _FEW_WITNESSES = 3
-_WORTH_MERGING = 400  # with more tallies than this, finding the equal ones saves time
+_MOST_VISITED_BYTES = 32 * 2**20
+_WORTH_MERGING = 500  # with more counts than this, finding the equal tallies saves time
 
 
 class Overlap(NamedTuple):
@@ -54,6 +55,7 @@ class Case:
         self.log_odds = crossings.log_priors[self.components] + np.log(EXPECTED_FAULTS)
         self._trusted = self.failing[:0] if single_fault else self._sole_witnesses(believable)
         self._overlaps: dict[int, Overlap] = {}
+        self.visited: dict[tuple[int, ...], FaultSet] = {}  # the search returns to many sets
 
     def _sole_witnesses(self, believable: Mask) -> Indices:
         """The failing probes that are the only checks of one of the `believable` components.
@@ -92,7 +94,7 @@ class Case:
         return self._overlaps[candidate]
 
     def log_likelihoods(self, tallies: Floats) -> Floats:
-        if len(tallies) < _WORTH_MERGING:
+        if tallies.size < _WORTH_MERGING:
             return self.likelihood(tallies)
         first, kind = distinct_rows(tallies)
         return self.likelihood(tallies[first])[kind]
@@ -102,11 +104,11 @@ class Case:
         tally[:, 0] = self.verdicts.totals
         shifts = self.counts.copy()
         shifts[:, :, 0] = -self.counts.sum(2)
-        return FaultSet(self, (), np.zeros(self.crossings.probe_count, np.int8), tally, shifts, {})
+        return FaultSet(self, (), np.zeros(self.crossings.probe_count, np.int8), tally, shifts)
 
 
 class Additions(NamedTuple):
-    """The candidates that would account for one more failing probe, with their scores."""
+    """Candidates, and the score of a set with each of them put in."""
 
     candidates: Indices
     scores: Floats
@@ -123,20 +125,28 @@ class FaultSet:
         levels: Codes,
         tally: Floats,
         shifts: Floats,
-        visited: dict[tuple[int, ...], "FaultSet"],
     ) -> None:
         self.case = case
         self.members = members  # sorted
         self.levels = levels  # (probes,)
         self.tally = tally  # (2, levels)
         self.shifts = shifts  # (candidates, 2, levels): how adding each would change the tally
-        self._visited = visited
-        visited[members] = self
+        if len(case.visited) * (shifts.nbytes + levels.nbytes) > _MOST_VISITED_BYTES:
+            case.visited.clear()
+        case.visited[members] = self
+
+    @cached_property
+    def accusing(self) -> Mask:
+        """The candidates that would account for one more failing probe."""
+        accusing: Mask = np.maximum.reduce(self.shifts[:, FAILED].T) > 0
+        return accusing
 
     @cached_property
     def additions(self) -> Additions:
+        return self.additions_of(np.flatnonzero(self.accusing))
+
+    def additions_of(self, candidates: Indices) -> Additions:
         case = self.case
-        candidates = np.flatnonzero((self.shifts[:, FAILED] > 0).any(1))
         tallies = np.concatenate([self.shifts[candidates] + self.tally, self.tally[None]])
         earned, added = case.trust(self.levels)
         scores = case.log_likelihoods(tallies) + earned + case.log_odds[list(self.members)].sum()
@@ -150,9 +160,9 @@ class FaultSet:
     def toggled(self, candidate: int) -> "FaultSet":
         """This set with the candidate put in, or taken out. Only its probes are counted again."""
         members = tuple(sorted(set(self.members) ^ {candidate}))
-        if members in self._visited:
-            return self._visited[members]
         case = self.case
+        if members in case.visited:
+            return case.visited[members]
         levels = case.crossings.levels_under(case.components[list(members)])
         probes, _, own_levels, cells = case.overlap(candidate)
         before, after = self.levels[probes], levels[probes]
@@ -163,7 +173,7 @@ class FaultSet:
         shifts = self.shifts + change.reshape(self.shifts.shape)
         # Of the two sets, only the smaller has a shift for this candidate.
         tally = self.tally + self.shifts[candidate] - shifts[candidate]
-        return FaultSet(case, members, levels, tally, shifts, self._visited)
+        return FaultSet(case, members, levels, tally, shifts)
 
     def shared_failures(self, candidate: int) -> Indices:
         """Of the failing probes that the candidate would add, how many each candidate would."""

@@ -52,6 +52,7 @@ class _Belief:
         self.slots: list[Slot] = []
         if len(case.components):
             self.slots = [slot_for_one_fault(case)] if single_fault else slots_for_any_faults(case)
+            case.visited.clear()  # a cycle of references would hold these arrays for long
 
     def questions(self, slot: Slot) -> selection.Questions:
         if slot not in self._questions:

@@ -37,8 +37,11 @@ def pairs_instead_of(others: FaultSet, member: int, shared: Indices) -> Pairs:
     found = [no_pairs(others)]
     for first in candidates[halves[np.argsort(-scores[halves], kind="stable")[:_MOST_HALVES]]]:
         with_first = others.toggled(int(first))
-        seconds, pair_scores, _ = with_first.additions
-        kept = partial[seconds] & (pair_scores > least)
+        # The second must account for most of what the first leaves.
+        left = shared[member] - shared[first]
+        seconds = np.flatnonzero(partial & (2 * shared >= left) & with_first.accusing)
+        _, pair_scores, _ = with_first.additions_of(seconds)
+        kept = pair_scores > least
         seconds = seconds[kept]
         both = np.column_stack([np.full_like(seconds, first), seconds])
         found.append(Pairs(both, pair_scores[kept], with_first.shifts[seconds] + with_first.tally))

@@ -16,7 +16,7 @@ _MOST_REVISIONS = 20
 
 def most_probable_set(case: Case) -> FaultSet:
     best = _grown(case.no_faults())
-    for _ in range(_MOST_REVISIONS):
+    for _ in range(_MOST_REVISIONS if len(best.members) < MOST_FAULTS else 0):
         before = best
         for member in before.members:
             rival = _replaced(best, member) if member in best.members else best

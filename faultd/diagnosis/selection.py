@@ -66,7 +66,8 @@ class Questions:
         """(2, classes, levels): the score after one more probe passes or fails at each level."""
         levels = tallies.shape[-1]
         one_more = np.eye(2 * levels + 1, 2 * levels).reshape(-1, 2, levels)  # the last adds none
-        logs = self.slot.others.case.likelihood(tallies[:, None] + one_more)
+        further = (tallies[:, None] + one_more).reshape(-1, 2, levels)
+        logs = self.slot.others.case.log_likelihoods(further).reshape(len(tallies), -1)
         after = logs[:, :-1] - logs[:, -1:] + scores[:, None]
         return after.reshape(-1, 2, levels).swapaxes(0, 1)
 
@@ -86,9 +87,9 @@ class Questions:
             pairs = self._question * width + blocks[self._hypothesis]
             pairs, pair = np.unique(pairs, return_inverse=True)
             question, block = np.divmod(pairs, width)
-            mass = np.bincount(blocks, self._weights).astype(np.float64).clip(1e-300)[block]
         else:
-            pair, question, mass = self._question, np.arange(count), np.ones(count)
+            pair, question, block = self._question, np.arange(count), np.zeros(count, np.intp)
+        mass = np.bincount(blocks, self._weights)[block] + 1e-300
         floor = self._floor[question]
         fails = self._fails[floor] + np.bincount(pair, lifts, len(question)) / mass
         told: Floats = np.bincount(question, mass * (_entropy(fails) - doubt[floor]), count) - noise

@@ -38,10 +38,12 @@ def read_traces(folder: Path):
     return traces
 
 
-def as_samples(streams, period_s=PERIOD_S):
-    """Each stream as a probe, one after the other."""
+def as_samples(streams, first=0):
+    """Each stream as a probe, which has had `first` samples before."""
     rtt_ms = np.concatenate(streams)
     probe = np.repeat(np.arange(len(streams)), [len(stream) for stream in streams])
-    time_s = np.arange(len(rtt_ms)) * float(period_s)
+    time_s = np.concatenate([first + np.arange(len(stream)) for stream in streams]) * float(
+        PERIOD_S
+    )
     nothing, received = np.full(len(rtt_ms), np.nan), 1.0 - np.isnan(rtt_ms)
     return Samples(probe, time_s, nothing, np.ones(len(rtt_ms)), received, rtt_ms, nothing, {})

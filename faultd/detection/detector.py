@@ -13,7 +13,7 @@ from faultd.detection.evidence import FIXED_TESTS, LOSS, RTT, Evidence, ModelTab
 from faultd.detection.model import DELAYS, Model, default_model
 from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
-from faultd.detection.restarted import WORTH_CONFIRMING, Progress, advance
+from faultd.detection.restarted import HEAD_START, WORTH_CONFIRMING, Progress, advance
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
@@ -143,11 +143,13 @@ class Detector:
         changes: list[Change],
     ) -> None:
         probes = block.probes
-        # Delay that fails is jitter if the two samples that decided it were far apart.
+        # Delay that fails is jitter if it had a lull, or its last two samples were far apart.
         earlier = previous(rtt_excess, self._last_excess[probes])
         apart = np.abs(rtt_excess - earlier) > np.maximum(np.maximum(rtt_excess, earlier) / 3, 2)
         just_failed = path.failing[..., RTT] & ~previous(path.failing, start.failing)[..., RTT]
-        uneven = carried(apart, just_failed, self._uneven[probes])
+        uneven = carried(
+            apart | (path.run[..., RTT] <= HEAD_START), just_failed, self._uneven[probes]
+        )
         reason = carried(_reasons(path.failing, uneven), settled, self.reason[probes])
         former = previous(reason, self.reason[probes])
         self._uneven[probes], self.reason[probes] = uneven[-1], reason[-1]

@@ -21,6 +21,9 @@ MOST_EXCESS = 100.0
 FEATURE_RANGE = float(np.arcsinh(MOST_EXCESS))
 DELAYS = ("rtt_ms", "jitter_ms")  # any other measurement is a key of a result's `metrics`
 
+# A metric gives its name to a verdict, so it cannot have one of these.
+REASONS = ("reported", "loss", "limit", "latency", "jitter", "level_change")
+
 Direction = Literal["high", "low", "either"]
 _Positive = Annotated[float, Field(gt=0, le=1e15)]
 _Number = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -84,6 +87,8 @@ class Model(_Part):
     def _tests_each_measurement_once(self) -> Self:
         if len({test.name for test in self.tests}) < len(self.tests):
             raise ValueError("has two tests of one measurement")
+        if taken := set(REASONS).intersection(self.metric_names):
+            raise ValueError(f"a metric cannot be called {min(taken)!r}")
         return self
 
     @property

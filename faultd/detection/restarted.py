@@ -15,7 +15,8 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 
 STEADY_RUN = 8  # bad samples in a row, which make a fault steady
-_HEAD_START = 4  # for the run that begins a fault, as no lull has been seen yet
+HEAD_START = 4  # for the run that begins a fault, as no lull has been seen yet
+_BEGUN = 0.2  # of the threshold; less is noise, and not a fault's first sign
 STEADY_RECOVERY_GAIN = 5.0
 CALM_RUN = 5  # good samples in a row, after which more haste would settle nothing
 WORTH_CONFIRMING = 0.12  # of the threshold
@@ -68,7 +69,7 @@ def advance(start: Progress, steps: Steps) -> Progress:
         if failing.any():
             to_pass = np.where(run >= STEADY_RUN, gained[row], steps.to_pass[row])
             step = np.where(failing, to_pass, step)
-        before = np.where((total == 0) & ~failing, _HEAD_START, run * (calm == 0))
+        before = np.maximum(HEAD_START * ((total < _BEGUN) & ~failing), run * (calm == 0))
         run = np.where(bad[row], before * extends[row] + steps.run[row], run)
         total = np.maximum(total + step, 0.0)
         decided = total >= _ALL

@@ -17,15 +17,14 @@ from faultd.detection.calibration import (
     side_by_side,
 )
 from faultd.detection.detector import Detector
-from faultd.detection.evidence import FIXED_TESTS, INDEPENDENT_AFTER_S
-from faultd.detection.model import DELAYS, Direction, Model
+from faultd.detection.evidence import INDEPENDENT_AFTER_S
+from faultd.detection.model import DELAYS, REASONS, Direction, Model
 from faultd.detection.samples import Samples, Verdict
 from faultd.detection.scoring import DELAY_FLOORS, Learned, Windows, learn
 from faultd.errors import InputError
 
 FALSE_ALARMS_PER_DAY = 0.13
 LEAST_SAMPLES = 100  # healthy, and after their probe's first baseline
-_REASONS = (*FIXED_TESTS, "latency", "jitter", "level_change")
 _LONGEST_FOLLOWED_FAULT = 300  # samples
 _MOST_FOLLOWED_FAULTS = 1_000
 
@@ -107,7 +106,7 @@ def _learn_measurement(
     given = ~np.isnan(values)
     if not given.any():
         return None
-    if name in _REASONS or not 0 < len(name) <= 200:
+    if name in REASONS or not 0 < len(name) <= 200:
         warnings.append(f"the metric {name[:40]!r} is left out, as a verdict cannot have that name")
         return None
     windows = Windows(samples.probe[given], values[given], ~faulty[given])

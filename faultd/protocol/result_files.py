@@ -19,8 +19,9 @@ _KEYS = (*_TEXTS, *_NUMBERS, "time", "metrics")
 _NO_VALUE = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "null", "none"})
 _LABELS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "fault", "faulty", "failing", "bad"], True)
 _LABELS |= dict.fromkeys(["0", "0.0", "false", "no", "n", "healthy", "normal", "ok", "good"], False)
-_SPACE = re.compile(r"[\s\ufeff]*")
-_JSON_START = re.compile(r"[\s\ufeff]*(\{|\[\s*[{\]])")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+_SPACE = re.compile(r"(?:[\s\ufeff]++|#[^\n]*+)*+")  # and comments
+_JSON_START = re.compile(_SPACE.pattern + r"(\{|\[\s*[{\]])")
 
 
 @dataclass
@@ -37,7 +38,7 @@ def read_result_file(
 
     `label` is the key or column that marks the results taken during a fault.
     """
-    if _SPACE.fullmatch(text):
+    if not text.strip():
         raise InputError(f"{source}: the file is empty")
     if _JSON_START.match(text):
         return _read_json(text, source, label)
@@ -53,7 +54,7 @@ def _add(file: ResultFile, element: Any, label: str | None) -> None:
     try:
         file.results.append(read_result(element))
     except pydantic.ValidationError as problem:
-        words = describe(problem)
+        words = "has no probe" if element.get("probe") is None else describe(problem)
         if words.startswith("rtt_ms: Input should be greater"):
             words += "; for a lost packet, give sent 1 and received 0"
         raise ValueError(words) from problem
@@ -103,30 +104,20 @@ def _read_csv(table: Table, metric_names: Collection[str], label: str | None) ->
     file, times = ResultFile(), TimeColumn(table, "time")
     label = label and column_name(label)
     metrics = _metric_columns(table, metric_names)
-    texts = [column for column in (*_TEXTS, label) if column in table.columns and column]
-    numbers = [column for column in _NUMBERS if column in table.columns]
-    known: dict[tuple[str, str], float | None] = {}
+    columns: dict[str, list[Any]] = {"time": list(map(times.unix_s, table.rows))}
+    for column in table.columns:
+        if column in _NUMBERS:
+            columns[column] = _numbers(table, column)
+        elif column in (*_TEXTS, label):
+            blank = _NO_VALUE if column in ("ok", "error", "request") else {""}
+            cells = (row.cells[column] for row in table.rows)
+            columns[column] = [None if cell.casefold() in blank else cell for cell in cells]
+    if metrics or "metrics" in table.columns:
+        columns["metrics"] = _metrics(table, metrics)
 
-    def number(row: Row, column: str) -> float | None:
-        key = column, row.cells[column]
-        if key not in known:
-            known[key] = None if key[1].casefold() in _NO_VALUE else table.number(row, column)
-        return known[key]
-
-    for row in table.rows:
-        cells = row.cells
-        element: dict[str, Any] = {column: cells[column] for column in texts if cells[column]}
-        for column in ("ok", "error"):
-            if column in element and element[column].casefold() in _NO_VALUE:
-                del element[column]
-        element |= {column: number(row, column) for column in numbers}
-        element["time"] = times.unix_s(row)
-        if metrics or cells.get("metrics"):
-            values = {name: number(row, column) for column, name in metrics.items()}
-            given = {name: value for name, value in values.items() if value is not None}
-            element["metrics"] = _metrics_in_cell(table, row) | given
+    for row, values in zip(table.rows, zip(*columns.values(), strict=True), strict=True):
         try:
-            _add(file, element, label)
+            _add(file, dict(zip(columns, values, strict=True)), label)
         except ValueError as problem:
             raise table.error(row, f"{problem}{_misnamed(table)}") from problem
 
@@ -137,6 +128,17 @@ def _read_csv(table: Table, metric_names: Collection[str], label: str | None) ->
     if times.assumed_utc:
         file.warnings.append(f"{table.source}: times without a zone are taken as UTC")
     return file
+
+
+def _numbers(table: Table, column: str) -> list[float | None]:
+    one_row_of = {row.cells[column]: row for row in reversed(table.rows)}
+    plain = all(map(_PLAIN_NUMBER.fullmatch, filter(None, one_row_of)))  # and so much quicker
+    numbers = {
+        cell: float(cell) if plain else table.number(row, column)
+        for cell, row in sorted(one_row_of.items(), key=lambda item: item[1].line)
+        if cell.casefold() not in _NO_VALUE
+    }
+    return [numbers.get(row.cells[column]) for row in table.rows]
 
 
 def _metric_columns(table: Table, metric_names: Collection[str]) -> dict[str, str]:
@@ -151,9 +153,20 @@ def _metric_columns(table: Table, metric_names: Collection[str]) -> dict[str, st
     return columns
 
 
+def _metrics(table: Table, names: dict[str, str]) -> list[dict[str, Any]]:
+    metrics = [
+        _metrics_in_cell(table, row) if row.cells.get("metrics") else {} for row in table.rows
+    ]
+    for column, name in names.items():
+        for given, value in zip(metrics, _numbers(table, column), strict=True):
+            if value is not None:
+                given[name] = value
+    return metrics
+
+
 def _metrics_in_cell(table: Table, row: Row) -> dict[str, Any]:
     try:
-        return dict(json.loads(row.cells.get("metrics") or "{}"))
+        return dict(json.loads(row.cells["metrics"]))
     except (ValueError, TypeError, RecursionError) as problem:
         advice = "metrics should be a JSON object; or give each one a column, metrics.NAME"
         raise table.error(row, advice) from problem

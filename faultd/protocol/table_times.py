@@ -8,9 +8,11 @@ from dateutil import parser
 
 from faultd.formats.tables import Row, Table
 
+_UNIX_SECONDS = re.compile(r"[0-9]{6,11}(\.[0-9]+)?")
 _NUMBER = re.compile(r"[-+]?[\d.,' \u00a0\u202f]+([eE][-+]?\d+)?")
 _DATE_OF_NUMBERS = re.compile(r"(?<![\d./-])(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 _NO_DATE = datetime(1, 1, 1)
+_DAY_NUMBER = re.compile(r"[45]\d{4}([.,]\d+)?")  # a spreadsheet's dates, from 2009 to 2064
 _LATEST_S = 1e11  # the year 5138; a greater number counts milliseconds or less
 
 
@@ -21,17 +23,27 @@ class TimeColumn:
         self._table, self._column = table, column
         self._known: dict[str, float] = {}
         self._orders: set[bool] | None = None
+        cells = (row.cells.get(column) for row in table.rows)
+        self._counts_days = all(map(_DAY_NUMBER.fullmatch, filter(None, cells)))
         self.assumed_utc = False
 
     def unix_s(self, row: Row) -> float | None:
         if not (cell := row.cells.get(self._column)):
             return None
+        if _UNIX_SECONDS.fullmatch(cell):
+            return float(cell)
         if cell not in self._known:
             self._known[cell] = self._read(row, cell)
         return self._known[cell]
 
     def _read(self, row: Row, cell: str) -> float:
         if _NUMBER.fullmatch(cell) and not _DATE_OF_NUMBERS.match(cell):
+            if self._counts_days:
+                raise self._table.error(
+                    row,
+                    f"{self._column} {cell!r} could be a spreadsheet's day number or seconds; "
+                    "format the column as dates, or give Unix seconds",
+                )
             if re.fullmatch(r"\d([.,]\d{1,6})?[eE]\+(09|1\d)", cell):
                 raise self._table.error(
                     row,

@@ -52,7 +52,7 @@ def plot_probe(probe_id: str, samples: Samples, detector: Detector, limit_ms: fl
     shown = [(i, name) for i, name in names if not np.isnan(samples.measurement(name)).all()]
     figure = new_figure(11, 3.0 + 2.4 * len(shown))
     panels = figure.subplots(len(shown) + 2, sharex=True, height_ratios=[2] * len(shown) + [0.7, 1])
-    figure.suptitle(plain(probe_id), x=0.01, ha="left", weight="bold")
+    panels[0].set_title(plain(probe_id), loc="left", weight="bold")
 
     for panel, (place, name) in zip(panels, shown, strict=False):
         values = samples.measurement(name)
@@ -74,7 +74,12 @@ def plot_probe(probe_id: str, samples: Samples, detector: Detector, limit_ms: fl
         axis = panels[-1].xaxis
         axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))  # type: ignore[no-untyped-call]
     if shown:
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="upper right", ncols=5)
+        figure.legend(
+            *panels[0].get_legend_handles_labels(),
+            loc="outside upper right",
+            ncols=5,
+            frameon=False,
+        )
     return figure
 
 

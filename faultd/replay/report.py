@@ -87,7 +87,7 @@ def page(training: Training, source: str) -> str:
         f"<title>faultd training report</title><style>{_STYLE}</style>",
         f'<h1>Training report</h1><p class="note">{escape(source)}</p>',
         "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in summary(training)) + "</ul>",
-        *(f'<p class="warning">{escape(warning)}</p>' for warning in training.warnings),
+        *(f'<p class="warning">Warning: {escape(warning)}.</p>' for warning in training.warnings),
         f"<table>{table}</table>",
         '<p class="note">A spread is how far a probe\'s worst 3% of samples lie from its median. '
         "Each sample adds its evidence to a sum, and the probe fails at the threshold. Every "
@@ -131,6 +131,6 @@ def _draw_search(panel: "Axes", search: Search, probe_days: float) -> None:
     panel.plot(thresholds, alarms / probe_days, "o-", color=BLUE, ms=3, label="replayed")
     panel.axhline(search.allowed / probe_days, color=GREY, ls="--", lw=1, label="its budget")
     panel.axvline(search.high, color=RED, lw=1, label="chosen")
-    panel.set(xlabel="Threshold, nats", ylabel="False alarms a probe and day")
-    panel.set_ylim(bottom=0)
+    panel.set(xlabel="Threshold, nats", ylabel="False alarms a probe-day")
+    panel.margins(y=0.1)
     panel.legend(fontsize=8)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ import pydantic
 from faultd.detection import detector
 from faultd.detection.model import Model, default_model
 from faultd.detection.samples import Verdict, new_verdicts
-from faultd.errors import InputError
+from faultd.errors import InputError, did_you_mean
 from faultd.monitor.columns import to_samples
 from faultd.protocol.results import Result, describe, read_result
 
 _FIRST_CAPACITY = 16
+_KEYS = frozenset(field.name for field in fields(Result))
 
 
 class VerdictChange(NamedTuple):
@@ -61,6 +63,8 @@ class Detector:
 
     def observe(self, probe: str, **result: Any) -> VerdictChange | None:
         """Take one result, as in `observe("a", sent=5, received=5, rtt_ms=7.9)`."""
+        for key in result.keys() - _KEYS:
+            raise InputError(f"a result has no key {key!r}{did_you_mean(key, _KEYS)}")
         changes = self.observe_many([{"probe": probe, **result}])
         return changes[-1] if changes else None
 

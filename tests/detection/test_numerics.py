@@ -43,7 +43,7 @@ def test_the_restarted_test_matches_its_definition(steps):
     for step in steps:
         towards = -step / 2 * (5 if step < 0 and run >= 8 else 1) if failing else step
         if step > 0:
-            run = 1 + (4 if total == 0 and not failing else run * after_bad)
+            run = 1 + max(4 if total < 0.2 and not failing else 0, run * after_bad)
         if step:
             after_bad = step > 0
         total = max(total + towards, 0)

@@ -37,8 +37,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    password = arguments.password_file and read_secret(arguments.password_file)
-    client = Client(arguments.url, password and (arguments.username, password), arguments.ca_file)
+    credentials = None
+    if arguments.password_file:
+        credentials = arguments.username, read_secret(arguments.password_file)
+    client = Client(arguments.url, credentials, arguments.ca_file)
     if not arguments.watch:
         print(_report(client, arguments.json))
         return 0

@@ -59,13 +59,14 @@ def _busiest(crossings: Indices) -> list[int]:
 def _rivals(snapshot: Snapshot, index: int, accusers: Indices) -> list[Json]:
     """The others that most of the same failing probes cross, and what speaks for them."""
     topology, counted = snapshot.topology, snapshot.probes.evidence
+    passing = {
+        rival: int((counted[topology.crossing(rival)] == Verdict.HEALTHY.value).sum())
+        for rival in [other for other in _busiest(accusers) if other != index][: 10 * _RIVALS]
+    }
+    closest = sorted(passing, key=lambda rival: (-accusers[rival], passing[rival]))[:_RIVALS]
     return [
-        {
-            "component": topology.components[rival].id,
-            "failing": int(accusers[rival]),
-            "passing": int((counted[topology.crossing(rival)] == Verdict.HEALTHY.value).sum()),
-        }
-        for rival in [other for other in _busiest(accusers) if other != index][:_RIVALS]
+        {"component": topology.components[i].id, "failing": int(accusers[i]), "passing": passing[i]}
+        for i in closest
     ]
 
 

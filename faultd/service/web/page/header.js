@@ -1,11 +1,17 @@
 // The tabs, and the state in one sentence.
 
-import { h, show } from "./dom.js";
+import { h, show, svg } from "./dom.js";
 import { addressOf } from "./place.js";
 import { ago, clock, counted, number } from "./words.js";
 
 const TABS = ["Overview", "Probes", "Agents", "Coverage", "Incidents"];
-const SIGNS = { ok: "✓", fault: "✕", suspicious: "?", partial: "!", waiting: "…" };
+const SIGNS = {
+  ok: "M5 13l5 5 9-11",
+  fault: "M6 6l12 12m0-12L6 18",
+  suspicious: "M8 8a4 4 0 1 1 6 3.5q-2 1-2 3m0 5v.01",
+  waiting: "M5 12h.01M12 12h.01M19 12h.01",
+};
+const WARNING_SIGN = "M12 5v9m0 5v.01";
 
 export function showTabs(view) {
   const tabs = TABS.map((name) => {
@@ -48,7 +54,10 @@ function showBanner(state, sentence, vitals) {
   document.getElementById("banner").dataset.state = state;
   document.body.classList.toggle("stale", state === "gone" || state === "disconnected");
   document.title = `${sentence} · faultd`;
-  show(document.getElementById("sign"), SIGNS[state] ?? "!");
+  show(
+    document.getElementById("sign"),
+    svg("svg", { viewBox: "0 0 24 24" }, svg("path", { d: SIGNS[state] ?? WARNING_SIGN })),
+  );
   show(document.getElementById("summary"), sentence);
   show(document.getElementById("vitals"), vitals);
 }

@@ -22,7 +22,7 @@ export function litPaths(graph, scene) {
       const link = graph.shapesOf(component).find((shape) => shape.ends && shape.id === component);
       const weight = Math.sqrt(probes / most);
       const look = {
-        "stroke-width": 1.2 + graph.nodeRadius * 0.7 * weight,
+        "stroke-width": 1.2 + (1.5 + graph.nodeRadius / 2) * weight,
         "stroke-opacity": 0.45 + 0.55 * weight,
       };
       return link && line(link, graph.nodeRadius, { ...look, "data-component": component });

@@ -20,6 +20,10 @@ export function labels(graph, camera, marks) {
   const nodes = graph.nodes.filter((node) => camera.sees(node.at));
   const ends = new Set(marked.flatMap(({ shape }) => shape.ends ?? []));
   for (const { shape } of marked) room.reserve(shape.at, 12);
+  // A marked link's ends, and the way to them, stay in sight.
+  for (const { at, ends = [] } of marked.map(({ shape }) => shape)) {
+    for (const end of ends) room.reserve({ x: (at.x + end.at.x) / 2, y: (at.y + end.at.y) / 2 }, 5);
+  }
   for (const node of nodes.length <= MAX_NAMES ? nodes : ends)
     room.reserve(node.at, graph.nodeRadius);
 
@@ -33,13 +37,15 @@ export function labels(graph, camera, marks) {
   const names = [...new Set([...ends, ...chosen])]
     .filter((node) => !called.has(node.id))
     .map((node) => name(node, room, graph));
-  return svg("g", {}, names, callouts);
+  return svg("g", {}, callouts, names);
 }
 
 function callout({ id, tone, note, shape }, room) {
   const text = note ? `${shortened(id)} · ${note}` : shortened(id);
   const size = { width: ruler.measureText(text).width + 18, height: 25 };
-  const box = [18, 36, 60].reduce((found, gap) => found ?? room.take(shape.at, size, gap), null);
+  let box = [18, 36, 60].reduce((found, gap) => found ?? room.take(shape.at, size, gap), null);
+  // A fault is named even if that hides something else.
+  if (tone === "fault") box ??= new Room(room.camera).take(shape.at, size, 18);
   if (!box) return null;
   const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
   const away = Math.hypot(x - shape.at.x, y - shape.at.y);

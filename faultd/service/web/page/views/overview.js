@@ -20,9 +20,11 @@ const SUSPECTS_SHOWN = 6;
 
 export async function overview(status) {
   const faults = status.faults.toSorted((a, b) => b.failing_probes - a.failing_probes);
-  const explain = (fault) => get("component", { id: fault.component });
+  // Until a fault is declared, the likeliest suspect's evidence is shown.
+  const explained = faults.length ? faults.slice(0, FAULTS_EXPLAINED) : status.suspects.slice(0, 1);
+  const explain = ({ component }) => get("component", { id: component });
   const [details, unexplained, lying] = await Promise.all([
-    Promise.all(faults.slice(0, FAULTS_EXPLAINED).map(explain)),
+    Promise.all(explained.map(explain)),
     oddProbes(status, "unexplained", "Failing, with no cause found"),
     oddProbes(status, "lying", "Probes that seem to lie"),
   ]);
@@ -34,8 +36,8 @@ export async function overview(status) {
         "This network is simulated. Click a component to break it, and again to repair it.",
       ),
     faults.map((fault, position) => faultCard(fault, details[position], status.time)),
-    status.counts.failing > 0 && suspects(status.suspects),
-    faults.length === 1 && comparison(details[0]),
+    suspects(status.suspects),
+    details.length === 1 && comparison(details[0]),
     askingNext(status.asking),
     !status.asking.length &&
       status.wanted_probe &&

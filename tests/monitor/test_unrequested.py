@@ -46,17 +46,18 @@ def test_the_first_failure_of_a_lone_check_is_a_fault():
     site.expect(seconds=5)
 
 
-def test_a_lone_report_is_a_fault_only_if_no_other_probe_reports_health():
-    unopposed, opposed = (Timeline(geant_with(passive=True), Policy()) for _ in range(2))
-    opposed.send_rounds()
-    for site in (unopposed, opposed):
-        probe = site.topology.probes[5]
-        site.run(100)
+@pytest.mark.parametrize("others_report", [False, True])
+def test_a_lone_report_is_a_fault_unless_other_probes_contest_it(others_report):
+    site = Timeline(geant_with(passive=True), Policy())
+    probe = site.topology.probes[5]
+    site.network.liars.add(probe.id)
+    for _ in range(3):
+        if others_report:
+            site.send_rounds()
         site.send(probe.agent, [Result(probe.id, ok=False)])
-        site.run(70)
-    assert len(unopposed.named) == 1
-    assert opposed.named == []
-    assert opposed.snapshot.probes.unexplained[5]
+        site.run(10)
+    assert len(site.events) == (not others_report)
+    assert site.snapshot.probes.lying[5] == others_report
 
 
 def test_a_failure_is_declared_when_the_agent_turns_out_to_ignore_requests():

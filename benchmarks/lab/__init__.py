@@ -1,5 +1,6 @@
 """Benchmarks with real packets, in the lab of tests/lab. They need root."""
 
+import signal
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -13,5 +14,6 @@ from tests.lab.namespaces import why_not_possible
 def running_lab():
     if reason := why_not_possible():
         sys.exit(reason)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the namespaces are removed
     with tempfile.TemporaryDirectory(prefix="faultd-lab-") as folder, Lab(Path(folder)) as lab:
         yield lab

@@ -47,10 +47,14 @@ def main():
     rounds = parser.parse_args().rounds
     runs = defaultdict(list)
     with running_lab() as lab, tqdm(total=rounds * len(SCENARIOS | DISCOVERED)) as progress:
-        for topology, scenarios in ((lab.write_topology, SCENARIOS), (lab.discover, DISCOVERED)):
-            with lab.daemon(topology()) as daemon:
-                for name in [*scenarios] * rounds:
-                    runs[name].append(stage(lab, daemon, scenarios[name]))
+        # A new daemon each round: a fault that has recurred is held open for longer.
+        for path, scenarios in [
+            (lab.write_topology(), SCENARIOS),
+            (lab.discover(), DISCOVERED),
+        ] * rounds:
+            with lab.daemon(path) as daemon:
+                for name, scenario in scenarios.items():
+                    runs[name].append(stage(lab, daemon, scenario))
                     progress.update()
     rows, held = [], True
     for name, outcomes in runs.items():

@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from functools import partial
-from itertools import chain
+from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from faultd.discovery.client import Tracer
@@ -39,6 +39,29 @@ def flows_needed(paths_seen: int) -> int:
     return math.ceil(math.log(_MISS_PROBABILITY / (k + 1)) / math.log(k / (k + 1)))
 
 
+def _params(source_port: int | None) -> dict[str, object]:
+    return {"protocol": "udp", "source_port": source_port} if source_port else {}
+
+
+async def _retrace(trace: Tracer, flow: Flow) -> None:
+    """Fills in the silent hops that answer this time."""
+    again = await trace(flow.agent, flow.target, _params(flow.source_port))
+    if len(again.hops) == len(flow.trace.hops):
+        flow.trace.hops = [a or b for a, b in zip(flow.trace.hops, again.hops, strict=True)]
+
+
+async def fill_silent_hops(trace: Tracer, flows: Sequence[Flow]) -> None:
+    """One agent's flows, one at a time, so that they do not compete for the routers' answers.
+
+    Only where another flow got an answer: some routers give none, and waiting for them is slow.
+    """
+    steps = [list(pairwise([flow.trace.source, *flow.trace.hops])) for flow in flows]
+    answered_after = {near for each in steps for near, far in each if far}
+    for flow, each in zip(flows, steps, strict=True):
+        if any(near and not far and near in answered_after for near, far in each):
+            await _retrace(trace, flow)
+
+
 class _Search:
     def __init__(self, trace: Tracer, agent: str, target: str) -> None:
         self._trace, self._agent, self._target = trace, agent, target
@@ -48,20 +71,15 @@ class _Search:
     async def try_next_flow(self) -> Trace:
         port = FIRST_SOURCE_PORT + self.tried
         self.tried += 1
-        ask = partial(
-            self._trace, self._agent, self._target, {"protocol": "udp", "source_port": port}
-        )
-        trace = await ask()
+        trace = await self._trace(self._agent, self._target, _params(port))
         if not trace.echoed:
             return trace
+        flow = Flow(self._agent, self._target, trace, port)
         # A router that has only met its rate limit must not pass for another, silent one.
         for _ in range(_RETRACES):
-            if None not in trace.hops or tuple(trace.hops) in self.by_path:
-                break
-            if len(again := (await ask()).hops) == len(trace.hops):
-                trace.hops = [a or b for a, b in zip(trace.hops, again, strict=True)]
+            if None in trace.hops and tuple(trace.hops) not in self.by_path:
+                await _retrace(self._trace, flow)
         self.answered += 1
-        flow = Flow(self._agent, self._target, trace, port)
         self.by_path.setdefault(tuple(trace.hops), []).append(flow)
         return trace
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from faultd.discovery.branches import find_flows
+from faultd.discovery.branches import fill_silent_hops, find_flows
 from faultd.discovery.client import Client
 from faultd.discovery.comparison import Expected, trace_params
 from faultd.discovery.document import ADDRESSES_LABEL, discovered_document
@@ -54,6 +54,8 @@ async def discover(
     ]
     if not (flows := [flow for each in found for flow in each.flows]):
         raise OperationError("\n".join(["no path could be traced", *notes]))
+    by_agent = ([flow for flow in flows if flow.agent == agent] for agent in agents)
+    await _all((fill_silent_hops(client.trace, own) for own in by_agent), lambda *_: None)
     imported = discovered_document(flows)
     return Imported(imported.document, notes + imported.notes)
 

@@ -2,13 +2,18 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from faultd.agent.runner import PROBERS
+from faultd.agent.settings import AgentSettings
+from faultd.transport.settings import VersionedSettings
 from tests.support.asker import Asker
 from tests.support.processes import FAULTD, Process, faultd, wait_until
 
@@ -148,3 +153,10 @@ def test_check_lists_what_is_allowed():
         "127.0.0.0/30 ICMP, any port",
         "a.test ICMP, port 80, port 443",
     ]
+
+
+def test_the_manual_lists_every_setting_and_kind():
+    manual = (Path(__file__).parents[2] / "docs" / "agent.md").read_text()
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", manual, re.M))
+    own = AgentSettings.model_fields.keys() - VersionedSettings.model_fields.keys()
+    assert {*own, *PROBERS} <= set(re.findall(r"`(\w+)`", first_cells))

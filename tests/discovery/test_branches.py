@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from faultd.discovery.branches import find_flows, flows_needed
+from faultd.discovery.branches import Flow, fill_silent_hops, find_flows, flows_needed
 from faultd.protocol.traces import Trace
 from tests.support.processes import faultd, free_port
 
@@ -45,6 +45,16 @@ async def test_every_branch_gets_flows(spines):
 async def test_a_rate_limit_makes_no_branch_of_its_own(seed):
     found = await find_flows(fabric([1, 2], seed, silent_share=0.2), "a", TARGET)
     assert spines_of(found) == {1, 2}
+
+
+async def test_a_hop_that_answered_other_flows_is_asked_again():
+    flows = [
+        Flow("a", TARGET, Trace(request="r", hops=["192.0.2.100", hop, TARGET]))
+        for hop in (None, "192.0.2.1")
+    ]
+    await fill_silent_hops(None, flows[:1])  # alone, it is not worth a trace
+    await fill_silent_hops(fabric([2]), flows)
+    assert [str(flow.trace.hops[1]) for flow in flows] == ["192.0.2.2", "192.0.2.1"]
 
 
 @pytest.mark.parametrize("seed", range(20))

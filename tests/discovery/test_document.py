@@ -33,17 +33,21 @@ def traced_to_every_router(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_hidden_last_link_is_on_the_path_wherever_both_its_ends_are_known(seed):
+def test_the_hidden_last_link_is_on_the_path_wherever_other_traces_show_it(seed):
     flows, hidden = zip(*traced_to_every_router(seed), strict=True)
     document = discovered_document(flows).document
-    links = [c for c in document["components"] if c["kind"] == "link" and "labels" in c]
-    link_at = {a: link["id"] for link in links for a in link["labels"]["addresses"].split()}
-    found = [
-        link_at[str(address)] in probe["path"]
-        for probe, address in zip(document["probes"], hidden, strict=True)
-        if str(address) in link_at
-    ]
-    assert sum(found) >= 0.9 * len(found) > 0
+    merged = {"link": {}, "node": {}}  # ids, by address
+    for component in document["components"]:
+        for address in component.get("labels", {}).get("addresses", "").split():
+            merged[component["kind"]][ip_address(address)] = component["id"]
+    found = []
+    for probe, flow, entered_by in zip(document["probes"], flows, hidden, strict=True):
+        left_by, before = ip_address(int(entered_by) ^ 1), flow.trace.hops[-2:][0]
+        routers = {merged["node"].get(address, address) for address in (before, left_by)}
+        if entered_by in merged["link"] and len(routers) == 1:
+            found.append(merged["link"][entered_by] in probe["path"])
+    assert len(found) > 20
+    assert all(found)
 
     expected = Expected(topology_from(document))
     assert not any(expected.compare(i, flow.trace).differences for i, flow in enumerate(flows))

@@ -32,7 +32,7 @@ _TOKEN = slice(8, 16)
 
 class IcmpParams(Params):
     dscp: Dscp = 0
-    size_bytes: Annotated[int, Field(ge=16, le=8972)] = 56  # of data, as ping's -s
+    size_bytes: Annotated[int, Field(ge=24, le=8972)] = 56  # of data, as ping's -s
 
 
 def _checksum(data: bytes) -> bytes:
@@ -44,10 +44,12 @@ def _checksum(data: bytes) -> bytes:
 
 def echo_request(address: Address, params: IcmpParams, ttl: int | None = None) -> Packet:
     token = secrets.token_bytes(_TOKEN.stop - _TOKEN.start)
-    # With its complement beside it, the token leaves the checksum alone. Some routers hash the
-    # checksum when they choose among equal-cost paths.
-    data = (token + bytes(255 - byte for byte in token)).ljust(params.size_bytes, b"\0")
-    type_and_code, rest = _REQUEST_TYPE[address.version] + b"\0", bytes(4) + data
+    sequence = token[:2]  # a stateful firewall lets one reply through for each number
+    # Some routers hash the checksum when they choose a path, and a trace must stay on one. With
+    # their complement beside them, these bytes leave it alone.
+    complement = bytes(255 - byte for byte in sequence + token)
+    type_and_code = _REQUEST_TYPE[address.version] + b"\0"
+    rest = bytes(2) + sequence + (token + complement).ljust(params.size_bytes, b"\0")
     payload = type_and_code + _checksum(type_and_code + rest) + rest
     return Packet(token, payload, address, 0, params.dscp, ttl)
 

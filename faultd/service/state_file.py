@@ -25,8 +25,8 @@ SCHEMA_VERSION = 1
 _APPLICATION_ID = 0x666C7464  # "fltd"
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE probe_saves (sequence INTEGER PRIMARY KEY, arrays BLOB NOT NULL, crc INTEGER NOT NULL);
-CREATE TABLE incidents (id TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE probe_saves (sequence INTEGER PRIMARY KEY, crc INTEGER NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE incidents (id TEXT PRIMARY KEY, crc INTEGER NOT NULL, json TEXT NOT NULL);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
@@ -61,12 +61,11 @@ class StateFile:
             if (finding := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise CorruptStateError(finding)
             try:
-                probes = _replay(database.execute("SELECT * FROM probe_saves ORDER BY sequence"))
-                texts = database.execute("SELECT json FROM incidents")
-                incidents = [_INCIDENT.validate_json(text) for (text,) in texts]
-            except (ValueError, TypeError, IndexError, sqlite3.OperationalError) as problem:
-                if getattr(problem, "sqlite_errorcode", None) is not None:
-                    raise
+                columns = "sequence, crc, CAST(arrays AS BLOB)"
+                probes = _replay(database.execute(f"SELECT {columns} FROM probe_saves ORDER BY 1"))
+                texts = database.execute("SELECT crc, CAST(json AS BLOB) FROM incidents")
+                incidents = [_INCIDENT.validate_json(_verified(*row)) for row in texts]
+            except (ValueError, TypeError, IndexError, EOFError) as problem:
                 raise CorruptStateError("its contents cannot be read") from problem
         if probes is None:
             return None
@@ -139,16 +138,20 @@ class StateFile:
             arrays = _packed(changed.astype(np.int32), probes[changed])
             self._sequence += 1
             self._log_bytes += len(arrays)
-        row = (self._sequence, arrays, zlib.crc32(arrays))
-        database.execute("INSERT OR REPLACE INTO probe_saves VALUES (?, ?, ?)", row)
+        # As a parameter, SQLite would copy the arrays twice more.
+        row = (self._sequence, zlib.crc32(arrays), len(arrays))
+        database.execute("INSERT OR REPLACE INTO probe_saves VALUES (?, ?, zeroblob(?))", row)
+        with database.blobopen("probe_saves", "arrays", self._sequence) as blob:
+            blob.write(arrays)
 
     def _write_incidents(self, database: sqlite3.Connection, wanted: dict[str, Incident]) -> None:
         for key in self._incidents.keys() - wanted.keys():
             database.execute("DELETE FROM incidents WHERE id = ?", (key,))
         for key, incident in wanted.items():
             if (known := self._incidents.get(key)) is not incident and known != incident:
-                text = _INCIDENT.dump_json(incident).decode()
-                database.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?)", (key, text))
+                text = _INCIDENT.dump_json(incident)
+                row = (key, zlib.crc32(text), text.decode())
+                database.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?, ?)", row)
 
 
 def _changed_rows(known: Rows, probes: Rows) -> NDArray[np.intp] | None:
@@ -167,12 +170,19 @@ def _packed(positions: Rows, rows: Rows) -> memoryview:
     return buffer.getbuffer()
 
 
-def _replay(saves: Iterator[tuple[int, bytes, int]]) -> Rows | None:
+def _verified(crc: int, data: bytes) -> bytes:
+    """SQLite checks its own structure, but not the values in it."""
+    if zlib.crc32(data) != crc:
+        raise CorruptStateError("a checksum is wrong")
+    return data
+
+
+def _replay(saves: Iterator[tuple[int, int, bytes]]) -> Rows | None:
     probes = None
-    for expected, (sequence, arrays, crc) in enumerate(saves):
-        if sequence != expected or zlib.crc32(arrays) != crc:
-            raise CorruptStateError("a save is missing, or fails its checksum")
-        buffer = io.BytesIO(arrays)
+    for expected, (sequence, crc, arrays) in enumerate(saves):
+        if sequence != expected:
+            raise CorruptStateError("a save is missing")
+        buffer = io.BytesIO(_verified(crc, arrays))
         positions, rows = np.load(buffer), np.load(buffer)
         if probes is None:
             probes = rows

@@ -78,6 +78,13 @@ def sound(tmp_path_factory):
     return path, path.read_bytes(), state
 
 
+def test_one_changed_letter_is_noticed(sound):
+    path, data, _ = sound
+    path.write_bytes(data.replace(b"Paulo", b"Paula"))
+    with pytest.raises(CorruptStateError, match="checksum"):
+        StateFile(path).load()
+
+
 @given(
     page=st.integers(0, 6),
     offset=st.integers(0, 120) | st.integers(3600, 4095),

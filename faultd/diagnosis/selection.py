@@ -92,8 +92,8 @@ class Questions:
         mass = np.bincount(blocks, self._weights)[block] + 1e-300
         floor = self._floor[question]
         fails = self._fails[floor] + np.bincount(pair, lifts, len(question)) / mass
-        told: Floats = np.bincount(question, mass * (_entropy(fails) - doubt[floor]), count) - noise
-        return told
+        spread = np.bincount(question, mass * (_entropy(fails) - doubt[floor]), count)
+        return np.asarray(spread - noise, np.float64)
 
     def information_on(self, place: int) -> Floats:
         """For each probe, the nats that it tells on whether one candidate is the fault."""

@@ -3,18 +3,20 @@
 import argparse
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import networkx as nx
 import numpy as np
+import psutil
 from tqdm import tqdm
 
 from benchmarks.report import OUT, print_table
 from benchmarks.service.load import wait_for_intake
-from benchmarks.service.rig import Senders, running
+from benchmarks.service.rig import Senders, cpu_s, running
 from tests.support.browser import chromium
 
-PHASE_S = 15
+SCRAPES = 20
+OPENINGS = 4
 
 
 def network_of(probes, routers):
@@ -51,75 +53,94 @@ def meanwhile(work):
         thread.join()
 
 
-def watch_loop(daemon, action, pause_s):
-    """Repeats the action. Returns its times, and those of a health check, which waits for the
-    same loop as the results do."""
-    times_s, waits_s = [], []
+@contextmanager
+def loop_waits(daemon, rows, name):
+    """Times health checks, which wait for the same event loop as the results do."""
+    waits_ms = []
 
     def check(is_over):
         while not is_over():
-            waits_s.append(timed(lambda: daemon.get("/-/healthy")))
+            waits_ms.append(timed(lambda: daemon.get("/-/healthy")) * 1000)
             time.sleep(0.01)
 
     with meanwhile(check):
-        end_s = time.monotonic() + PHASE_S
-        while time.monotonic() < end_s:
-            times_s.append(action())
-            time.sleep(pause_s)
-    return times_s, waits_s
+        yield
+    cell = f"{np.mean(waits_ms):.0f}, {max(waits_ms):.0f} ms"
+    rows[f"Wait for the loop, mean and worst: {name}"] = cell
 
 
-def open_page(browser, daemon, picture):
-    """With an empty cache, until the fault is lit on the map. The page stays open a while."""
-    page = browser.new_page(viewport={"width": 1360, "height": 820})
+def scrapes(daemon):
+    times_ms = []
+    for _ in tqdm(range(SCRAPES), "scrapes", leave=False):
+        times_ms.append(timed(lambda: daemon.get("/metrics")) * 1000)
+        time.sleep(0.5)
+    series = sum(not line.startswith("#") for line in daemon.get("/metrics").splitlines())
+    return {
+        "Series": f"{series:,}",
+        "Scrape, median and worst": f"{np.median(times_ms):.0f}, {max(times_ms):.0f} ms",
+    }
 
-    def load():
-        page.goto(daemon.url, wait_until="commit")
-        page.wait_for_function("() => document.querySelector('#surface .mark.fault *')")
 
-    took_s = timed(load)
-    page.screenshot(path=picture)
-    page.wait_for_timeout(2000)
-    page.close()
-    return took_s
+def scrape_cpu(daemon):
+    """Back to back, so that the daemon's other work adds little."""
+    before_s = cpu_s(daemon)
+    for _ in range(SCRAPES):
+        daemon.get("/metrics")
+    return {
+        "Scrape, the daemon's CPU time": f"{(cpu_s(daemon) - before_s) / SCRAPES * 1000:.0f} ms"
+    }
+
+
+def browser_cpu_s():
+    total_s = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total_s += sum(process.cpu_times()[:2]) if "chrom" in process.name() else 0
+    return total_s
+
+
+def openings(browser, daemon, picture):
+    """Each with an empty cache, until the fault is lit on the map."""
+    times_s, used_s = [], []
+    for _ in tqdm(range(OPENINGS), "openings", leave=False):
+        with browser.new_page(viewport={"width": 1360, "height": 820}) as page:
+            time.sleep(1)  # the new tab's own start
+            before_s, began_s = browser_cpu_s(), time.perf_counter()
+            page.goto(daemon.url, wait_until="commit")
+            page.wait_for_function("() => document.querySelector('#surface .mark.fault *')")
+            times_s.append(time.perf_counter() - began_s)
+            used_s.append(browser_cpu_s() - before_s)
+            page.screenshot(path=picture)
+    return {
+        "Page, first time, with the layout": f"{times_s[0]:.2f} s",
+        "Page, later, median": f"{np.median(times_s[1:]):.2f} s",
+        "Page, the browser's CPU time": f"{np.median(used_s):.2f} s",
+    }
 
 
 def measure(probes, routers, rate_per_s):
-    document = network_of(probes, routers)
+    document, rows, waits = network_of(probes, routers), {}, {}
     with running(document) as daemon, Senders(daemon.broker, document) as senders:
         topology = senders.network.topology
         crossings = np.diff(topology.shares_by_component.indptr)
         busiest = max(topology.links, key=lambda link: crossings[topology.component_index[link.id]])
         senders.network.break_component(busiest.id)
-        senders.stream(5 * rate_per_s, 3 * probes / (5 * rate_per_s))
-        with meanwhile(lambda over: senders.stream(rate_per_s, 1e9, over)), chromium() as browser:
-            daemon.wait_for_faults(busiest.id)
-            picture = OUT / f"page-{routers}.png"
-            phases = {
-                "Nobody looks": (lambda: 0, 1),
-                "Scrapes": (lambda: timed(lambda: daemon.get("/metrics")), 0.5),
-                "The page": (lambda: open_page(browser, daemon, picture), 0),
-            }
-            found = {name: watch_loop(daemon, *phases[name]) for name in tqdm(phases, leave=False)}
-            lines = daemon.get("/metrics").splitlines()
-        missing = wait_for_intake(daemon, senders)
+        senders.stream(probes / 2, 4)  # two results for every probe
+        wait_for_intake(daemon, senders)
+        daemon.wait_for_faults(busiest.id)
         failing = daemon.total("faultd_probes", verdict="failing")
-    scrapes_ms, opens_s = np.array(found["Scrapes"][0]) * 1000, found["The page"][0]
-    return {
-        "Probes, and those failing": f"{len(topology.probes):,}; {failing:,.0f}",
-        "Components": f"{len(topology.components):,}",
-        "Series": f"{sum(not line.startswith('#') for line in lines):,}",
-        "Scrape, median and worst": f"{np.median(scrapes_ms):.0f}, {scrapes_ms.max():.0f} ms",
-        "Page, first time, with the layout": f"{opens_s[0]:.2f} s",
-        "Page, later, median": f"{np.median(opens_s[1:] or np.nan):.2f} s",
-        **{
-            f"Wait for the loop, p99 and worst: {name.lower()}": (
-                f"{np.quantile(waits_s, 0.99) * 1000:.0f}, {max(waits_s) * 1000:.0f} ms"
-            )
-            for name, (_, waits_s) in found.items()
-        },
-        "Results not counted": f"{missing:,.0f}",
-    }
+        rows["Probes, and those failing"] = f"{len(topology.probes):,}; {failing:,.0f}"
+        rows["Components"] = f"{len(topology.components):,}"
+        rows |= scrape_cpu(daemon)
+        with chromium() as browser, meanwhile(lambda over: senders.stream(rate_per_s, 1e9, over)):
+            with loop_waits(daemon, waits, "nobody looks"):
+                time.sleep(10)
+            with loop_waits(daemon, waits, "scraped"):
+                rows |= scrapes(daemon)
+            with loop_waits(daemon, waits, "page opened"):
+                rows |= openings(browser, daemon, OUT / f"page-{routers}.png")
+        waits["Results not counted"] = f"{wait_for_intake(daemon, senders):,.0f}"
+    return rows | waits | {"The machine's load average": f"{psutil.getloadavg()[0]:.1f}"}
 
 
 def main():

@@ -32,7 +32,9 @@ class Baseline(NamedTuple):
             spread = np.maximum(spread, 0.015 * level)
         if self.kept:
             decay = self.kept ** np.arange(level.shape[-1])
-            spread = np.minimum(np.maximum.accumulate(spread / decay, axis=-1) * decay, 4 * spread)
+            spread = np.minimum(
+                np.maximum.accumulate(spread / decay, axis=-1) * decay, 2.5 * spread
+            )
         refresh = np.clip((np.arange(count) - length) // REFRESH, 0, level.shape[-1] - 1)
         return level[..., refresh], spread[..., refresh]
 

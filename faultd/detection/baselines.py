@@ -18,12 +18,14 @@ SPREAD_QUANTILE = 0.97
 # Congestion returns, often daily, so a spread shrinks slowly: by half in 500 samples. It at most
 # doubles at a refresh, so that the start of a fault cannot hide the rest.
 _SPREAD_KEPT, _MOST_SPREAD_GROWTH = 0.98, 2.0
-_MOST_REMEMBERED = 4.0  # times the window's own spread
+_MOST_REMEMBERED = 2.5  # times the window's own spread
 # Any 30 samples in a row have this many before a refresh, wherever the refreshes fall.
 _LEAST_FOR_FIRST = FIRST_BASELINE_AFTER - REFRESH_EVERY + 1
 _LEAST_TO_REPLACE = 45
 _LEAST_TO_ADOPT = 8
 _LEAST_NEWEST = 10
+# A level has improved for good when most of this many samples are so many spreads better.
+_IMPROVED_SAMPLES, _IMPROVED_SHARE, _IMPROVED_SPREADS = 30, 0.8, 3.0
 _JITTER_SPREADS = 2.0  # one late packet moves a result's jitter about twice as far as its mean
 
 # A new probe is taken to lose 1%. It earns a lower rate, or up to 3%, by its own packets.
@@ -114,6 +116,8 @@ class Baselines:
         self.standing_loss[probes] = np.minimum(np.maximum(ratio, _LEAST_LOSS), MOST_STANDING_LOSS)
 
     def refresh(self, probes: Indices, seen: Indices) -> None:
+        for measurement in self.windows:
+            self._take_improvement(measurement, probes, seen)
         usable = self.use[probes] == TAUGHT
         for measurement in self.windows:
             new = np.isnan(self.level[probes, measurement])
@@ -137,6 +141,20 @@ class Baselines:
         for theirs, window in other.windows.items():
             if (name := other._tables.names[theirs]) in self._tables.names:
                 self.window(self._tables.names.index(name))[probes] = window[from_probes]
+
+    def _take_improvement(self, measurement: int, probes: Indices, seen: Indices) -> None:
+        """Drop the samples of a worse level. They would pass for a spread as wide as the step."""
+        cells = probes[:, None], _newest_slots(seen, _IMPROVED_SAMPLES)
+        values, own = self.windows[measurement][cells], (probes[:, None], measurement)
+        sign = self._tables.sign[self._model[probes], measurement, None]
+        better = (values - self.level[own]) * sign < -_IMPROVED_SPREADS * self.spread[own]
+        better &= self.use[cells] == TAUGHT
+        if (improved := better.sum(axis=1) >= _IMPROVED_SHARE * _IMPROVED_SAMPLES).any():
+            probes, slots, better = probes[improved], cells[1][improved], better[improved]
+            self.use[probes] = BARRED
+            self.use[probes[:, None], slots] = np.where(better, TAUGHT, BARRED)
+            kept = np.where(better, values[improved], np.nan)
+            self.level[probes, measurement] = np.nanmedian(kept, axis=1)
 
     def _estimate(
         self,
@@ -162,6 +180,6 @@ class Baselines:
         self.spread[probes, measurement] = np.minimum(remembered, _MOST_REMEMBERED * spread)
 
 
-def _newest_slots(seen: Indices) -> Indices:
-    """(probes, REFRESH_EVERY)"""
-    return (seen[:, None] - np.arange(1, REFRESH_EVERY + 1)) % WINDOW
+def _newest_slots(seen: Indices, count: int = REFRESH_EVERY) -> Indices:
+    """(probes, count)"""
+    return (seen[:, None] - np.arange(1, count + 1)) % WINDOW

@@ -23,7 +23,7 @@ from faultd.detection.samples import Samples, Verdict
 from faultd.detection.scoring import DELAY_FLOORS, Learned, Windows, learn
 from faultd.errors import InputError
 
-FALSE_ALARMS_PER_DAY = 0.13
+FALSE_ALARMS_PER_DAY = 0.125
 LEAST_SAMPLES = 100  # healthy, and after their probe's first baseline
 _LONGEST_FOLLOWED_FAULT = 300  # samples
 _MOST_FOLLOWED_FAULTS = 1_000

@@ -177,6 +177,12 @@ class TestLevels:
         worse = detector.update(batch(noisy(rng, 9) + 20, start_s=18_000))
         assert story(worse) == [("failing", "latency")]
 
+    def test_a_probe_that_starts_slow_learns_the_better_level(self, rng):
+        rise = np.repeat([2, 0, 2], [120, 70, 10])[:, None]
+        outcome = Detector(1).update(batch(noisy(rng, 200) + rise))
+        assert story(outcome) == [("failing", "latency")]
+        assert outcome.changes[0].sample < 196
+
     def test_samples_that_do_not_teach_make_no_baseline_and_no_level(self, rng):
         new, old, barred = Detector(1), learned(rng), np.zeros(300, bool)
         new.update(batch(noisy(rng, 300)), barred)

@@ -19,9 +19,9 @@ _RECORDINGS = 5  # of each batch; making every result afresh would take the daem
 _STAMP = b"12345.5"
 
 
-def network_of(probes):
+def network_of(probes, targets=None):
     """A small world of routers. Each agent probes every other router."""
-    targets = min(1000, probes // 10)
+    targets = targets or min(1000, probes // 10)
     graph = nx.connected_watts_strogatz_graph(targets + 1, 4, 0.2, seed=1)
     places = range(0, targets, targets * targets // probes)
     return {

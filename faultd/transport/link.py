@@ -38,6 +38,12 @@ class Message(NamedTuple):
     retained: bool = False
 
 
+def _honour_cancellation() -> None:
+    """aiomqtt loses one that meets the broker's answer, or the broker's failure."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 class Link:
     """Run `run()` as a task, and cancel it to leave cleanly.
 
@@ -98,8 +104,7 @@ class Link:
                 self.problem = _PLAIN_WORDS.get(str(problem), str(problem))
             finally:
                 connected_s = self._mark_lost()
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError  # the broker failed while the link was leaving
+            _honour_cancellation()
             if connected_s > _STABLE_AFTER_S:
                 retry_s, short_connections = _FIRST_RETRY_S, 0
             elif connected_s:
@@ -173,6 +178,7 @@ class Link:
 
         async with self._new_client(deliver) as client:
             await self._subscribe(client)
+            _honour_cancellation()
             # No message ever comes out of the client, so this ends only with the connection.
             closed = asyncio.ensure_future(anext(client.messages))
             senders = [asyncio.create_task(self._send(client)) for _ in range(_IN_FLIGHT)]

@@ -1,6 +1,6 @@
 import asyncio
 import signal
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
@@ -98,3 +98,14 @@ async def test_the_embedded_broker_names_the_way_round_a_port_in_use(mosquitto):
     with pytest.raises(OperationError, match=f"--broker {mosquitto.url}"):
         async with embedded_broker(mosquitto.port):
             pass
+
+
+async def test_the_embedded_broker_stops_while_clients_talk():
+    for round_number in range(10):
+        async with AsyncExitStack() as clients, asyncio.timeout(60), embedded_broker() as url:
+            link = await clients.enter_async_context(running(url, subscriptions=["a"]))
+            for _ in range(1000):
+                link.publish("a", b"chatter")
+            for _ in range(round_number):
+                await link.messages.get()
+        assert link.changes.get_nowait() is False

@@ -81,7 +81,7 @@ def main():
     for count in (1, 100):
         samples = made(count, 100_000 // count, jitter=True)
         seconds = cpu_s(lambda s=samples: train_model(s, np.zeros(len(s), bool)))
-        rows.append([f"Seconds to train on 100,000 samples, {count} probes", f"{seconds:.1f}"])
+        rows.append([f"Seconds to train on 100,000 samples, probes: {count}", f"{seconds:.1f}"])
     print_table(["Measure", "Value"], rows)
 
 

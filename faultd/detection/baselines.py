@@ -36,7 +36,6 @@ _LOSS_MEMORY_PACKETS = 2_000
 # What a sample in the window may be used for. One that is HELD came during an alarm, and counts
 # only if its level is adopted.
 BARRED, TAUGHT, HELD = range(3)
-_LARGEST = 1e30  # leaves float32 room for the arithmetic
 
 
 def _counts(rows: Floats) -> Indices:
@@ -91,7 +90,7 @@ class Baselines:
     def store(self, probe: Indices, number: Indices, values: Floats, use: NDArray[np.int8]) -> None:
         """One entry for each sample; `number` counts the probe's samples before it."""
         slot = number % WINDOW
-        for measurement, column in enumerate(np.minimum(np.maximum(values, -_LARGEST), _LARGEST).T):
+        for measurement, column in enumerate(values.T):
             if measurement in self.windows or not np.isnan(column).all():
                 self.window(measurement)[probe, slot] = column
         self.use[probe, slot] = use

@@ -15,6 +15,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.samples import Samples
 
 REFRESH_EVERY = 15  # samples
+LARGEST = 1e30  # of a metric; leaves float32 room for the arithmetic
 _MOST_COLUMNS = 2_048  # keeps a block's arrays in the processor's cache
 _ROWS = np.arange(REFRESH_EVERY)[:, None]
 
@@ -52,7 +53,7 @@ def blocks(
     fields[4, :count] = True if teaches is None else teaches
     fields[5:7, :count] = samples.rtt_ms, samples.jitter_ms
     for row, name in enumerate(metric_names, 7):
-        fields[row, :count] = samples.metrics.get(name, np.nan)
+        fields[row, :count] = np.clip(samples.metrics.get(name, np.nan), -LARGEST, LARGEST)
 
     for probes, lengths, position in _rectangles(samples.probe, seen):
         cut = fields.take(position, axis=1)

@@ -21,6 +21,7 @@ from faultd.detection.program import solve
 
 # A long path's delay wanders by a percent or so, and a LAN's by its hosts' scheduling.
 DELAY_FLOORS = {"rtt_ms": (0.015, 0.1), "jitter_ms": (0.5, 0.2)}  # share of the level, and ms
+_PRECISION = 1e-6  # of a level, which is kept as a float32
 
 # Healthy noise, a tenth of it raised by up to one spread, stands against the same noise with a
 # steady or an intermittent rise. Sizes are in spreads, and even on a log scale.
@@ -69,7 +70,7 @@ class Windows:
 
 def learn(name: str, windows: Windows, bad: Direction | None) -> Learned:
     """With no direction given, labelled faults show it; failing that, both sides are bad."""
-    ratio, least = DELAY_FLOORS.get(name) or (0.0, _least_spread(windows))
+    ratio, least = DELAY_FLOORS.get(name) or (_PRECISION, _least_spread(windows))
     healthy = windows.healthy
 
     def excess(side: Direction) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from faultd.arrays import Floats, Mask
 from faultd.detection.baselines import FIRST_BASELINE_AFTER
+from faultd.detection.blocks import LARGEST
 from faultd.detection.calibration import (
     REPLAYS,
     WARM_UP,
@@ -102,7 +103,7 @@ def train_model(
 def _learn_measurement(
     samples: Samples, faulty: Mask, name: str, bad: Direction | None, warnings: list[str]
 ) -> Learned | None:
-    values = np.clip(samples.measurement(name), -1e30, 1e30)
+    values = np.clip(samples.measurement(name), -LARGEST, LARGEST)
     given = ~np.isnan(values)
     if not given.any():
         return None

@@ -103,6 +103,14 @@ def test_a_constant_measurement_gives_a_usable_model(faultd, write_csv, model):
     assert reasons(faultd, write_csv(rtt_ms=5, errors=1 * FAULTY[:300]), model) == ["errors"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_huge_metrics_are_neither_rounded_into_alarms_nor_overflow(faultd, write_csv, rng, model):
+    values = 1e9 + rng.integers(20, 24, 400)
+    faultd("train", write_csv(size=values), "--metric", "size", "-o", model)
+    assert reasons(faultd, write_csv(size=values), model) == []
+    assert reasons(faultd, write_csv(size=[*values, *[-1e308] * 90]), model) == ["size"]
+
+
 def test_an_outage_that_nobody_labelled_does_not_blunt_the_model(faultd, write_csv, rng, model):
     rtt_ms = noisy(rng, COUNT).ravel() + 50 * FAULTY * (np.arange(COUNT) > 900)
     errors = faultd("train", write_csv(rtt_ms=rtt_ms), "-o", model)[2]

@@ -155,7 +155,7 @@ class Localiser:
             )
 
         name = min(slot.components[slot.best_supported(members)].tolist(), key=precedence)
-        probability = min(1.0, float(slot.probabilities[members].sum()))
+        probability = slot.probability_of(members)
         return Group(name, slot.components[members], probability, self._across(name, FAILING))
 
     def suspects(self, limit: int | None = None) -> list[Ranked]:

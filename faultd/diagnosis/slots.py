@@ -47,6 +47,15 @@ class Slot:
         logs = np.concatenate([self.log_probabilities, self.pairs.scores, [self.log_nothing]])
         return float(entr(np.exp(logs)).sum())
 
+    @cached_property
+    def _pair_places(self) -> Indices:
+        return np.searchsorted(self.candidates, self.pairs.candidates)
+
+    def probability_of(self, members: Mask) -> float:
+        """The chance that at least one of these candidates is broken."""
+        paired = np.exp(self.pairs.scores[members[self._pair_places].any(1)])
+        return min(1.0, float(self.probabilities[members].sum() + paired.sum()))
+
     def related(self, place: int) -> Mask:
         """The candidates that account for at least half of the failures that this one does."""
         shared = self.others.shared_failures(int(self.candidates[place]))[self.candidates]
@@ -72,13 +81,18 @@ class Slot:
         never be declared.
         """
         members = self.inseparable(place)
-        lacking = confidence - self.probabilities[members].sum()
-        if lacking > 0:
-            rest = np.where(self.related(place) & ~members, self.probabilities, 0.0)
-            falling = -np.sort(-rest)
-            enough = np.searchsorted(falling.cumsum(), lacking)
-            if enough < len(falling):
-                members |= rest >= falling[enough] * (1 - 1e-9)
+        if self.probability_of(members) >= confidence:
+            return members
+        related = self.related(place)
+        if self.probability_of(related) < confidence:
+            return members
+        chances = self.probabilities.copy()
+        np.add.at(chances, self._pair_places, np.exp(self.pairs.scores)[:, None])
+        chances = chances.round(12)
+        for least in np.unique(chances[related & ~members])[::-1]:
+            members |= related & (chances == least)
+            if self.probability_of(members) >= confidence:
+                break
         return members
 
 

@@ -176,6 +176,12 @@ def test_weak_alternatives_that_no_probe_can_rule_out_join_the_group():
     assert (fault.component, fault.alternatives) == ("service", ("left", "right"))
 
 
+def test_a_hub_is_declared_though_both_of_its_spokes_could_be_broken_instead():
+    topology = from_paths({f"p{n}": ["hub", f"link{n}", f"node{n}"] for n in range(2)})
+    (fault,) = given_all(topology, {"p0", "p1"}).faults(0.9)
+    assert fault.component == "hub" and "link0" in fault.alternatives
+
+
 def test_planned_work_raises_no_fault_and_accuses_nothing_else():
     topology = ring(bc={"state": "maintenance"})
     diagnosis = given_all(topology, across(topology, "bc"))

@@ -32,6 +32,7 @@ _JITTER_SPREADS = 2.0  # one late packet moves a result's jitter about twice as 
 _PRIOR_LOST, _PRIOR_SENT = 0.2, 20.0
 _LEAST_LOSS, MOST_STANDING_LOSS = 0.002, 0.03
 _LOSS_MEMORY_PACKETS = 2_000
+_LOSSES_KEPT = 0.9  # of the recent ones, at each refresh
 
 # What a sample in the window may be used for. One that is HELD came during an alarm, and counts
 # only if its level is adopted.
@@ -70,6 +71,7 @@ class Baselines:
         probes, measurements = len(model_of_probe), len(tables.names)
         self.level, self.spread = np.full((2, probes, measurements), np.nan, np.float32)
         self.lost, self.sent = np.zeros((2, probes), np.float32)
+        self.recent_losses = np.zeros(probes)  # in alarms too
         self.standing_loss = np.full(probes, _PRIOR_LOST / _PRIOR_SENT, np.float32)
         # Rings: a probe's nth sample is at n % WINDOW.
         self.windows: dict[int, NDArray[np.float32]] = {}
@@ -99,6 +101,16 @@ class Baselines:
         counted = taught & (block.sent > 0)
         self.lost[block.probes] += block.lost.sum(axis=0, where=counted)
         self.sent[block.probes] += block.sent.sum(axis=0, where=counted)
+
+    def count_losses(self, block: Block) -> Floats:
+        """(rows, probes): the recent losses at each sample, but for results lost whole."""
+        scattered = (block.lost < block.sent) | (block.lost == 1)
+        losses = self.recent_losses[block.probes] + np.where(scattered, block.lost, 0).cumsum(0)
+        self.recent_losses[block.probes] = losses[-1]
+        return np.asarray(losses)
+
+    def fade_losses(self, probes: Indices) -> None:
+        self.recent_losses[probes] *= _LOSSES_KEPT
 
     def bar_onset(self, probes: Indices, number: Indices) -> None:
         """The samples just before an alarm were probably its beginning."""

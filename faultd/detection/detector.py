@@ -105,6 +105,7 @@ class Detector:
             gap_s=gap_s,
             excess=excess,
             standing_loss=self.baselines.standing_loss[probes].astype(np.float64),
+            recent_losses=self.baselines.count_losses(block),
             max_rtt_ms=self._max_rtt_ms[probes],
         )
         start = self._tests.of(probes)
@@ -235,6 +236,7 @@ class Detector:
         ready = probes[statistic[:, RTT:].max(axis=1) < np.where(overdue, 0.5, WORTH_CONFIRMING)]
         self.baselines.refresh(ready, self._seen[ready])
         self._refreshed_s[ready] = self._last_time_s[ready]
+        self.baselines.fade_losses(probes)
         self.baselines.refresh_loss(probes[statistic[:, LOSS] < WORTH_CONFIRMING])
 
         # A fault that is on its way to recovery is not a new level.
@@ -276,6 +278,7 @@ class Detector:
             "off_level_s": self._off_level_s,
             "lost": baselines.lost,
             "sent": baselines.sent,
+            "recent_losses": baselines.recent_losses,
             "standing_loss": baselines.standing_loss,
         }
         for place, name in enumerate(names):

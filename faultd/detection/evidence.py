@@ -19,11 +19,13 @@ FIXED_TESTS = ("reported", "loss", "limit")
 DAY_S = 86_400
 
 FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
-# Recovery tests 1% against 15%, so a path that has failed with 6% loss stays failing.
+# Recovery tests 1% against 15%. Each loss is one more chance for a lucky run of replies, so the
+# threshold grows by the log of the recent losses.
 _RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
-_LOSS_RECOVERY_THRESHOLD = 8.0
+_LOSS_RECOVERY_THRESHOLD, _MOST_COUNTED_LOSSES = 8.0, 150
 _RECOVERY_SAMPLES = 30  # at the baseline, which end an intermittent fault
-_RELAPSE_WEIGHT = 2.0  # on a bad sample during recovery, or a sparse fault would flap
+# Bad samples count extra during a recovery, or a sparse fault would flap.
+_RELAPSE_WEIGHT, _LOSS_RELAPSE_WEIGHT = 2.0, 1.4
 
 # Queues fill and drain over tenths of a second, so closer samples repeat each other's news.
 INDEPENDENT_AFTER_S = 0.5
@@ -94,6 +96,7 @@ def weigh(
     gap_s: Floats,
     excess: Floats,
     standing_loss: Floats,
+    recent_losses: Floats,
     max_rtt_ms: Floats,
 ) -> Evidence:
     to_fail, to_pass, run = steps = np.zeros((3, *gap_s.shape, RTT + len(tables.names)))
@@ -113,8 +116,11 @@ def weigh(
     for_loss = block.lost * np.log(FAULTY_LOSS / standing_loss)
     for_loss += received * np.log((1 - FAULTY_LOSS) / (1 - standing_loss))
     to_fail[..., LOSS] = for_loss / (tables.loss_threshold[model] * caution)
-    for_recovery = block.lost * _RECOVERY_LOST + received * _RECOVERY_RECEIVED
-    to_pass[..., LOSS] = for_recovery / _LOSS_RECOVERY_THRESHOLD
+    for_recovery = (
+        block.lost * _LOSS_RELAPSE_WEIGHT * _RECOVERY_LOST + received * _RECOVERY_RECEIVED
+    )
+    chances = np.log1p(np.minimum(recent_losses, _MOST_COUNTED_LOSSES))
+    to_pass[..., LOSS] = for_recovery / (_LOSS_RECOVERY_THRESHOLD + chances)
     run[..., LOSS] = block.lost * (received == 0)  # a cut is steady, and partial loss is not
     against_loss = -for_loss
 

@@ -74,7 +74,7 @@ def test_intermittent_faults_rarely_flap(rng, gap_s):
     assert np.mean(alarms == 1) > 0.95
 
 
-@pytest.mark.parametrize(("packets", "loss"), [(1, 0.3), (5, 0.2), (5, 0.6)])
+@pytest.mark.parametrize(("packets", "loss"), [(1, 0.3), (5, 0.12), (5, 0.6)])
 def test_a_lossy_path_rarely_flaps_and_is_never_adopted(rng, packets, loss):
     detector = learned(rng, 200, packets=packets)
     received = rng.binomial(packets, 1 - loss, (300, 200))

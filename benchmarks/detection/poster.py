@@ -145,7 +145,7 @@ def compare(cases, runs, title):
     print_table(
         ["Nominal error", "False alarms, worst fit", "Misses, worst fit", "Samples", "Predicted"],
         [
-            [error, f"{w[0]:.4f}", f"{w[1]:.4f}", f"{m[2]:.1f}", f"{m[3]:.1f}"]
+            [error, f"{w[0]:.2g}", f"{w[1]:.2g}", f"{m[2]:.1f}", f"{m[3]:.1f}"]
             for error, w, m in zip(ERRORS, worst, mean, strict=True)
         ],
     )

@@ -33,6 +33,8 @@ def classes(rng):
 def test_errors_are_kept_and_lengths_predicted(classes, rng, false_alarm, miss):
     test = KernelSPRT.fit(*classes, false_alarm=false_alarm, miss=miss)
     predicted = test.predicted
+    assert 0.01 * false_alarm < predicted.false_alarm < false_alarm
+    assert 0.01 * miss < predicted.miss < miss
     for hypothesis, error, samples in (
         (0, false_alarm, predicted.samples_h0),
         (1, miss, predicted.samples_h1),

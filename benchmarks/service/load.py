@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import statistics
 import threading
 import time
@@ -11,18 +12,28 @@ from tqdm import tqdm
 
 from benchmarks.report import print_table
 from benchmarks.service.rig import BATCH, Senders, cpu_s, network_of, peak_memory_mb, running
+from tests.support.processes import wait_until
 
 SCRAPE_EVERY_S = 2.3  # out of step with the saves
 
 
 def wait_for_intake(daemon, senders):
-    """Returns how many results were neither counted nor refused."""
-    expected = senders.sent + senders.network.answered
-    counted, before = daemon.total("faultd_results_total"), -1
-    while before < counted < expected:
+    """Returns how many results were not accepted: refused, shed, or lost on the way."""
+
+    def is_drained():
         time.sleep(0.3)
-        before, counted = counted, daemon.total("faultd_results_total")
-    return max(0, expected - counted)
+        page = daemon.get("/metrics")
+        queued, lag_s, counted = (
+            float(re.search(rf"(?m)^faultd_{name} (.*)", page)[1])
+            for name in ("queue_bytes", "mqtt_lag_seconds", "results_total")
+        )
+        return counted >= expected or (not queued and lag_s < 0.1 and time.monotonic() > patience_s)
+
+    expected = senders.sent + senders.network.answered
+    senders.publish("benchmark/end", b"")  # behind all else, so the broker has everything
+    patience_s = time.monotonic() + 5
+    wait_until(is_drained, "end of the backlog", 600)
+    return max(0, expected - daemon.total("faultd_results_total"))
 
 
 def sustain(daemon, senders, rate_per_s, seconds):

@@ -71,6 +71,7 @@ def test_a_slow_link_is_one_fault_and_one_page_through_fifty_kills(
 
 
 def test_baselines_survive_a_kill(mosquitto, daemon):
+    daemon.configure(interval=100)  # or the verdicts go stale, and their series with them
     with daemon:
         with Agents(mosquitto.url) as agents:
             agents.teach(daemon)

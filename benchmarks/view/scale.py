@@ -5,33 +5,17 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 
-import networkx as nx
 import numpy as np
 import psutil
 from tqdm import tqdm
 
 from benchmarks.report import OUT, print_table
 from benchmarks.service.load import wait_for_intake
-from benchmarks.service.rig import Senders, cpu_s, running
+from benchmarks.service.rig import Senders, cpu_s, network_of, running
 from tests.support.browser import chromium
 
 SCRAPES = 20
 OPENINGS = 4
-
-
-def network_of(probes, routers):
-    """A small world without coordinates, which takes the slowest of the layouts."""
-    graph = nx.connected_watts_strogatz_graph(routers + 1, 4, 0.2, seed=1)
-    places = np.linspace(0, routers, -(-probes // routers), endpoint=False).astype(int)
-    return {
-        "version": 1,
-        "nodes": [{"id": f"r{node}"} for node in graph],
-        "links": [
-            {"ends": [f"r{a}", f"r{b}"], "cost": 1000 + (a * 7919 + b * 104729) % 997}
-            for a, b in graph.edges
-        ],
-        "agents": [{"id": f"agent-{node}", "node": f"r{node}"} for node in places],
-    }
 
 
 def timed(action):
@@ -146,7 +130,7 @@ def measure(probes, routers, rate_per_s):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--probes", type=int, default=100_000)
-    parser.add_argument("--routers", type=int, nargs="+", default=[1000, 6667])
+    parser.add_argument("--routers", type=int, nargs="+", default=[1000, 5000])
     parser.add_argument("--rate", type=int, default=10_000, help="results a second")
     options = parser.parse_args()
     columns = [measure(options.probes, routers, options.rate) for routers in tqdm(options.routers)]

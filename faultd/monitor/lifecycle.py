@@ -208,7 +208,8 @@ class Lifecycle:
             return
         if fault.differs_since_s is None:
             fault.differs_since_s = now_s
-        if named.id != before.component or now_s - fault.differs_since_s >= _CHANGE_HOLD_S:
+        narrowed = named.id != before.component or set(alternatives) < set(before.alternatives)
+        if narrowed or now_s - fault.differs_since_s >= _CHANGE_HOLD_S:
             changed = replace(
                 fault.incident,
                 component=named.id,

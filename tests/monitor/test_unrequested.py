@@ -85,6 +85,16 @@ def test_a_pass_from_before_the_onset_clears_nothing_and_the_wanted_probe_is_sho
     assert site.snapshot.faults[0].id == fault.id
 
 
+def test_a_group_that_narrows_to_its_name_drops_its_alternatives_at_once():
+    site = Timeline(with_paths(SHOP), Policy())
+    report(site, site=False, static=False)
+    site.expect("dns")
+    assert site.snapshot.faults[0].alternatives == ("lb",)
+    report(site, dns=False)
+    site.run(0.5)
+    assert [event.alternatives for event in site.events] == [("lb",), ()]
+
+
 def test_checks_that_report_only_changes_keep_their_verdicts():
     site = Timeline(with_paths(SHOP, valid_for_s="forever"), Policy(interval_s=3600))
     report(site, dns=True, db=True, site=True, static=True)

@@ -13,7 +13,7 @@ from faultd.protocol.results import write_results
 from tests.support.processes import wait_until
 from tests.support.site import Agents, Client
 
-HEAD_START_S, PATIENCE_S = 10, 30
+HEAD_START_S, PATIENCE_S = 10, 15
 # Results in a message, and messages a second.
 FLOODS = [(0, 0), (1000, 500), (100, 3000), (1, 5000), (1, 30_000)]
 

@@ -3,7 +3,6 @@
 import argparse
 import random
 import re
-import statistics
 import threading
 import time
 
@@ -89,42 +88,36 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--probes", type=int, default=100_000)
     parser.add_argument("--rate", type=int, default=50_000, help="results a second")
-    parser.add_argument("--seconds", type=int, default=90, help="enough to learn the baselines")
+    parser.add_argument("--seconds", type=int, default=70, help="enough to learn the baselines")
     parser.add_argument("--cuts", type=int, default=5)
     options = parser.parse_args()
     topology = network_of(options.probes)
     with running(topology) as daemon, Senders(daemon.broker, topology) as senders:
-        rows = [
-            sustain(daemon, senders, options.rate, options.seconds),
-            sustain(daemon, senders, 2 * options.rate, options.seconds / 6),
-        ]
+        rows = [sustain(daemon, senders, options.rate, options.seconds)]
         delays_s = time_cuts(senders, options.rate / 2, options.cuts)
-        opened = sum(kind == "opened" for kind, _ in senders.story)
-        peak_mb = peak_memory_mb(daemon)
+        refused = daemon.series("faultd_results_rejected_total")
+        facts = {
+            f"Cuts named at {options.rate // 2:,} a second, s": ", ".join(
+                f"{d:.1f}" for d in delays_s
+            ),
+            "Faults opened": sum(kind == "opened" for kind, _ in senders.story),
+            "Refused": ", ".join(
+                f"{s.value:,.0f} {s.labels['reason']}" for s in refused if s.value
+            ),
+            "Peak memory, MB": round(peak_memory_mb(daemon)),
+        }
+        rows.append(sustain(daemon, senders, 2 * options.rate, options.seconds / 6))
+        facts["Peak with the backlog of twice the rate, MB"] = round(peak_memory_mb(daemon))
         began_s = time.monotonic()
         daemon.reload()
-        reload_s = time.monotonic() - began_s
-        facts = [
-            [
-                f"Cut named at {options.rate // 2:,} a second, median and worst of {options.cuts}",
-                f"{statistics.median(delays_s):.1f} s, {max(delays_s):.1f} s",
-            ],
-            ["Faults opened", opened],
-            ["Results refused", f"{daemon.total('faultd_results_rejected_total'):,.0f}"],
-            ["Peak memory", f"{peak_mb:.0f} MB"],
-            [
-                "Reload, and peak memory with it",
-                f"{reload_s:.1f} s, {peak_memory_mb(daemon):.0f} MB",
-            ],
-            [
-                "State file",
-                f"{(daemon.settings['state_dir'] / 'state.db').stat().st_size / 1e6:.0f} MB",
-            ],
-        ]
+        facts["Reload, s"] = round(time.monotonic() - began_s, 1)
+        facts["Peak with the reload, MB"] = round(peak_memory_mb(daemon))
+        state_bytes = (daemon.settings["state_dir"] / "state.db").stat().st_size
+        facts["State file, MB"] = round(state_bytes / 1e6)
     print(f"{len(senders.network.topology.probes):,} probes, in batches of {BATCH}\n")
     header = ["Offered a second", "Taken a second", "Not counted", "Of a core", "CPU µs a result"]
     print_table([*header, "Oldest save, s"], rows)
-    print_table(["Measure", "Value"], facts)
+    print_table(["Measure", "Value"], facts.items())
 
 
 if __name__ == "__main__":

@@ -124,7 +124,7 @@ def plot(results):
         panel.set(title=regime, xlabel="F1", xlim=(0, 1.02))
         panel.grid(alpha=0.3)
     panels[0].invert_yaxis()
-    panels[1].legend(loc="lower left")
+    panels[1].legend(loc="upper left", bbox_to_anchor=(1, 1))
     save_plot(figure, "localisation-several-faults")
 
 

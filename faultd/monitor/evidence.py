@@ -114,10 +114,13 @@ class Evidence:
         near: Mask = self._to_rule_out[1] | self._to_rule_out[2]
         return near
 
-    def symptoms(self, probes: Indices) -> list[str]:
-        reasons = [self._detector.reasons[code] for code in self._detector.reason[probes]]
-        down = self._streams.down[probes]
-        return ["down" if lost else reason for reason, lost in zip(reasons, down, strict=True)]
+    def symptom(self, failing: Indices) -> str:
+        """What most of these probes show."""
+        names = (*self._detector.reasons, "down")
+        shown = np.where(
+            self._streams.down[failing], len(names) - 1, self._detector.reason[failing]
+        )
+        return names[np.bincount(shown).argmax()]
 
     def rule_out(self, probes: Indices, symptom: str) -> Mask:
         """Which of these probes are well, and have shown enough to be free of the symptom."""

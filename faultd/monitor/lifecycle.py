@@ -9,7 +9,6 @@
   Silence closes nothing.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -50,6 +49,7 @@ class Lifecycle:
         self._watch, self._log = watch, log
         self._open: list[_Fault] = []
         self._probable_since_s: dict[int, float] = {}  # undeclared groups, by name
+        self._causes = _NONE  # for each failing probe, how many groups account for it
         self.to_verify = _NONE  # failures that must be seen again before a declaration
 
     @property
@@ -65,6 +65,7 @@ class Lifecycle:
     def update(self, now_s: float, unix_s: float, unanswered: Indices, askable: Mask) -> None:
         watch = self._watch
         groups = watch.localiser.faults()
+        self._causes = np.bincount(np.concatenate([_NONE, *(group.explained for group in groups)]))
         in_question = np.zeros(len(watch.topology.components), bool)
         for probe in unanswered:
             in_question[watch.topology.path(probe)] = True
@@ -188,7 +189,8 @@ class Lifecycle:
         fault.closing_since_s = None
         if not len(group.explained):
             return
-        fault.witnesses = np.union1d(fault.witnesses, group.explained)
+        newcomers = group.explained[~np.isin(group.explained, fault.witnesses)]
+        fault.witnesses = np.concatenate([fault.witnesses, newcomers])
         fault.supported_s = watch.streams.last_bad_s[group.explained].max()
         failing = int((watch.evidence.verdict[fault.witnesses] == Verdict.FAILING).sum())
         fault.incident = replace(before, failing_probes=failing)
@@ -266,8 +268,5 @@ class Lifecycle:
 
     def _symptom(self, group: Group) -> str:
         """What most of its probes show, but for those that another fault touches too."""
-        watch = self._watch
-        others = [other.explained for other in watch.localiser.faults() if other is not group]
-        own = np.setdiff1d(group.explained, np.concatenate([_NONE, *others]))
-        shown = watch.evidence.symptoms(own if len(own) else group.explained)
-        return Counter(shown).most_common(1)[0][0]
+        own = group.explained[self._causes[group.explained] == 1]
+        return self._watch.evidence.symptom(own if len(own) else group.explained)

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="FILE",
         help="GraphML, GML, containerlab, CSV of links or NetBox cables; "
-        "or traceroute text, mtr JSON, RIPE Atlas results",
+        "or the output of traceroute or mtr, or RIPE Atlas results",
     )
     parser.add_argument(
         "--agents", type=int, metavar="N", help="place N agents where they tell most apart"

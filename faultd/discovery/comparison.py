@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from faultd.discovery.document import ADDRESSES_LABEL
 from faultd.protocol.targets import Address, read_address
 from faultd.protocol.traces import Trace
+from faultd.topology.importers.merging import ADDRESSES_LABEL
 from faultd.topology.model import Probe, Topology
 
 _FLOW_PARAMS = ("port", "source_port", "dscp", "ip_version")

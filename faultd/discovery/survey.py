@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeVar
 from faultd.discovery.branches import fill_silent_hops, find_flows
 from faultd.discovery.client import Client
 from faultd.discovery.comparison import Expected, trace_params
-from faultd.discovery.document import ADDRESSES_LABEL, discovered_document
+from faultd.discovery.document import discovered_document
 from faultd.errors import OperationError
 from faultd.protocol.traces import Trace
+from faultd.topology.importers.merging import ADDRESSES_LABEL
 from faultd.topology.importers.writing import Imported
 from faultd.topology.model import Topology
 

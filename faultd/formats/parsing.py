@@ -29,9 +29,10 @@ _LIST_OF_WORDS = re.compile(rf": \[({_WORD}(?:,[ \n]++{_WORD}){{2,}}+)\]")
 _PACKED = "!packed-list"
 
 _HINTS = {
-    "\t": "indent with spaces, not tabs",
-    "\u00a0": "retype the no-break space on this line or the one above",
-    "```": "remove the lines of backticks",
+    r"\t": "indent with spaces, not tabs",
+    r"\xa0": "retype the no-break space on this line or above it",
+    r"```": "remove the lines of backticks",
+    r"(^|\s)//": "a comment starts with #, not //",
 }
 
 
@@ -96,8 +97,10 @@ def _syntax_message(problem: yaml.MarkedYAMLError, text: str, source: str) -> st
     message = f"{source}, line {number + 1}: not valid YAML or JSON: {problem.problem}"
     if problem.context and problem.context_mark and problem.context_mark.line != number:
         message += f" {problem.context} that starts on line {problem.context_mark.line + 1}"
-    nearby = "".join(text.split("\n", number + 1)[max(number - 1, 0) : number + 1])
-    hints = [hint for culprit, hint in _HINTS.items() if culprit in nearby]
+    # A slip often shows only on the next line that is neither empty nor a comment.
+    lines = text.split("\n", number + 1)[: number + 1]
+    nearby = "\n".join([line for line in lines if line.strip()[:1] not in ("", "#")][-2:])
+    hints = [hint for culprit, hint in _HINTS.items() if re.search(culprit, nearby)]
     return "; ".join([message, *hints])
 
 

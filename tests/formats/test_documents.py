@@ -92,6 +92,8 @@ def test_an_empty_value_in_a_free_mapping_is_not_dropped():
         ("<<: 3", "line 4: `<<` merges only mappings"),
         ("port: 1\n\tweight: 2", "indent with spaces, not tabs"),
         ("port:\u00a01\n    weight: 2", "no-break space"),
+        ("port:\u00a01\n\n    # its share\n    weight: 2", "no-break space"),
+        ("// the usual one\n    port: 1", "a comment starts with #"),
         ("port: 1\n---\nservers: []", "line 6: a second document"),
     ],
 )

@@ -8,12 +8,14 @@ from faultd.errors import InputError
 from faultd.formats.documents import read_document
 from faultd.formats.tables import has_header
 from faultd.topology.build import topology_from
+from faultd.topology.importers.address_tables import is_address_header, read_address_table
 from faultd.topology.importers.containerlab import read_containerlab
 from faultd.topology.importers.draft import Draft
 from faultd.topology.importers.graphs import GML_OPENING, read_gml, read_graphml
 from faultd.topology.importers.link_tables import WANTED, is_link_header, read_link_table
+from faultd.topology.importers.merging import merged_document
 from faultd.topology.importers.trace_reports import read_trace_reports
-from faultd.topology.importers.traced import Trace, agent_id, traced_document
+from faultd.topology.importers.traced import Trace, agent_id
 from faultd.topology.importers.traceroute import looks_like_traceroute, read_traceroute
 from faultd.topology.importers.writing import Imported
 from faultd.topology.placement import place_agents
@@ -40,7 +42,7 @@ def import_texts(
     made_from = f"the topology made from {draft.source}" + " and the rest" * (len(files) > 1)
     if draft.nodes:
         return _with_agents(draft.finish(), agent_count, made_from)
-    imported = traced_document(traces)
+    imported = merged_document(traces)
     if not imported.document["probes"]:
         raise InputError("\n".join(["nothing to import:", *notes, *draft.finish().notes]))
     if agent_count:
@@ -60,6 +62,8 @@ def _read_inventory(text: str, draft: Draft) -> bool:
         read_containerlab(read_document(text, draft.source), draft)
     elif not _is_json(text) and has_header(text, is_link_header):
         read_link_table(text, draft)
+    elif not _is_json(text) and has_header(text, is_address_header):
+        read_address_table(text, draft)
     else:
         return False
     return True
@@ -81,8 +85,11 @@ def _read_traces(text: str, source: str, agent: str | None) -> tuple[list[Trace]
         if agent is None:
             notes.append(f"{source}: the agent is called {named}, after the file; --from names it")
         return traces, notes
+    if opening := re.search(r"^[ \t]{0,8}(\{|\[[ \t]*(\{|$))", text, re.MULTILINE):
+        line = text.count("\n", 0, opening.start()) + 1
+        raise InputError(f"{source}: JSON starts at line {line}; remove the text around it")
     raise InputError(
-        f"{source}: not GraphML, GML, a containerlab file, traceroute's text, "
+        f"{source}: not GraphML, GML, a containerlab file, the text of traceroute or mtr, "
         f"or JSON from mtr or RIPE Atlas; as CSV it would need a header with {WANTED}"
     )
 
@@ -102,7 +109,8 @@ def _with_agents(imported: Imported, count: int, source: str) -> Imported:
         notes.append(f"placed only {len(agents)} agents, one at each node")
     if bare := sum(node.probed and node.address is None for node in topology.nodes):
         notes.append(
-            f"nodes without an `address`, which agents need in order to ping them: {bare:,}"
+            f"nodes without an `address`, which agents need in order to ping them: {bare:,}; "
+            "a CSV with the columns `node` and `address`, after the inventory, adds them"
         )
     document = imported.document | {"agents": [{"id": a, "node": n} for a, n in agents.items()]}
     return Imported(document, notes)

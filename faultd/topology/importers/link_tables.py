@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from faultd.errors import InputError
 from faultd.formats.tables import Row, Table, read_table
-from faultd.topology.importers.draft import Draft, End, usable_cost
+from faultd.topology.importers.draft import NO_VALUE, Draft, End, usable_cost
 
 # What the two sides of a link are called, and the patterns that make a column's name of a side.
 _SIDES = [
@@ -31,10 +31,14 @@ def _patterns(words: Iterable[str]) -> list[str]:
 _NODE_PATTERNS = [*_patterns(_NODE_WORDS), "{}"]
 _PORT_PATTERNS = [*_patterns(_PORT_WORDS), "side_{}_name"]
 _ADDRESS_PATTERNS = _patterns(("address", "ip"))
-_COST_COLUMNS = ("cost", "metric", "weight")
+_COST_COLUMNS = [
+    prefix + word
+    for prefix in ("igp_", "ospf_", "isis_", "is_is_", "", "link_")
+    for word in ("cost", "metric", "weight")
+]
+_ID_COLUMNS = ("link_id", "link", "name", "id")
 _RISK_COLUMNS = ("shared_risks", "shared_risk", "srlg")
 _NOT_CABLED = ("planned", "decommissioned", "disconnected")
-_NO_VALUE = ("", "\u2014", "-")  # NetBox shows an empty cell as a dash
 
 WANTED = "columns for the two ends of a link, such as `source` and `target`"
 
@@ -56,6 +60,8 @@ def read_link_table(text: str, draft: Draft) -> None:
     addresses = _each_side(table.columns, _ADDRESS_PATTERNS)
     # In NetBox a cable may end at a circuit or a power feed, and its id is a database key.
     from_netbox = ports[0] in ("termination_a", "side_a_name")
+    _note_unused_columns(table, [*nodes, *ports, *addresses], draft)
+    unnamed: set[tuple[str, ...]] = set()
     for row in table.rows:
         names = [_cell(row, column) for column in nodes]
         if (status := _cell(row, "status").casefold()) in _NOT_CABLED:
@@ -64,17 +70,27 @@ def read_link_table(text: str, draft: Draft) -> None:
             port_names = [_cell(row, column) for column in ports]
             names = [draft.device(name) for name in names]
             first, second = map(End, names, port_names)
-            name = _cell(row, "link_id", "link", "name", "id") if not from_netbox else None
+            name = _cell(row, *_ID_COLUMNS) if not from_netbox else None
             draft.add_link(first, second, name, cost=_cost(table, row), shared_risks=_risks(row))
             for node, column in zip(names, addresses, strict=True):
-                if address := _cell(row, column):
-                    draft.nodes[node].setdefault("address", address.partition("/")[0])
+                draft.add_address(node, _cell(row, column))
+            if not (name or any(port_names)):
+                if (ends := tuple(sorted(names))) in unnamed:
+                    draft.note("took repeated pairs for parallel links", f"line {row.line}")
+                unnamed.add(ends)
         elif from_netbox:
             draft.note("skipped cables without a device at each end", f"line {row.line}")
         elif any(names) and row is table.rows[-1] and not text.endswith("\n"):
             raise table.error(row, "the file ends in the middle of this row")
         else:
             draft.note("skipped rows without a node at each end", f"line {row.line}")
+
+
+def _note_unused_columns(table: Table, of_sides: Sequence[str], draft: Draft) -> None:
+    used = {*of_sides, *_COST_COLUMNS, *_RISK_COLUMNS, *_ID_COLUMNS, "status"}
+    for column, title in zip(table.columns, table.titles, strict=True):
+        if column not in used:
+            draft.note("columns that are not used", title)
 
 
 def _pair(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
@@ -95,7 +111,7 @@ def _each_side(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 def _cell(row: Row, *columns: str) -> str:
     cells = (row.cells.get(column, "") for column in columns)
-    return next((cell for cell in cells if cell not in _NO_VALUE), "")
+    return next((cell for cell in cells if cell not in NO_VALUE), "")
 
 
 def _cost(table: Table, row: Row) -> float | None:

@@ -23,6 +23,8 @@ class Trace:
     params: Mapping[str, Any] | None = None
     id: str | None = None  # of that probe; AGENT>TARGET by default
     target_address: str | None = None  # how the target shows among the hops, if it is a name
+    source: str | None = None  # the agent's own address
+    peer: str | None = None  # the agent that answers the probe
 
     @property
     def last_stop(self) -> str:
@@ -40,18 +42,17 @@ def agent_id(name: str) -> str:
 
 def traced_document(traces: Iterable[Trace]) -> Imported:
     """A probe for each trace, or for all the traces with one id. There may be no probes."""
-    by_probe: dict[str, list[Trace]] = defaultdict(list)
-    for trace in traces:
-        by_probe[trace.id or f"{trace.agent}>{trace.target}"].append(trace)
     kinds: dict[str, str] = {}
     probes, notes = [], []
-    for name, repeats in by_probe.items():
+    for name, repeats in _by_probe(traces).items():
         trace = _pooled(repeats)
         if not any(trace.hops):
             notes.append(f"skipped {name}: no hop answered")
             continue
         if len(repeats) > 1:
             notes.append(f"{name}: {len(repeats)} traces became one probe")
+            if len({frozenset(t.hops[0]) for t in repeats if t.hops and t.hops[0]}) > 1:
+                notes[-1] += ", though their first hops differ; were they traced on one host?"
         if not trace.arrived:
             notes.append(f"{name}: the target did not answer, so the end of the path is unknown")
         path = _path(name, trace, kinds)
@@ -62,6 +63,18 @@ def traced_document(traces: Iterable[Trace]) -> Imported:
         probes.append(probe | {"path": list(path) if min(path.values()) == 1 else path})
     components = [{"id": component, "kind": kind} for component, kind in kinds.items()]
     return Imported({"version": VERSION, "components": components, "probes": probes}, notes)
+
+
+def pooled_by_probe(traces: Iterable[Trace]) -> dict[str, Trace]:
+    """The one trace that `traced_document` follows for each probe."""
+    return {name: _pooled(repeats) for name, repeats in _by_probe(traces).items()}
+
+
+def _by_probe(traces: Iterable[Trace]) -> dict[str, list[Trace]]:
+    by_probe: dict[str, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        by_probe[trace.id or f"{trace.agent}>{trace.target}"].append(trace)
+    return by_probe
 
 
 def _pooled(repeats: list[Trace]) -> Trace:

@@ -198,3 +198,37 @@ def test_a_damaged_inventory_is_imported_or_refused_with_a_message(text, data):
         assert "damaged" in str(problem)
     else:
         assert build_topology(read_document(to_yaml(document), "printed")).nodes
+
+
+def test_a_link_listed_from_each_end_keeps_both_costs(imported):
+    table = "Router A,Port A,Router B,Port B,OSPF cost\na,e1,b,e2,10\nb,e2,a,e1,30\n"
+    [link] = imported(table).topology.links
+    assert (link.ends, link.cost) == (("a", "b"), (10, 30))
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        ("a,b,cost\nx,y,10\ny,z,\n", "without a cost get 1, which may draw routes: y--z"),
+        ("a,b,Kosten\nx,y,10\n", "columns that are not used: Kosten"),
+        ("a,b\nx,y\ny,x\n", "parallel links: line 3"),
+        ("a,b,ip_a\nx,y,10.0.0.1/30\nx,z,10.0.0.5/30\n", "first address, and not: 10.0.0.5"),
+    ],
+)
+def test_what_a_table_leaves_open_is_said(imported, table, note):
+    assert note in imported(table).notes
+
+
+@pytest.mark.parametrize(
+    "addresses",
+    [
+        "node,address\nx,192.0.2.1\nw,192.0.2.9\n",
+        "Devices\r\n\r\nName;Site;IP Address\r\nx;A;192.0.2.1/32\r\ny;A;\u2014\r\nw;B;\r\n",
+    ],
+    ids=["plain", "netbox"],
+)
+def test_a_table_of_addresses_completes_an_inventory(imported, refused, addresses):
+    result = imported("a,b\nx,y\n", addresses)
+    assert [node[:2] for node in result.topology.nodes] == [("x", "192.0.2.1"), ("y", None)]
+    assert "skipped names that are no node's: w" in result.notes
+    assert "give it after an inventory" in refused(addresses)

@@ -28,6 +28,27 @@ over a maximum of 30 hops:
 
 Trace complete.
 """
+CISCO = """r1#traceroute shop.example
+Type escape sequence to abort.
+Tracing the route to shop.example (203.0.113.9)
+VRF info: (vrf in name/id, vrf out name/id)
+  1 gw.example (192.0.2.1) 1 msec 0 msec 1 msec
+  2  *  *  *
+  3 198.51.100.3 [AS 64500] [MPLS: Label 16 Exp 0] 4 msec *  4 msec
+  4 shop.example (203.0.113.9) 8 msec 8 msec *
+"""
+GERMAN_WINDOWS = (
+    WINDOWS.replace("Tracing route to", "Routenverfolgung zu")
+    .replace("over a maximum of 30 hops", "über maximal 30 Hops")
+    .replace("Request timed out", "Zeitüberschreitung der Anforderung")
+)
+MTR_REPORT = """Start: 2026-01-01T00:00:00+0000
+HOST: here                        Loss%   Snt   Last   Avg  Best  Wrst StDev
+  1.|-- 192.0.2.1                  0.0%    10    0.5   0.5   0.4   0.6   0.0
+  2.|-- ???                       100.0    10    0.0   0.0   0.0   0.0   0.0
+  3.|-- 198.51.100.3              20.0%    10    4.1   4.1   4.0   4.3   0.1
+  4.|-- 203.0.113.9                0.0%    10    8.2   8.2   8.1   8.3   0.1
+"""
 CROSSED = [
     *("agent:here", "192.0.2.1--here", "192.0.2.1", "here>shop.example:hop-2"),
     *("198.51.100.3", "198.51.100.3--203.0.113.9", "203.0.113.9"),
@@ -62,11 +83,65 @@ ATLAS = [
         LINUX.replace("to shop", "to\u00a0\x1b[32mshop").replace("0.512", "0,512"),
         WINDOWS.replace("\n", "\r\n").encode("utf-16"),
         MTR,
+        CISCO,
     ],
-    ids=["linux", "with prompts", "pasted", "windows", "mtr"],
+    ids=["linux", "with prompts", "pasted", "windows", "mtr", "cisco"],
 )
 def test_each_tool_gives_the_same_path(imported, text):
     assert imported(text, flags=FROM_HERE).paths == {"here>shop.example": dict.fromkeys(CROSSED, 1)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GERMAN_WINDOWS,
+        MTR_REPORT,
+        MTR_REPORT.replace("|-- 192.0.2.1", "|-- gw.example (192.0.2.1)"),
+        MTR_REPORT.replace(".|--", ". AS64500 "),
+    ],
+    ids=["german windows", "mtr", "mtr -b", "mtr -z"],
+)
+def test_text_that_names_no_target_ends_at_its_last_hop(imported, text):
+    crossed = [name.replace("shop.example", "203.0.113.9") for name in CROSSED]
+    assert imported(text, flags=FROM_HERE).paths == {"here>203.0.113.9": dict.fromkeys(crossed, 1)}
+
+
+@pytest.mark.parametrize("mark", ["        ", "    |  `|-- "])
+def test_an_mtr_report_gives_a_hops_further_addresses_a_line_each(imported, mark):
+    [path] = imported(MTR_REPORT.replace("  4.|", f"{mark}198.51.100.7\n  4.|")).paths.values()
+    assert path["198.51.100.3"] == path["198.51.100.7"] == 0.5
+
+
+def test_names_that_mtr_may_have_cut_are_pointed_out(imported):
+    assert "mtr -n" not in imported(MTR_REPORT).notes
+    assert "mtr -n" in imported(MTR_REPORT.replace("198.51.100.3", "ae-1.cr1.exam")).notes
+
+
+def test_two_hosts_of_one_name_are_pointed_out(imported):
+    assert "first hops differ" in imported(mtr("t", "a", "t"), mtr("t", "b", "t")).notes
+
+
+def traceroute(*hops):
+    lines = [f"{number} {hop} 1 ms" for number, hop in enumerate(hops, 1)]
+    return "\n".join([f"traceroute to {hops[-1]}", *lines, ""])
+
+
+def test_a_link_that_is_traced_from_both_ends_is_one_component(imported):
+    east = traceroute("10.1.0.1", "10.0.0.2", "10.0.0.6", "10.2.0.10")
+    west = traceroute("10.2.0.1", "10.0.0.5", "10.0.0.1", "10.1.0.10")
+    there, itself, back = imported(east + traceroute("10.1.0.10"), west).paths.values()
+    links = {"10.0.0.1--10.0.0.2", "10.0.0.5--10.0.0.6"}
+    assert set(there) & set(back) == {*links, "10.0.0.1", "10.0.0.2", "10.0.0.6"}
+    assert set(itself) & set(there) == {"agent:file0"}
+
+
+def test_routers_side_by_side_in_one_hop_stay_apart(imported):
+    east = traceroute("10.1.0.1", "10.0.0.2", "10.0.0.6 1 ms 10.0.0.14", "10.0.0.10", "10.2.0.10")
+    east += traceroute("10.1.0.1", "10.0.0.2", "10.0.0.6", "10.3.0.10")
+    west = traceroute("10.2.0.1", "10.0.0.9", "10.0.0.5", "10.0.0.1", "10.1.0.10")
+    there, _, back = imported(east, west).paths.values()
+    assert back["10.0.0.5--10.0.0.6"] == 1
+    assert there["10.0.0.5--10.0.0.6"] == there["10.0.0.14"] == 0.5
 
 
 @pytest.mark.parametrize("between", [" ", "\n    "], ids=["linux", "bsd"])
@@ -134,6 +209,8 @@ def test_a_trace_without_hops_does_not_cost_the_others(imported):
         (json.dumps(ATLAS[0] | {"type": "ping"}), "not a traceroute"),
         (LINUX[: LINUX.index("8.2 ms")], "line 5: hop 4 has no time"),
         (LINUX[: LINUX.index("4.1 ms")], "line 4: a reply has no time"),
+        (MTR_REPORT[: MTR_REPORT.index("113.9")], "line 6: a hop has no figures"),
+        (f"$ mtr --json shop.example\n{MTR}", "JSON starts at line 2"),
     ],
     ids=lambda value: value[:30],
 )
@@ -148,7 +225,7 @@ def test_traces_and_inventories_are_not_mixed(refused):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([LINUX, WINDOWS, MTR, json.dumps(ATLAS)]), st.data())
+@given(st.sampled_from([LINUX, WINDOWS, CISCO, MTR_REPORT, MTR, json.dumps(ATLAS)]), st.data())
 def test_a_damaged_trace_is_imported_or_refused_with_a_message(text, data):
     start = data.draw(st.integers(0, len(text)))
     end = start + data.draw(st.sampled_from([0, 1, 3, 10, 1000]))

@@ -8,12 +8,12 @@ analytical alias resolution (Gunes and Sarac).
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from ipaddress import IPv4Address, IPv6Address
 from itertools import pairwise
 from typing import NamedTuple
 
-from faultd.protocol.targets import Address
-
-Route = Sequence[Address | None]  # from the source's own address; None is a silent hop
+Address = IPv4Address | IPv6Address
+Route = Sequence[Address | None]  # from the source's own address; None is unknown
 
 _POOL_BITS = 8
 
@@ -44,7 +44,7 @@ def _corroborated(routes: Sequence[Route], mates: dict[Address, Address]) -> set
     confirmed = {end for a, b in steps if (mates.get(b), mates.get(a)) in steps for end in (a, b)}
     places = {(r[0], r[-1], len(r), at, hop) for r in routes for at, hop in enumerate(r) if at}
     for source, target, length, at, hop in places:
-        if hop in mates and (target, source, length, length - at, mates[hop]) in places:
+        if source and hop in mates and (target, source, length, length - at, mates[hop]) in places:
             confirmed.add(hop)
     pools = {int(address) >> _POOL_BITS for address in confirmed}
     return {address for address in mates if int(address) >> _POOL_BITS in pools}

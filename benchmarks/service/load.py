@@ -48,8 +48,11 @@ def sustain(daemon, senders, rate_per_s, seconds):
         scraper = threading.Thread(target=scrape)
         scraper.start()
         began_s, began_cpu_s, before = time.monotonic(), cpu_s(daemon), senders.sent
+        refused = -daemon.total("faultd_results_rejected_total")
         senders.stream(rate_per_s, seconds)
         missing = wait_for_intake(daemon, senders)
+        # Answers to later requests can make up the total, so a refusal counts by itself.
+        missing = max(missing, refused + daemon.total("faultd_results_rejected_total"))
         elapsed_s, used_s = time.monotonic() - began_s, cpu_s(daemon) - began_cpu_s
         done.set()
         scraper.join()

@@ -17,7 +17,7 @@ lint: .venv/.installed-test .venv/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-benchmark-tools: .venv/.installed-test .venv/.installed-benchmark
+benchmark-tools: .venv/.installed-benchmark
 
 clean:
 	rm -rf .venv benchmarks/out dist

@@ -19,8 +19,11 @@ def plan_sweep(topology: Topology, askable: Mask, telling: Mask, last_s: Floats)
     chosen = np.zeros(len(askable), bool)
     chosen[by_staleness[: -(-len(by_staleness) // ROTATION_INTERVALS)]] = True
 
-    # One entry for each crossing, sorted by component.
-    columns = topology.shares_by_component
+    # Those have covered most of a large network. The rest get an entry for each crossing.
+    paths = topology.shares[np.flatnonzero(chosen & telling)]
+    left = np.ones(paths.shape[1], bool)
+    left[paths.indices[paths.data >= SURE_SHARE]] = False
+    columns = topology.shares_by_component[:, np.flatnonzero(left)]
     component = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
     usable = (askable & telling)[columns.indices]
     probe = columns.indices[usable].astype(np.intp)

@@ -32,13 +32,14 @@ HARMS = {
 
 
 class SimulatedNetwork:
-    """Each packet takes one of the equal-cost paths afresh."""
+    """A UDP flow stays on one of its equal-cost paths; other packets take one afresh each."""
 
     def __init__(self, topology: Topology, seed: int = 0, background_loss: float = 0.001) -> None:
         self.topology = topology
         self.liars: set[str] = set()  # probes that always fail
         self.silent_agents: set[str] = set()
         self.answered = 0
+        self._seed = seed
         self._random, self._background_loss = random.Random(seed), background_loss
         self._rtt_ms: list[float] = (topology.shares @ _delays_ms(topology)).tolist()
         self._harms: dict[str, Harm] = {}
@@ -85,7 +86,13 @@ class SimulatedNetwork:
                 :, [self.topology.component_index[component]]
             ]
             for probe, share in zip(column.indices.tolist(), column.data.tolist(), strict=True):
+                if self.topology.probes[probe].kind == "udp":
+                    share = float(self._flow_crosses(probe, component, share))
                 self._effects.setdefault(probe, []).append((share, harm))
+
+    def _flow_crosses(self, probe: int, component: str, share: float) -> bool:
+        """Drawn for each component on its own, and the same each time, as a router's hash is."""
+        return random.Random(f"{self._seed} {probe} {component}").random() < share
 
 
 def _delays_ms(topology: Topology) -> Floats:

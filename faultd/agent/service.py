@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import resource
 import signal
 from collections.abc import Callable
@@ -45,7 +46,8 @@ class Agent:
             on_message=self._take_requests,
             on_connection=self._announce,
             # With a fixed id, the will of an old connection cannot follow the new `online`.
-            client_id=f"{settings.prefix}/agent/{self._id}",
+            # A broker need only take up to 23 letters and digits (MQTT 3.1.1, 3.1.3.1).
+            client_id=f"faultd{hashlib.sha256(presence.encode()).hexdigest()[:16]}",
             will=Message(presence, write_presence("lost"), retained=True),
             farewell=Message(presence, write_presence("offline"), retained=True),
         )

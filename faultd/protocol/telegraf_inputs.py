@@ -33,7 +33,7 @@ def _ping(metric: Metric, _params: Mapping[str, Any]) -> Keys:
     sent = _number(metric, "packets_transmitted")
     received = _number(metric, "reply_received", "packets_received")
     if not sent or received is None:
-        return {"error": "Telegraf could not run ping; its log says why"}
+        return {"error": "Telegraf could not run ping or find the host; its log says why"}
     return {
         "sent": sent,
         "received": min(received, sent),  # duplicates count as received

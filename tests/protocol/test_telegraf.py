@@ -42,7 +42,7 @@ MEANINGS = [
     (f"{PING} {COUNTS}=7i", Result("ping", sent=5, received=5)),
     (
         f"{PING} result_code=2i",
-        Result("ping", error="Telegraf could not run ping; its log says why"),
+        Result("ping", error="Telegraf could not run ping or find the host; its log says why"),
     ),
     (f"ping,host=AMS-1.corp,url=2001:DB8:0::2 {COUNTS}=5u", Result("ping6", sent=5, received=5)),
     (f"ping,host=ams-1,url=gateway.example {COUNTS}=5i", Result("anyones", sent=5, received=5)),

@@ -37,6 +37,14 @@ def result_from(probe: str, exposition: str) -> Result:
         succeeded = values["probe_success", None]
     except (ValueError, KeyError):
         raise AgentError("blackbox_url does not answer as a blackbox_exporter does") from None
+    # The exporter times the set-up just before it sends a ping, so without that none was sent.
+    if not succeeded and values.get(("probe_icmp_duration_seconds", "setup")) == 0:
+        if not values.get(("probe_ip_protocol", None)):
+            return Result(probe, ok=False, detail="the look-up failed")
+        raise AgentError(
+            "blackbox_exporter could not send a ping; "
+            "give it CAP_NET_RAW, or widen net.ipv4.ping_group_range"
+        )
     # For ICMP the whole duration is mostly set-up, and a failure is one lost packet, which is
     # for the loss test to weigh.
     if (rtt_s := values.get(("probe_icmp_duration_seconds", "rtt"))) is not None:

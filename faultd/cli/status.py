@@ -78,7 +78,7 @@ def _text(status: dict[str, Any]) -> str:
             fault["component"],
             fault["symptom"],
             _percent(fault["probability"]),
-            datetime.fromtimestamp(fault["started"]).strftime("%b %d %H:%M:%S"),
+            _clock(fault["started"]),
             f"{fault['failing_probes']:,}",
             _first_few(fault["alternatives"]),
         ]
@@ -97,12 +97,25 @@ def _text(status: dict[str, Any]) -> str:
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
         f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}",
+        _refused(status["refused"]),
         _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "COULD BE"], faults, None),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
         _table(["PLANNED WORK", "STATE"], planned),
         _table(["AGENT", "STATE", "PROBES"], agents),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _refused(refused: dict[str, Any] | None) -> str:
+    if not refused:
+        return ""
+    where = f"{_clock(refused['time'])} on {printable(refused['topic'])}"
+    why = printable(f"{refused['reason']}: {refused['detail']}")
+    return f"{counted(refused['total'], 'result')} refused, the latest at {where}\n{why}"
+
+
+def _clock(unix_s: float) -> str:
+    return datetime.fromtimestamp(unix_s).strftime("%b %d %H:%M:%S")
 
 
 def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SHOWN) -> str:

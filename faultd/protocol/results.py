@@ -22,6 +22,7 @@ RejectionReason = Literal[
     "retained",
     "unknown_probe",
     "wrong_agent",
+    "wrong_topic",
     "duplicate",
     "late",
     "overload",

@@ -115,6 +115,7 @@ class Daemon:
             healthy=lambda: self._loop.is_stepping,
             ready=lambda: self.monitor.snapshot().connected,
             max_probe_series=lambda: self.configuration.settings.max_probe_series,
+            refusals=lambda: self._loop.refusals,
             demo=self._demo,
         )
         if keeper:

@@ -12,6 +12,7 @@ from faultd.protocol.topics import Topics
 from faultd.service.configuration import Configuration
 from faultd.service.fair_queue import FairQueue
 from faultd.service.instruments import Instruments
+from faultd.service.refusals import Refusals
 from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
 
@@ -27,6 +28,7 @@ class Intake:
         topics = Topics(configuration.settings.prefix)
         self._results_stem, self._presence_stem = topics.results(""), topics.presence("")
         self._instruments, self._limiter = instruments, LogLimiter()
+        self.refusals: Refusals | None = None
         self._queue = FairQueue(0)
         self._allowance, self._allowed_at_s = 0.0, 0.0
         self._batch_limit, self._fed = float(_SMALLEST_BATCH), 0.0
@@ -93,14 +95,20 @@ class Intake:
 
     def _count(self, rejection: Rejection, results: int, topic: str) -> None:
         self._instruments.rejected.labels(rejection.reason).inc(results)
+        before = self.refusals.total if self.refusals else 0
+        self.refusals = Refusals(before + results, rejection, topic, time.time())
         self._limiter.warning("refused a result", **rejection._asdict(), topic=topic)
 
     def _deliver(self, monitor: Monitor, now: Instant, message: Message) -> int:
         topic, payload, _ = message
         by_agent: dict[str, list[Result]] = {}
         rejections: list[Rejection] = []
-        if topic.startswith(self._results_stem):
-            by_agent[topic.removeprefix(self._results_stem)], rejections = read_results(payload)
+        if f"{topic}/".startswith(self._results_stem):
+            if (agent := topic[len(self._results_stem) :]) and "/" not in agent:
+                by_agent[agent], rejections = read_results(payload)
+            else:
+                detail = f"publish on {self._results_stem}AGENT, where AGENT is one name without /"
+                self._refuse_unread(message, Rejection("wrong_topic", detail))
         elif topic.startswith(self._presence_stem):
             if topic in self._agent_of_topic and (state := read_presence(payload)):
                 monitor.agent_announced(now, self._agent_of_topic[topic], state)

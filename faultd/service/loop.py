@@ -22,6 +22,7 @@ from faultd.service.configuration import Configuration
 from faultd.service.instruments import Instruments
 from faultd.service.intake import Intake
 from faultd.service.recorder import Recorder
+from faultd.service.refusals import Refusals
 from faultd.service.replica import Replica
 from faultd.service.state_keeper import StateKeeper
 from faultd.transport.link import Link, Message
@@ -59,7 +60,8 @@ class Loop:
         self._intake = Intake(configuration, instruments)
         self.recorder = Recorder(settings, instruments)
         self._replica = replica = Replica(topics, settings.replica_name)
-        own_topics = [topics.replica("+"), topics.presence("+"), topics.results("+")]
+        # With #, a result on a topic of too few or too many levels is seen, and can be refused.
+        own_topics = [topics.replica("+"), topics.presence("+"), topics.results("#")]
         self.link = Link(
             broker,
             subscriptions=[*own_topics, *settings.telegraf_topics],
@@ -78,6 +80,10 @@ class Loop:
     @property
     def is_stepping(self) -> bool:
         return time.monotonic() - self._stepped_at_s < _STALLED_AFTER_S
+
+    @property
+    def refusals(self) -> Refusals | None:
+        return self._intake.refusals
 
     def reconfigure(self, new: Configuration) -> None:
         self.monitor = self.monitor.reconfigured(new.topology, new.settings.policy, new.models)

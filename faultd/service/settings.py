@@ -181,7 +181,7 @@ class Settings(VersionedSettings):
         """A broker may deliver a message once for each subscription that matches it."""
         topics = Topics(self.prefix)
         for wanted in self.telegraf_topics:
-            if any(
+            if f"{wanted}/".startswith(topics.results("")) or any(
                 _covers(wanted, own("+"))
                 for own in (topics.results, topics.presence, topics.replica)
             ):

@@ -6,6 +6,7 @@ from typing import get_args
 
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, RejectionReason
 from tests.support.daemon import DaemonProcess
+from tests.support.processes import faultd
 from tests.support.site import RING, Agents, Client
 
 GOOD = {"probe": "a>b", "sent": 5, "received": 5, "rtt_ms": 1.0}
@@ -41,11 +42,32 @@ def test_each_bad_message_is_counted_by_reason_and_logged_once(tmp_path, mosquit
             daemon.wait_for_total(ACCEPTED, 41)
 
             counts = dict.fromkeys(bad, 20) | {"retained": 2, "duplicate": 1, "late": 1}
-            assert rejected(daemon) == counts | {"overload": 0}
+            assert rejected(daemon) == counts | {"overload": 0, "wrong_topic": 0}
             assert daemon.total(ACCEPTED) == 41
             assert [s.value for s in daemon.series("faultd_agent_up", agent="b")] == [0]
             assert sorted(e["reason"] for e in daemon.logged("refused a result")) == sorted(counts)
             assert "\x1b" not in daemon.log
+
+
+def test_status_tells_of_results_on_a_wrong_topic_or_with_a_wrong_id(tmp_path, mosquitto):
+    topology = {"version": 1, "probes": [{"id": "a>b", "path": ["link"]}]}
+    with (
+        DaemonProcess(tmp_path, topology, mosquitto.url) as daemon,
+        Client(mosquitto.url) as client,
+    ):
+        daemon.wait_connected()
+        assert json.loads(daemon.get("/api/v1/status"))["refused"] is None
+        for topic in ("faultd/results", "faultd/results/", "faultd/results/a/b"):
+            client.publish(topic, [GOOD, GOOD])
+        daemon.wait_for_total(REJECTED, 6, reason="wrong_topic")
+        assert "publish on faultd/results/AGENT" in daemon.logged("refused a result")[0]["detail"]
+
+        client.publish("faultd/results/a", GOOD | {"probe": "a>v"})
+        daemon.wait_for_total(REJECTED, 7)
+        text = faultd("status", "--url", daemon.url).stdout
+        assert text.startswith("Waiting for results. 7 were refused.")
+        assert "on faultd/results/a\nunknown_probe: probe 'a>v'" in text
+        assert daemon.total(ACCEPTED) == 0
 
 
 def test_the_default_limits_take_a_burst_of_half_a_million(tmp_path, mosquitto):

@@ -23,7 +23,7 @@ class Served:
         self.network = self.timeline.network
         self.timeline.send_rounds(31)
         self.timeline.run(1)
-        self.max_probe_series = 5000
+        self.max_probe_series, self.refusals = 5000, None
         self._demo, self._port = demo, free_port()
         self.address = f"127.0.0.1:{self._port}"
         self.url = f"http://{self.address}"
@@ -48,6 +48,7 @@ class Served:
             healthy=lambda: True,
             ready=lambda: self.timeline.snapshot.connected,
             max_probe_series=lambda: self.max_probe_series,
+            refusals=lambda: self.refusals,
             demo=self.network if self._demo else None,
         )
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)

@@ -50,8 +50,8 @@ def test_the_sentence_for_each_state(incident):
             {}, {}, {}, slow
         ),
     }
-    assert [summarise(snapshot)[1] for snapshot in cases.values()] == list(cases)
-    assert summarise(replace(now, connected=False))[0] == "disconnected"
+    assert [summarise(snapshot, 0)[1] for snapshot in cases.values()] == list(cases)
+    assert summarise(replace(now, connected=False), 0)[0] == "disconnected"
 
 
 def test_a_component_has_its_evidence_and_its_rivals(incident):

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from faultd.protocol.results import Rejection
+from faultd.service.refusals import Refusals
 from tests.support.browser import chromium
 from tests.support.served import Served
 from tests.view.networks import BUSY_LINK, HOSTILE, hostile, ring
@@ -85,6 +87,14 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
 def test_each_view_has_an_address(page, incident, address, words):
     page.goto(f"{incident.url}/#{address}")
     expect(page.locator("#panel")).to_contain_text(words)
+
+
+def test_the_latest_refusal_is_shown_as_text(page):
+    with Served(ring()) as served:
+        served.refusals = Refusals(3, Rejection("unknown_probe", "<b>a</b>"), "faultd/results/a", 0)
+        page.goto(served.url)
+        shown = page.locator("#panel section", has_text="3 results refused")
+        expect(shown).to_contain_text(re.compile("unknown probe.*<b>a</b>.*faultd/results/a"))
 
 
 def test_search_pan_and_zoom_by_keyboard(page, incident):

@@ -4,8 +4,10 @@ import re
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from faultd.protocol.results import Rejection
 from faultd.service import metrics_table
 from faultd.service.metrics_text import Metric
+from faultd.service.refusals import Refusals
 from faultd.service.web.api import Api
 from tests.support.served import Served
 from tests.view.networks import ROOT, ring
@@ -41,9 +43,10 @@ def keys_of(answer):
 
 def test_the_api_reference_has_every_route_and_key():
     text = (ROOT / "docs/reference/api.md").read_text()
-    routes = [route.path.rpartition("/")[2] for route in Api(None, None).routes()]
+    routes = [route.path.rpartition("/")[2] for route in Api(None, None, None).routes()]
     assert set(re.findall(r"^\| `/api/v1/(\w+)", text, re.MULTILINE)) == set(routes)
     with Served(ring(ab="maintenance"), demo=True) as served:
+        served.refusals = Refusals(1, Rejection("not_utf8", "not UTF-8"), "faultd/results/a", 0)
         served.break_component("e--f")
         fault = served.api("status")["faults"][0]["id"]
         ids = {"component": "e--f", "probe": "a>f", "incident": fault}

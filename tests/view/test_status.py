@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from faultd.protocol.results import Rejection
+from faultd.service.refusals import Refusals
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import FAULTD, Process, faultd, free_port, wait_until
 from tests.support.served import Served
@@ -29,6 +31,18 @@ def test_hostile_ids_stay_text():
     assert r"\n\x1b[2J" in first
     assert first.endswith("is down.")
     assert "".join(rest).isprintable()
+
+
+def test_a_refusal_is_short_plain_text_without_a_target_s_secrets():
+    target = "https://me:hunter2@shop.example:8443/hunter2?token='hunter2"
+    detail = f"no probe to '{target}' \x1b[2J" + "x" * 10**6
+    with Served(ring()) as served:
+        assert "refused" not in faultd("status", "--url", served.url).stdout
+        served.refusals = Refusals(1234, Rejection("unknown_probe", detail), "t/\x1b", 0)
+        text = faultd("status", "--url", served.url).stdout
+    assert "1,234 results refused" in text
+    assert r"unknown_probe: no probe to 'https://shop.example:8443/...' \x1b[2Jxxx" in text
+    assert ("hunter2" in text, "\x1b" in text, len(text) < 1000) == (False, False, True)
 
 
 def test_watch_follows_changes_and_outlasts_the_daemon(tmp_path):

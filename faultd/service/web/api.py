@@ -16,6 +16,7 @@ from aiohttp import web
 
 from faultd.monitor.monitor import Monitor
 from faultd.monitor.snapshot import Snapshot
+from faultd.service.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.network import coverage_answer, map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
@@ -58,8 +59,13 @@ _Found = TypeVar("_Found")
 
 
 class Api:
-    def __init__(self, monitor: Callable[[], Monitor], demo: DemoControls | None) -> None:
-        self._monitor, self._demo = monitor, demo
+    def __init__(
+        self,
+        monitor: Callable[[], Monitor],
+        refusals: Callable[[], Refusals | None],
+        demo: DemoControls | None,
+    ) -> None:
+        self._monitor, self._refusals, self._demo = monitor, refusals, demo
         # Its own thread, and only one: many readers wait for each other, not the daemon for them.
         self._builder = ThreadPoolExecutor(1, "api")
         self._topology: Topology | None = None
@@ -77,12 +83,12 @@ class Api:
         self._builder.shutdown(wait=False, cancel_futures=True)
 
     async def status(self, _: web.Request) -> web.Response:
-        snapshot = self._snapshot()
+        snapshot, refusals = self._snapshot(), self._refusals()
         beside: Json = {"topology_revision": self._revision}
         if self._demo is not None:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]
-        return await self._reply(lambda: status_answer(snapshot) | beside)
+        return await self._reply(lambda: status_answer(snapshot, refusals) | beside)
 
     async def agents(self, _: web.Request) -> web.Response:
         return await self._reply(partial(agents_answer, self._snapshot()))

@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from faultd.monitor.monitor import Monitor
 from faultd.service.metrics import render_metrics
 from faultd.service.metrics_text import CONTENT_TYPE
+from faultd.service.refusals import Refusals
 from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
 from faultd.service.web.files import page_routes
@@ -24,6 +25,7 @@ def make_app(
     healthy: Callable[[], bool],
     ready: Callable[[], bool],
     max_probe_series: Callable[[], int],
+    refusals: Callable[[], Refusals | None],
     demo: DemoControls | None = None,
 ) -> web.Application:
     """The arguments are callables because a reload replaces what they return."""
@@ -38,7 +40,7 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
-    api = Api(monitor, demo)
+    api = Api(monitor, refusals, demo)
     app.add_routes([*api.routes(), *page_routes()])
     app.on_cleanup.append(api.close)
     if demo is not None:

@@ -1,18 +1,24 @@
 """The present state, the agents and the incidents."""
 
+import re
+
 import numpy as np
 
 from faultd.detection.samples import Verdict
 from faultd.monitor.snapshot import Incident, Snapshot
+from faultd.service.refusals import Refusals
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.summary import describe, summarise
 from faultd.service.web.replies import Json, listed
 
+_MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
+_URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#']*)\S*?(?='?(?:\s|$))")
 
-def status_answer(snapshot: Snapshot) -> Json:
+
+def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
     topology, probes = snapshot.topology, snapshot.probes
-    state, summary = summarise(snapshot)
+    state, summary = summarise(snapshot, refusals.total if refusals else 0)
     verdicts = np.bincount(probes.verdict, minlength=len(Verdict))
     return {
         "time": snapshot.unix_s,
@@ -21,6 +27,7 @@ def status_answer(snapshot: Snapshot) -> Json:
         "connected": snapshot.connected,
         "leading": snapshot.leading,
         "last_result": snapshot.last_result_unix_s,
+        "refused": _refused(refusals) if refusals else None,
         "faults": [_incident(fault) for fault in snapshot.faults],
         "suspects": [
             {
@@ -74,6 +81,18 @@ def incidents_answer(snapshot: Snapshot, page: slice) -> Json:
 
 def incident_answer(incident: Incident) -> Json:
     return _incident(incident) | {"timeline": _timeline(incident)}
+
+
+def _refused(refusals: Refusals) -> Json:
+    # A target's URL can hold a token, so only the log has more than its host.
+    detail = _URL.sub(r"://\1/...", refusals.latest.detail[: 10 * _MAX_QUOTED])
+    return {
+        "total": refusals.total,
+        "time": refusals.unix_s,
+        "reason": refusals.latest.reason,
+        "detail": detail[:_MAX_QUOTED],
+        "topic": refusals.topic[:_MAX_QUOTED],
+    }
 
 
 def _incident(incident: Incident) -> Json:

@@ -19,7 +19,7 @@ _SYMPTOMS = {
 }
 
 
-def summarise(snapshot: Snapshot) -> tuple[State, str]:
+def summarise(snapshot: Snapshot, refused: int) -> tuple[State, str]:
     if not snapshot.connected:
         return "disconnected", "faultd is not connected to the broker, and cannot see the network."
     if snapshot.faults:
@@ -30,7 +30,8 @@ def summarise(snapshot: Snapshot) -> tuple[State, str]:
     if down := sum(agent.up is False for agent in snapshot.agents):
         return "partial", f"No fault is known, but {_are(down, 'agent')} not answering."
     if not probes.verdict.any():
-        return "waiting", "Waiting for results."
+        so_far = f" {refused:,} {'was' if refused == 1 else 'were'} refused." if refused else ""
+        return "waiting", f"Waiting for results.{so_far}"
     if snapshot.topology.in_planned_work.any():
         return "ok", "Nothing is broken, apart from planned work."
     return "ok", "Nothing is broken."

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { addressOf } from "../place.js";
-import { number, probability, spaced } from "../words.js";
+import { ago, counted, number, probability, spaced } from "../words.js";
 import { incidentList } from "./incidents.js";
 import {
   askingNext,
@@ -44,6 +44,7 @@ export async function overview(status) {
       section("Would narrow it down", chips([status.wanted_probe], probeLink)),
     unexplained,
     lying,
+    refusedResults(status),
     plannedWork(status.planned_work),
     !faults.length && (await calm(status)),
   ];
@@ -70,6 +71,16 @@ async function oddProbes(status, only, title) {
   const { probes, total } = await get("probes", { only, limit: 6 });
   const ids = probes.map((probe) => probe.id);
   return section(title, chips(ids, probeLink, { total, more: addressOf("probes", "", { only }) }));
+}
+
+function refusedResults({ refused, time }) {
+  if (!refused) return null;
+  const latest = facts([
+    ["Latest", `${spaced(refused.reason)}, ${ago(refused.time, time)}`],
+    ["Detail", refused.detail],
+    ["Topic", refused.topic],
+  ]);
+  return section(`${counted(refused.total, "result")} refused`, latest);
 }
 
 function plannedWork(planned) {

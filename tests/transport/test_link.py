@@ -28,15 +28,6 @@ async def running(url, keepalive_s=10, **options):
         await asyncio.wait([task])
 
 
-@pytest.fixture(params=["mosquitto", "embedded"])
-async def url(request):
-    if request.param == "mosquitto":
-        yield request.getfixturevalue("mosquitto").url
-    else:
-        async with embedded_broker() as embedded_url:
-            yield embedded_url
-
-
 async def test_messages_arrive_in_order_and_the_farewell_comes_last(url):
     async with running(url, subscriptions=["a/+"]) as listener:
         last_words = {"will": Message("a/b", b"lost"), "farewell": Message("a/b", b"bye")}

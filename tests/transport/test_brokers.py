@@ -49,7 +49,8 @@ async def heard(client, count):
 async def test_all_that_a_client_says_as_it_leaves_is_delivered(url, ending, last):
     payloads = [b"%d" % number for number in range(300)]
     async with listening(url) as listener:
-        async with connected(url) as (_, writer):
+        # On Python 3.11, only without a keepalive does amqtt read faster than it delivers.
+        async with connected(url, keepalive_s=0) as (_, writer):
             writer.write(b"".join(packet(PUBLISH, text(b"a") + p) for p in payloads) + ending)
         assert await heard(listener, 300 + len(last)) == payloads + last
         await listener.publish("a", b"end")

@@ -18,6 +18,7 @@ NETWORKS = [("topozoo/Geant2012", 8), ("sndlib/germany50", 12), ("topozoo/TataNl
 HARMS = [
     Harm("Cut", loss=1),
     Harm("20% loss", loss=0.2),
+    Harm("10% loss", loss=0.1),
     Harm("5% loss", loss=0.05),
     Harm("10 ms more", delay_ms=10),
 ]
@@ -38,8 +39,8 @@ def trial(site, component, harm):
     site.network.repair(component)
     closed_s = site.run(4 * LONGEST_S, lambda: not site.monitor.faults)
     site.run(5)
-    opened = sum(event.type == "opened" for event in site.events[events:])
-    return np.array([named_s, requests, opened - (named_s is not None), closed_s], float)
+    opened = [event for event in site.events[events:] if event.type == "opened"]
+    return np.array([named_s, requests, len(opened) - any(map(is_it, opened)), closed_s], float)
 
 
 def main():

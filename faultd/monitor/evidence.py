@@ -14,7 +14,8 @@ import numpy as np
 
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.detection.detector import Detector
-from faultd.detection.samples import Change, Verdict
+from faultd.detection.samples import Change, Samples, Verdict
+from faultd.monitor.loss_level import LossLevel
 from faultd.monitor.policy import Policy
 from faultd.monitor.streams import Streams
 from faultd.monitor.sweep import ROTATION_INTERVALS
@@ -45,6 +46,7 @@ class Evidence:
         self._shown: Mask = np.zeros((len(_RULED_OUT_BY), count), bool)  # by failing probes
         self._to_rule_out: Mask = np.zeros_like(self._shown)  # by their neighbours
         self._passed_since_onset: Mask = np.zeros(count, bool)
+        self._loss_level = LossLevel()
         self.errored: Mask = np.zeros(count, bool)
         self.lying: Mask = np.zeros(count, bool)
         self.adopted_level: Mask = np.zeros(count, bool)  # since it last failed
@@ -70,6 +72,12 @@ class Evidence:
             self._withdraw_passes(news, unasked)
         if recovered:
             self._withdraw_failures(np.array(recovered, np.intp))
+
+    def gauge_loss(self, samples: Samples) -> None:
+        if self._shown[0].any():
+            self._loss_level.add(samples, self._shown[0][samples.probe])
+        else:
+            self._loss_level = LossLevel()
 
     def doubt_failures(self, now_s: float) -> None:
         """After a time without sight, any failure may have been repaired."""
@@ -139,7 +147,8 @@ class Evidence:
     def _rules_out(self, symptoms: Mask) -> Mask:
         enough: Mask = np.isfinite(self._streams.clean_since_s)
         for shown, (kind, least_nats) in zip(symptoms, _RULED_OUT_BY, strict=True):
-            enough &= ~shown | (self._streams.clean_nats[kind] >= least_nats)
+            caution = self._loss_level.caution if kind == 0 else 1.0
+            enough &= ~shown | (self._streams.clean_nats[kind] >= caution * least_nats)
         return enough
 
     def _follow_symptoms(self, failing: Mask) -> None:

@@ -65,6 +65,7 @@ class Watch:
             apart = (self.detector.verdict[probes] == Verdict.FAILING) & ~self.excused[probes]
             outcome = self.detector.update(samples, self.teaches[probes] | apart)
             self.streams.add(samples, outcome)
+            self.evidence.gauge_loss(samples)
             if outcome.changes:
                 self.evidence.note(outcome.changes, self.behind_fault, ~self.answers_requests)
 

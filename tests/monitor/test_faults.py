@@ -34,6 +34,13 @@ def test_one_cause_is_one_fault_from_start_to_repair(site, component, how, sympt
     assert site.snapshot.suspects == ()
 
 
+@pytest.mark.parametrize("component", ["AT", "DE", "UK"])
+def test_mild_loss_is_not_cleared_by_a_few_lucky_packets(site, component):
+    site.network.break_component(component, Harm("mild", loss=0.08))
+    site.wait(lambda: site.named, 40)
+    assert site.named == [component]
+
+
 def test_a_healthy_network_with_a_little_loss_raises_nothing(site):
     site.run(120)
     assert site.events == []

@@ -68,10 +68,10 @@ class Slot:
         return close & self.related(place)
 
     def best_supported(self, among: Mask) -> Indices:
-        """Of the sets of candidates that have the very same evidence, the most probable."""
+        """The most probable of these, and all that have the very same evidence as it."""
         places = np.flatnonzero(among)
-        _, tier = np.unique(self._evidence[places].round(6), return_inverse=True)
-        best: Indices = places[tier == np.bincount(tier, self.probabilities[places]).argmax()]
+        evidence = self._evidence[places].round(6)
+        best: Indices = places[evidence == evidence[self.probabilities[places].argmax()]]
         return best
 
     def widened(self, place: int, confidence: float) -> Mask:

@@ -223,3 +223,14 @@ def test_faults_declared_at_nine_tenths_are_right_nine_times_in_ten():
         declared = [group for group in localiser.faults() if group.probability >= 0.9]
         right += [np.isin(group.members, broken).any() for group in declared]
     assert len(right) > 60 and np.mean(right) >= 0.9
+
+
+def test_two_half_likely_members_do_not_outvote_the_likeliest_for_the_name():
+    probes = [
+        {"id": "resolve", "path": ["dns"]},
+        {"id": "shop", "path": {"dns": 1, "lb": 1, "web-1": 0.5, "web-2": 0.5}},
+    ]
+    diagnosis = Diagnosis(topology_from({"version": 1, "probes": probes}))
+    diagnosis.observe("resolve", failed=False)
+    diagnosis.observe("shop", failed=True)
+    assert [fault.component for fault in diagnosis.faults()] == ["lb"]

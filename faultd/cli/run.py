@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _warn_of_misspelt_variables() -> None:
     """Only a warning: Kubernetes sets FAULTD_PORT and the like for a service of that name."""
-    known = ["CONFIG", *map(str.upper, Settings.model_fields)]
+    known = ["CONFIG", "URL", *map(str.upper, Settings.model_fields)]
     for variable in os.environ:
         if variable.startswith("FAULTD_") and (name := variable[len("FAULTD_") :]) not in known:
             hint = did_you_mean(name, known).replace("'", "'FAULTD_", 1)

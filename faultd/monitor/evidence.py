@@ -43,6 +43,7 @@ class Evidence:
         self.lasts_forever: Mask = np.isinf(self._stated_validity_s)
         self._onset_s = np.full(len(topology.components), -np.inf)
         self._failures_count_from_s = np.full(count, -np.inf)
+        self._passes_sure_from_s = np.full(count, -np.inf)
         self._shown: Mask = np.zeros((len(_RULED_OUT_BY), count), bool)  # by failing probes
         self._to_rule_out: Mask = np.zeros_like(self._shown)  # by their neighbours
         self._passed_since_onset: Mask = np.zeros(count, bool)
@@ -122,6 +123,12 @@ class Evidence:
         near: Mask = self._to_rule_out[1] | self._to_rule_out[2]
         return near
 
+    def provisional_passes(self, now_s: float) -> Mask:
+        """Those from just before an onset, while the probe's next result may yet come on time."""
+        last_s, period_s = self._streams.last_s, self._streams.period_s
+        due: Mask = now_s - last_s < 2 * period_s + _SAME_ROUND_S
+        return due & (self.counted == Verdict.HEALTHY) & (last_s < self._passes_sure_from_s)
+
     def symptom(self, failing: Indices) -> str:
         """What most of these probes show."""
         names = (*self._detector.reasons, "down")
@@ -179,6 +186,7 @@ class Evidence:
         touched = np.unique(self._topology.shares[failed].indices).astype(np.intp)
         neighbours, cutoff_s = self._latest_for_crossing(touched, self._onset_s[touched])
         self._passed_since_onset[neighbours] = False
+        self._passes_sure_from_s[neighbours] = cutoff_s
         grace_s = np.minimum(_SAME_ROUND_S, streams.period_s[neighbours] / 4)
         streams.forget_clean_before(neighbours, cutoff_s - grace_s * unasked[neighbours])
 

@@ -62,13 +62,10 @@ class Lifecycle:
         changing = any(fault.closing_since_s or fault.differs_since_s for fault in self._open)
         return changing or bool(self._probable_since_s)
 
-    def update(self, now_s: float, unix_s: float, unanswered: Indices, askable: Mask) -> None:
+    def update(self, now_s: float, unix_s: float, in_question: Mask, askable: Mask) -> None:
         watch = self._watch
         groups = watch.localiser.faults()
         self._causes = np.bincount(np.concatenate([_NONE, *(group.explained for group in groups)]))
-        in_question = np.zeros(len(watch.topology.components), bool)
-        for probe in unanswered:
-            in_question[watch.topology.path(probe)] = True
         doubted, unclaimed = [], list(groups)
         for fault in self._open:
             group = next((g for g in groups if fault.component in g.members), None)

@@ -113,7 +113,7 @@ class Monitor:
         requests, wait_s = {}, self.policy.interval_s
         if self._connected and self._leading:
             askable = scheduler.askable(now_s)
-            self._lifecycle.update(now_s, now.unix_s, scheduler.unanswered, askable)
+            self._lifecycle.update(now_s, now.unix_s, scheduler.in_question(), askable)
             requests = self._request(now_s)
             wait_s = min(scheduler.wait_s, 2 * BUSY_STEP_S if self._lifecycle.on_hold else wait_s)
         # Events wait for the broker; a follower's would repeat the leader's.

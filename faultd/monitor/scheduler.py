@@ -28,6 +28,7 @@ class Scheduler:
         count = len(watch.topology.probes)
         self.asking = _NONE  # the selector's choices, until their tests decide
         self._awaited = _NONE  # its choices among those that will soon report unasked
+        self._provisional = _NONE
         self.wait_s = 0.0
         self._next_sweep_s = self._sweep_began_s = now_s
         self._sweep = _NONE
@@ -38,13 +39,14 @@ class Scheduler:
 
     @property
     def unanswered(self) -> Indices:
-        return self.asking if len(self.asking) else self._awaited
+        return np.concatenate([self.asking, self._awaited, self._provisional])
 
     def select(self, now_s: float, leading: bool) -> None:
         """Keep the selector's questions up to date with the evidence."""
         watch, evidence = self._watch, self._watch.evidence
+        self._awaited = self._provisional = _NONE
         if not (evidence.counted == Verdict.FAILING).any():
-            self.asking = self._awaited = _NONE
+            self.asking = _NONE
             return
         open_question = (evidence.counted == Verdict.UNKNOWN) & ~evidence.cannot_vouch
         open_question &= ~watch.excused & ~evidence.lying & ~evidence.errored
@@ -53,13 +55,23 @@ class Scheduler:
         if (room := _SIDE_BY_SIDE - len(self.asking)) > 0:
             more = watch.localiser.next_probes(room, available, self.asking)
             self.asking = np.concatenate([self.asking, more])
-        self._awaited = _NONE
-        if not len(self.asking):
-            due_soon = open_question & (evidence.verdict != Verdict.UNKNOWN)
-            due_soon &= ~watch.answers_requests & ~evidence.lasts_forever
-            due_soon &= watch.streams.period_s <= _LONGEST_AWAITED_PERIOD_S
-            if due_soon.any():
-                self._awaited = watch.localiser.next_probes(_SIDE_BY_SIDE, due_soon)
+        prompt = ~watch.answers_requests & (watch.streams.period_s <= _LONGEST_AWAITED_PERIOD_S)
+        if not len(self.asking) and prompt.any():
+            due_soon = prompt & open_question & (evidence.verdict != Verdict.UNKNOWN)
+            self._awaited = watch.localiser.next_probes(
+                _SIDE_BY_SIDE, due_soon & ~evidence.lasts_forever
+            )
+            provisional = prompt & evidence.provisional_passes(now_s)
+            self._provisional = _ordered(provisional, watch.streams.last_s)
+
+    def in_question(self) -> Mask:
+        """The components on which an answer is still to come."""
+        topology = self._watch.topology
+        # A pass that may be withdrawn bears on its rivals as much as on its own path.
+        components = np.full(len(topology.components), len(self._provisional) > 0)
+        for probe in (*self.asking, *self._awaited):
+            components[topology.path(probe)] = True
+        return components
 
     def askable(self, now_s: float) -> Mask:
         """The probes from which a request would soon bring an answer."""

@@ -20,7 +20,7 @@ _NO_VALUE = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "null", "none"})
 _LABELS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "fault", "faulty", "failing", "bad"], True)
 _LABELS |= dict.fromkeys(["0", "0.0", "false", "no", "n", "healthy", "normal", "ok", "good"], False)
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
-_SPACE = re.compile(r"(?:[\s\ufeff]++|#[^\n]*+)*+")  # and comments
+_SPACE = re.compile(r"(?:[\s\ufeff]++|(?:#|//|```)[^\n]*+)*+")  # and comments
 _JSON_START = re.compile(_SPACE.pattern + r"(\{|\[\s*[{\]])")
 
 

@@ -37,6 +37,26 @@ def test_rounds_every_ten_seconds_name_the_fault_and_close_it(declared_passive, 
     assert (site.requests == 0) == declared_passive
 
 
+def test_a_cut_between_two_agents_reports_in_one_round_is_not_blamed_on_the_second():
+    site = Timeline(geant_with(passive=True), Policy())
+    agents = {agent.id for agent in site.topology.agents}
+    crossing = site.topology.crossing(site.topology.component_index["DE--NL"])
+    last = site.topology.probes[crossing[0]].agent
+    for _ in range(10):
+        site.run(10)
+        site.send_rounds()
+    site.run(0.5)
+    site.network.break_component("DE--NL")
+    site.network.silent_agents = agents - {last}
+    site.send_rounds(2)
+    site.run(9.5)
+    assert site.events == []
+    site.network.silent_agents = set()
+    site.send_rounds(2)
+    site.run(10)
+    assert site.story == [("opened", "DE--NL")]
+
+
 def test_the_first_failure_of_a_lone_check_is_a_fault():
     site = Timeline(with_paths({"dns": "dns-1", "web": "web-1"}), Policy())
     report(site, dns=False)

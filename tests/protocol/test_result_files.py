@@ -26,6 +26,7 @@ def read(text, **options):
     [
         f"{FIRST}\n{SECOND}",
         f"\ufeff# a note\r\n\r\n{FIRST}\r\n{SECOND}\r\n\r\n",
+        f"// a note\n```json\n{FIRST}\n{SECOND}\n```\n",
         f"[\n  {FIRST},\n  {SECOND}\n]\n",
         f"[{FIRST}]\n[]\n" + SECOND.replace(", ", ",\n"),
         "time,probe,ok,sent,received,rtt_ms\n1768824000,010,,5,4,7.5\n1768824060,São Paulo,false",

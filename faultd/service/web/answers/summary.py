@@ -40,13 +40,14 @@ def summarise(snapshot: Snapshot, refused: int) -> tuple[State, str]:
 def describe(fault: Incident) -> str:
     """Such as `link ams--fra is down`."""
     kind = "" if fault.kind == "component" else fault.kind.replace("_", " ") + " "
+    name = fault.component.removeprefix("agent:") if fault.kind == "agent" else fault.component
     others = ""
     if len(fault.alternatives) == 1:
         others = f" (or {fault.alternatives[0]})"
     elif fault.alternatives:
         others = f" (or one of {len(fault.alternatives):,} others)"
     symptom = _SYMPTOMS.get(fault.symptom, f"has abnormal {fault.symptom}")
-    return f"{kind}{fault.component}{others} {symptom}"
+    return f"{kind}{name}{others} {symptom}"
 
 
 def _faults(faults: tuple[Incident, ...]) -> str:

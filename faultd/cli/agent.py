@@ -7,7 +7,7 @@ import sys
 from faultd.agent.configuration import Configuration, load_configuration
 from faultd.agent.service import serve
 from faultd.agent.settings import AgentSettings, split_list
-from faultd.cli.setting_flags import add_flags, settings_from
+from faultd.cli.setting_flags import BROKER_FLAGS, add_flags, settings_from
 from faultd.cli.terminal import printable, table
 from faultd.errors import OperationError
 from faultd.protocol.targets import Target
@@ -19,12 +19,7 @@ _FLAGS = (
     "topology",
     "echo_listen",
     "blackbox_modules",
-    "prefix",
-    "broker_username",
-    "broker_password_file",
-    "broker_ca_file",
-    "broker_cert_file",
-    "broker_key_file",
+    *BROKER_FLAGS,
     "log_level",
 )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from faultd.cli.setting_flags import add_flags, settings_from
+from faultd.cli.setting_flags import BROKER_FLAGS, add_flags, settings_from
 from faultd.cli.terminal import counted
 from faultd.errors import did_you_mean
 from faultd.service.configuration import load_without_secrets
@@ -26,12 +26,7 @@ _FLAGS = (
     "state_dir",
     "interval",
     "max_rate",
-    "prefix",
-    "broker_username",
-    "broker_password_file",
-    "broker_ca_file",
-    "broker_cert_file",
-    "broker_key_file",
+    *BROKER_FLAGS,
     "embedded_broker_port",
     "record_file",
     "log_level",

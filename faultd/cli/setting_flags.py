@@ -25,6 +25,14 @@ _METAVARS = {
     "broker": "URL",
     "listen": "HOST:PORT",
 }
+BROKER_FLAGS = (
+    "prefix",
+    "broker_username",
+    "broker_password_file",
+    "broker_ca_file",
+    "broker_cert_file",
+    "broker_key_file",
+)
 
 
 class Given(NamedTuple):

@@ -134,16 +134,6 @@ class Localiser:
             belief.groups = groups
         return list(belief.groups)
 
-    def group_of(self, component: int) -> Group | None:
-        """None for a component that would account for no failing probe of its own."""
-        for group in self.faults():
-            if component in group.members:
-                return group
-        if (home := self._belief.home_of(component)) is None:
-            return None
-        slot, place = home
-        return self._group(slot, slot.inseparable(place))
-
     def _group(self, slot: Slot, members: Mask) -> Group:
         def precedence(index: int) -> tuple[bool, float, bool, str]:
             component = self._topology.components[index]

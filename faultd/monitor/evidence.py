@@ -126,8 +126,9 @@ class Evidence:
     def provisional_passes(self, now_s: float) -> Mask:
         """Those from just before an onset, while the probe's next result may yet come on time."""
         last_s, period_s = self._streams.last_s, self._streams.period_s
-        due: Mask = now_s - last_s < 2 * period_s + _SAME_ROUND_S
-        return due & (self.counted == Verdict.HEALTHY) & (last_s < self._passes_sure_from_s)
+        early: Mask = (self.counted == Verdict.HEALTHY) & (last_s < self._passes_sure_from_s)
+        early &= now_s - last_s < 2 * period_s + _SAME_ROUND_S
+        return early
 
     def symptom(self, failing: Indices) -> str:
         """What most of these probes show."""

@@ -195,7 +195,7 @@ class Lifecycle:
         in_sight = np.count_nonzero(watch.evidence.verdict[fault.witnesses])
         if named.id == before.component and 2 * len(group.explained) < in_sight:
             fault.differs_since_s = None
-            return  # most of its probes are in doubt or well, and the few others do not speak for it
+            return  # most of its probes are in doubt or well; the few others do not speak for it
         alternatives = (
             self._alternatives(group, fault.component) if settled else before.alternatives
         )

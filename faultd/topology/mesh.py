@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from faultd.errors import InputError, did_you_mean
 from faultd.topology.schema import AgentEntry, MeshEntry, ProbeEntry, TopologyFile
 
 FIRST_SOURCE_PORT = 21500  # below the range that Linux hands out to other programs
@@ -103,16 +102,3 @@ def _target(entry: MeshEntry, node: str, address: str | None) -> str | None:
     if "//{address}" in entry.target and ":" in host:
         host = f"[{host}]"  # IPv6 in a URL
     return host.join(part.replace("{node}", node) for part in entry.target.split("{address}"))
-
-
-def targets_of(file: TopologyFile, agent: str, source: str = "topology") -> set[str]:
-    """Every target that the daemon may ask this agent to probe."""
-    known = {entry.id for entry in file.agents} | {p.agent for p in file.probes if p.agent}
-    if agent not in known:
-        raise InputError(f"{source}: has no agent {agent!r}{did_you_mean(agent, sorted(known))}")
-    mesh = Mesh(file)
-    targets = {mesh.destination(probe)[1] for probe in file.probes if probe.agent == agent}
-    for entry in file.agents:
-        if entry.id == agent:
-            targets.update(planned.target for planned in mesh.probes_of(entry))
-    return {target for target in targets if target}

@@ -58,7 +58,10 @@ class Agent(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """What can break, and which probes depend on it."""
+    """What can break, and which probes depend on it. `load_topology` makes one.
+
+    Its public part is `components`, `probes`, `nodes`, `links`, `agents` and `warnings`.
+    """
 
     components: tuple[Component, ...]
     probes: tuple[Probe, ...]

@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from faultd.protocol.results import read_results, write_results
@@ -18,7 +18,10 @@ RAW_PIECES = st.lists(
     ),
     max_size=5,
 ).map(b"".join)
-fuzzed = settings(max_examples=200, suppress_health_check=["function_scoped_fixture", "too_slow"])
+fuzzed = settings(
+    max_examples=200,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 
 
 def assert_can_be_sent(result):

@@ -164,8 +164,9 @@ def test_a_link_that_one_probe_crosses_is_blamed_among_liars_only_if_confirmed()
         localiser = Localiser(from_matrix(matrix), confirmed=confirmed)
         localiser.set_verdicts(np.arange(200), codes)
         assert [g.name for g in localiser.faults() if g.probability >= 0.9] == expected
-        assert localiser.group_of(100).explained.tolist() == [199]
-        assert localiser.group_of(50) is None
+        suspected = {suspect.component for suspect in localiser.suspects()}
+        assert 100 in suspected
+        assert 50 not in suspected
 
 
 def test_weak_alternatives_that_no_probe_can_rule_out_join_the_group():

@@ -9,7 +9,7 @@ from faultd import InputError, load_topology
 from faultd.formats.documents import read_document
 from faultd.topology import build, routing
 from faultd.topology.build import build_topology
-from faultd.topology.mesh import Mesh, targets_of
+from faultd.topology.mesh import Mesh
 from faultd.topology.schema import TopologyFile
 
 TRIANGLE = """\
@@ -311,20 +311,16 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert list(load_topology(file).probe_index) == ["ams-1>fra", "ams-1>São Paulo"]
 
 
-@pytest.mark.parametrize("file", sorted(Path("topologies").glob("*.yaml")), ids=str)
-def test_an_agent_knows_the_targets_that_it_will_be_asked_for(file):
+@pytest.mark.parametrize("name", ["abilene", "geant", "leaf-spine", "network"])
+def test_an_agent_knows_the_targets_that_it_will_be_asked_for(name):
+    file = Path("topologies", f"{name}.yaml")
     topology = load_topology(file)
     entries = read_document(file.read_text(), str(file)).validate(TopologyFile)
-    for agent in topology.agents:
-        asked = {probe.target for probe in topology.probes if probe.agent == agent.id}
-        assert targets_of(entries, agent.id) == asked
+    mesh = Mesh(entries)
     for agent in entries.agents:
-        assert Mesh(entries).size_of(agent) == sum(p.agent == agent.id for p in topology.probes)
-
-
-def test_an_agent_that_is_not_in_the_file_is_told_so():
-    with pytest.raises(InputError, match="has no agent 'ams1'; did you mean 'ams-1'"):
-        targets_of(read_document(TRIANGLE, "t.yaml").validate(TopologyFile), "ams1")
+        asked = [probe.target for probe in topology.probes if probe.agent == agent.id]
+        assert [planned.target for planned in mesh.probes_of(agent)] == asked
+        assert mesh.size_of(agent) == len(asked)
 
 
 def test_an_agent_reads_the_file_without_the_heavy_libraries():

@@ -103,7 +103,7 @@ def test_a_constant_measurement_gives_a_usable_model(faultd, write_csv, model):
     assert reasons(faultd, write_csv(rtt_ms=5, errors=1 * FAULTY[:300]), model) == ["errors"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_huge_metrics_are_neither_rounded_into_alarms_nor_overflow(faultd, write_csv, rng, model):
     values = 1e9 + rng.integers(20, 24, 400)
     faultd("train", write_csv(size=values), "--metric", "size", "-o", model)

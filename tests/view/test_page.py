@@ -25,7 +25,7 @@ def page(browser):
     """Fails the test on a script error, a breach of the security policy, or a foreign request."""
     page, problems = browser.new_page(viewport={"width": 1360, "height": 820}), []
     page.set_default_timeout(60_000)
-    page.on("pageerror", problems.append)
+    page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
     page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or problems.append(r.url))
     yield page

@@ -15,7 +15,7 @@ from tests.support.site import Agents, Client
 
 HEAD_START_S, PATIENCE_S = 10, 15
 # Results in a message, and messages a second.
-FLOODS = [(0, 0), (1000, 500), (100, 3000), (1, 5000), (1, 30_000)]
+FLOODS = [(0, 0), (1000, 500), (100, 3000), (1, 5000), (1, 15_000), (1, 50_000)]
 
 
 def flood(url, topic, payload, rate_per_s, sent):

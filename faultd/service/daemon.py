@@ -127,7 +127,7 @@ class Daemon:
         loop = self._loop
         try:
             async with asyncio.TaskGroup() as tasks:
-                endless = [tasks.create_task(loop.run()), tasks.create_task(loop.link.run())]
+                endless = [tasks.create_task(part.run()) for part in (loop, loop.link, loop.bypass)]
                 writers = [tasks.create_task(loop.recorder.run())]
                 if keeper:
                     writers.append(tasks.create_task(keeper.run(lambda: self.monitor.save())))

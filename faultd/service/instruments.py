@@ -28,6 +28,9 @@ class Instruments:
         self._gauge("mqtt_info", "The MQTT prefix: the domain.", "prefix").labels(prefix).set(1)
         self.connections = self._counter("mqtt_connections", "Connections made to the broker.")
         self.lag_seconds = self._gauge("mqtt_lag_seconds", "How long messages wait at the broker.")
+        self.flooded_topics = self._gauge(
+            "mqtt_flooded_topics", "Topics whose flood has been moved to a second connection."
+        )
 
         self.rejected = self._counter("results_rejected", "Results refused, by reason.", "reason")
         for reason in get_args(RejectionReason):

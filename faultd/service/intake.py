@@ -47,6 +47,10 @@ class Intake:
         }
 
     @property
+    def agents_topics(self) -> Iterable[str]:
+        return self._agent_of_topic
+
+    @property
     def has_backlog(self) -> bool:
         return self._queue.size_bytes > 0
 

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import structlog
@@ -18,7 +19,9 @@ from faultd.monitor.monitor import Monitor
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
 from faultd.protocol.topics import Topics
+from faultd.service.bypass import Bypass
 from faultd.service.configuration import Configuration
+from faultd.service.flood_watch import BEHIND_S
 from faultd.service.instruments import Instruments
 from faultd.service.intake import Intake
 from faultd.service.recorder import Recorder
@@ -32,7 +35,6 @@ from faultd.transport.systemd import Watchdog, notify
 _SHORTEST_REST_S, _LONGEST_REST_S = 0.02, 0.2
 _REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
 _LONGEST_WAIT_S = 1.0
-_BEHIND_S = 0.5
 _STALLED_AFTER_S = 30.0
 _MAX_UNSENT_EVENTS = 1000
 _REQUESTS_PER_MESSAGE = 1000
@@ -61,10 +63,11 @@ class Loop:
         self.recorder = Recorder(settings, instruments)
         self._replica = replica = Replica(topics, settings.replica_name)
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
-        own_topics = [topics.replica("+"), topics.presence("+"), topics.results("#")]
+        wildcards = [topics.presence("+"), topics.results("#"), *settings.telegraf_topics]
+        self.bypass = Bypass(broker, wildcards, self._on_agents_message, self._subscribe)
         self.link = Link(
             broker,
-            subscriptions=[*own_topics, *settings.telegraf_topics],
+            subscriptions=[topics.replica("+"), *wildcards],
             on_message=self._on_message,
             on_connection=self._on_connection,
             client_id=f"faultd{replica.election.instance}",
@@ -76,6 +79,7 @@ class Loop:
         self._stepped_at_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
         instruments.lag_seconds.set_function(self._lag_s)
+        instruments.flooded_topics.set_function(lambda: len(self.bypass.watch.loud))
 
     @property
     def is_stepping(self) -> bool:
@@ -102,9 +106,10 @@ class Loop:
             now = read_clocks()
             if self.link.connected:
                 self._replica.direct(now, self.monitor)
+            self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
             if self._intake.has_backlog:
                 with self._instruments.intake_seconds.time():
-                    self._intake.feed(self.monitor, now, briefly=self._lag_s() > _BEHIND_S)
+                    self._intake.feed(self.monitor, now, briefly=self._lag_s() > BEHIND_S)
             began_s = time.monotonic()
             wait_s = self._step(now)
             self._stepped_at_s = time.monotonic()
@@ -139,7 +144,7 @@ class Loop:
 
     async def _rest(self, step_s: float, due_s: float) -> None:
         if self._intake.has_backlog:
-            await asyncio.sleep(_LONGEST_REST_S if self._lag_s() > _BEHIND_S else _SHORTEST_REST_S)
+            await asyncio.sleep(_LONGEST_REST_S if self._lag_s() > BEHIND_S else _SHORTEST_REST_S)
             return
         await asyncio.sleep(min(max(_REST_PER_STEP * step_s, _SHORTEST_REST_S), _LONGEST_REST_S))
         with contextlib.suppress(TimeoutError):
@@ -150,12 +155,17 @@ class Loop:
         return self._replica.election.lag_s(time.monotonic()) if self.link.connected else 0.0
 
     def _on_message(self, message: Message) -> None:
-        if message.topic.startswith(self._heartbeat_stem):
-            if not self._replica.hear(read_clocks(), message):
-                return
-        else:
-            self._intake.put(message)
+        if not message.topic.startswith(self._heartbeat_stem):
+            self.bypass.put(message)
+        elif self._replica.hear(read_clocks(), message):
+            self._news.set()
+
+    def _on_agents_message(self, message: Message) -> None:
+        self._intake.put(message)
         self._news.set()
+
+    def _subscribe(self, agents_topics: Sequence[str]) -> None:
+        self.link.resubscribe([self._topics.replica("+"), *agents_topics])
 
     def _on_connection(self, connected: bool) -> None:
         now = read_clocks()

@@ -44,6 +44,16 @@ def _honour_cancellation() -> None:
         raise asyncio.CancelledError
 
 
+async def _subscribe(
+    client: aiomqtt.Client, topics: Sequence[str], timeout_s: float | None = None
+) -> None:
+    if topics:
+        answers = await client.subscribe([(topic, _QOS) for topic in topics], timeout=timeout_s)
+        for topic, granted in zip(topics, answers, strict=False):
+            if granted not in (0, 1, 2):
+                raise aiomqtt.MqttError(f"the broker refused the subscription to {topic}")
+
+
 class Link:
     """Run `run()` as a task, and cancel it to leave cleanly.
 
@@ -68,7 +78,7 @@ class Link:
         self._client_id = settings.broker_client_id or client_id or f"faultd{secrets.token_hex(8)}"
         self._will, self._farewell = will, farewell
         self._password, self._tls = settings.read_password(), settings.read_tls_context()
-        self._connected = asyncio.Event()
+        self._connected, self._resubscribed = asyncio.Event(), asyncio.Event()
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
         self._outbox_bytes = 0
         self._connected_at_s = 0.0
@@ -89,6 +99,11 @@ class Link:
         self._outbox_bytes += len(payload) + _MESSAGE_OVERHEAD_BYTES
         self._outbox.put_nowait(Message(topic, payload, retain))
         return True
+
+    def resubscribe(self, subscriptions: Sequence[str]) -> None:
+        """Replace the subscriptions, without waiting and without a gap."""
+        self._subscriptions = subscriptions
+        self._resubscribed.set()
 
     async def flush(self) -> None:
         """Wait until all that was published is acknowledged, or the connection is lost."""
@@ -177,11 +192,13 @@ class Link:
                     bug.set_exception(problem)
 
         async with self._new_client(deliver) as client:
-            await self._subscribe(client)
+            standing = self._subscriptions
+            await _subscribe(client, standing)
             _honour_cancellation()
             # No message ever comes out of the client, so this ends only with the connection.
             closed = asyncio.ensure_future(anext(client.messages))
             senders = [asyncio.create_task(self._send(client)) for _ in range(_IN_FLIGHT)]
+            senders.append(asyncio.create_task(self._follow_subscriptions(client, standing)))
             try:
                 self._connected_at_s, self.problem = time.monotonic(), None
                 self._connected.set()
@@ -199,11 +216,17 @@ class Link:
                     task.cancel()
                 await asyncio.gather(closed, *senders, return_exceptions=True)
 
-    async def _subscribe(self, client: aiomqtt.Client) -> None:
-        for topic in self._subscriptions:
-            (granted,) = await client.subscribe(topic, _QOS)
-            if granted not in (0, 1, 2):
-                raise aiomqtt.MqttError(f"the broker refused the subscription to {topic}")
+    async def _follow_subscriptions(self, client: aiomqtt.Client, standing: Sequence[str]) -> None:
+        while True:
+            await self._resubscribed.wait()
+            self._resubscribed.clear()
+            before, standing = set(standing), self._subscriptions
+            added = [topic for topic in standing if topic not in before]
+            # Both go out at once, as the broker's answers wait behind any backlog.
+            changes = [_subscribe(client, added, math.inf)]
+            if dropped := list(before.difference(standing)):
+                changes.append(client.unsubscribe(dropped, timeout=math.inf))
+            await asyncio.gather(*changes)
 
     async def _send(self, client: aiomqtt.Client) -> None:
         while True:

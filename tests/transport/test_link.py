@@ -37,6 +37,17 @@ async def test_messages_arrive_in_order_and_the_farewell_comes_last(url):
     assert payloads == [b"%d" % number for number in range(300)] + [b"bye"]
 
 
+async def test_new_subscriptions_replace_the_old(url):
+    async with running(url, subscriptions=["a/+", "kept"]) as link:
+        link.publish("new", b"retained", retain=True)
+        await link.flush()
+        link.resubscribe(["a/1", "kept", "new"])
+        assert (await link.messages.get()).topic == "new"
+        for topic in ["a/2", "a/1", "kept"]:
+            link.publish(topic, b"after")
+        assert [(await link.messages.get()).topic for _ in range(2)] == ["a/1", "kept"]
+
+
 async def test_subscriptions_stand_again_after_a_restart(mosquitto):
     async with running(mosquitto.url, subscriptions=["a"]) as link:
         mosquitto.kill()

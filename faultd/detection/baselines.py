@@ -97,6 +97,13 @@ class Baselines:
                 self.window(measurement)[probe, slot] = column
         self.use[probe, slot] = use
 
+    def absent(self, probes: Indices) -> Mask:
+        """(probes, measurements): no sample in the window has it."""
+        absent = np.ones((len(probes), len(self._tables.names)), bool)
+        for measurement, window in self.windows.items():
+            absent[:, measurement] = np.isnan(window[probes]).all(axis=1)
+        return absent
+
     def count_packets(self, block: Block, taught: Mask) -> None:
         counted = taught & (block.sent > 0)
         self.lost[block.probes] += block.lost.sum(axis=0, where=counted)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Codes, Floats, Indices, Mask
-from faultd.detection.baselines import BARRED, HELD, TAUGHT, Baselines
+from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
 from faultd.detection.blocks import REFRESH_EVERY, Block, blocks, carried, previous
-from faultd.detection.evidence import FIXED_TESTS, LOSS, RTT, Evidence, ModelTables, weigh
+from faultd.detection.evidence import FIXED_TESTS, LIMIT, LOSS, RTT, Evidence, ModelTables, weigh
 from faultd.detection.model import DELAYS, Model, default_model
 from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
@@ -92,7 +92,8 @@ class Detector:
     def recent(self, probe: int) -> list[RecentSample]:
         """The probe's last samples, oldest first."""
         rtt_ring_ms = self.baselines.window(0)[probe].astype(np.float64)
-        return self._recent.read(probe, int(self._seen[probe]), rtt_ring_ms)
+        seen, last_s = int(self._seen[probe]), float(self._last_time_s[probe])
+        return self._recent.read(probe, seen, last_s, rtt_ring_ms)
 
     def _test(self, block: Block, outcome: Outcome) -> None:
         probes = block.probes
@@ -126,7 +127,7 @@ class Detector:
             recovering = (~path.failing | (evidence.steps.to_pass > 0)).all(axis=2)
             undecided = np.where(failing, recovering, rising)
         self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
-        self._remember(block, evidence, start, path, verdict)
+        self._remember(block, evidence, start, path, verdict, gap_s)
 
         outcome.against_loss[block.position] = evidence.against_loss
         outcome.against_delay[block.position] = evidence.against_delay
@@ -183,6 +184,7 @@ class Detector:
         start: Progress,
         path: Progress,
         verdict: Indices,
+        gap_s: Floats,
     ) -> None:
         probes = block.probes
         real = block.position >= 0
@@ -204,7 +206,7 @@ class Detector:
         self._recent.store(
             probe,
             number,
-            time_s=block.time_s[real],
+            gap_s=gap_s[real],
             loss_ratio=loss_ratio[real],
             statistic=statistic[real],
             verdict=verdict[real],
@@ -237,6 +239,8 @@ class Detector:
         self.baselines.refresh(ready, self._seen[ready])
         self._refreshed_s[ready] = self._last_time_s[ready]
         self.baselines.fade_losses(probes)
+        if failing[:, LIMIT:].any():
+            self._end_unmeasured(probes[~failing[:, LOSS]])
         self.baselines.refresh_loss(probes[statistic[:, LOSS] < WORTH_CONFIRMING])
 
         # A fault that is on its way to recovery is not a new level.
@@ -245,6 +249,13 @@ class Detector:
         if due.any():
             able = self.baselines.adopt(probes[due], self._seen[probes[due]], failing[due, RTT:])
             self._close_as_level_change(probes[due][able], last_sample[due][able], outcome)
+
+    def _end_unmeasured(self, probes: Indices) -> None:
+        """A test whose measurement is no longer sent could never recover. Its next step will."""
+        probes = probes[self._seen[probes] >= WINDOW]
+        absent = self.baselines.absent(probes)
+        ended = np.column_stack([absent[:, 0], absent]) & self._tests.failing[probes, LIMIT:]
+        self._tests.total[probes, LIMIT:] += ended
 
     def _close_as_level_change(self, probes: Indices, samples: Indices, outcome: Outcome) -> None:
         for part in self._tests:

@@ -8,8 +8,8 @@ from faultd.arrays import Floats, Indices
 from faultd.detection.samples import Verdict
 
 RECENT_SAMPLES = 50
-# Round-trip times are not here, as the baselines' window has them.
-_ENTRY = np.dtype([("time_s", "f8"), ("loss_ratio", "f2"), ("statistic", "f2"), ("verdict", "i1")])
+# Round-trip times are in the baselines' window. A gap needs half the bytes of a time.
+_ENTRY = np.dtype([("gap_s", "f4"), ("loss_ratio", "f2"), ("statistic", "f2"), ("verdict", "i1")])
 
 
 class RecentSample(NamedTuple):
@@ -31,11 +31,15 @@ class RecentRing:
             entries[name] = column
         self.entries[probe, number % RECENT_SAMPLES] = entries
 
-    def read(self, probe: int, seen: int, rtt_ring_ms: Floats) -> list[RecentSample]:
+    def read(self, probe: int, seen: int, last_s: float, rtt_ring_ms: Floats) -> list[RecentSample]:
         number = np.arange(max(seen - RECENT_SAMPLES, 0), seen)
-        rtts_ms = rtt_ring_ms[number % len(rtt_ring_ms)].tolist()
-        kept = self.entries[probe, number % RECENT_SAMPLES].tolist()
-        return [
-            RecentSample(time_s, rtt_ms, loss_ratio, statistic, Verdict(verdict))
-            for (time_s, loss_ratio, statistic, verdict), rtt_ms in zip(kept, rtts_ms, strict=True)
-        ]
+        kept = self.entries[probe, number % RECENT_SAMPLES]
+        since_first_s = np.append(0.0, kept["gap_s"][1:]).cumsum()[: len(kept)]
+        columns = (
+            last_s - (since_first_s[-1:] - since_first_s),
+            rtt_ring_ms[number % len(rtt_ring_ms)],
+            kept["loss_ratio"],
+            kept["statistic"],
+        )
+        verdicts = map(Verdict, kept["verdict"].tolist())
+        return list(map(RecentSample, *(column.tolist() for column in columns), verdicts))

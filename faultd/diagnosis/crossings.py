@@ -29,20 +29,20 @@ class Lines:
 
     def __init__(self, matrix: "sparse.csr_array[np.int8] | sparse.csc_array[np.int8]") -> None:
         self._starts = matrix.indptr.astype(np.intp)
-        self._others = matrix.indices.astype(np.intp)
+        self._others = matrix.indices.astype(np.int32)  # widened when read
         self._levels = matrix.data
         self.lengths: Indices = np.diff(self._starts)
 
     def one(self, line: int) -> tuple[Indices, Codes]:
         span = slice(self._starts[line], self._starts[line + 1])
-        return self._others[span], self._levels[span]
+        return self._others[span].astype(np.intp), self._levels[span]
 
     def many(self, lines: Indices) -> Entries:
         lengths = self.lengths[lines]
         owner = np.arange(len(lines)).repeat(lengths)
         shifts = self._starts[lines] - lengths.cumsum() + lengths
         places = np.arange(len(owner)) + shifts[owner]
-        return Entries(owner, self._others[places], self._levels[places])
+        return Entries(owner, self._others[places].astype(np.intp), self._levels[places])
 
 
 class Crossings:

@@ -47,6 +47,15 @@ def test_a_steady_fault_is_one_alarm_and_one_recovery(rng, gap_s):
     assert samples_until(repair, HEALTHY) <= 8
 
 
+@pytest.mark.parametrize(("limit_ms", "reason"), [(np.nan, "latency"), (25.0, "limit")])
+def test_an_alarm_ends_when_its_measurement_is_no_longer_sent(rng, limit_ms, reason):
+    detector = learned(rng, max_rtt_ms=np.array([limit_ms]), adopt_level_after_s=np.inf)
+    assert story(detector.update(batch(noisy(rng, 20) + 8)))[-1] == ("failing", reason)
+    untimed = detector.update(batch([np.nan] * 200, start_s=1200, sent=1, received=1))
+    assert story(untimed) == [("healthy", reason)]
+    assert 120 <= samples_until(untimed, HEALTHY) <= 140
+
+
 def test_a_lone_spike_of_any_size_is_no_alarm(rng):
     rtt_ms = np.full(60, 20.0)
     rtt_ms[5] = 1e9

@@ -2,16 +2,18 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from faultd.cli.terminal import counted, printable, table
+from faultd.detection.model import Model
 from faultd.diagnosis.diagnosis import Diagnosis
 from faultd.diagnosis.planned_work import excused_probes
-from faultd.errors import InputError
+from faultd.errors import InputError, did_you_mean
 from faultd.loading import load_topology
-from faultd.replay.verdicts import final_verdicts
+from faultd.replay.verdicts import final_verdicts, load_model
 from faultd.topology.model import Topology
 
 _REPORT_VERSION = 1
@@ -24,6 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("topology", metavar="TOPOLOGY", help="a YAML or JSON topology file")
     parser.add_argument("results", metavar="RESULTS", help="results, as JSON Lines or CSV")
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="a model from `faultd train`, for the probes that name it or else for all others",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         diagnosis = Diagnosis(topology)
     except InputError as problem:
         raise InputError(f"{arguments.topology}: {problem}") from None
-    verdicts = final_verdicts(arguments.results, topology)
+    verdicts = final_verdicts(arguments.results, topology, _models(arguments.model, topology))
     try:
         for probe, failed in verdicts.items():
             diagnosis.observe(probe, failed)
@@ -41,6 +50,22 @@ def run(arguments: argparse.Namespace) -> int:
     report = _report(topology, diagnosis, verdicts)
     print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
     return 0
+
+
+def _models(given: list[str], topology: Topology) -> dict[str, Model]:
+    named = {probe.model for probe in topology.probes if probe.model} - {"default"}
+    models = {}
+    for text in given:
+        name, file = text.split("=", 1) if "=" in text else ("default", text)
+        if name not in {*named, "default"}:
+            raise InputError(
+                f"--model: no probe names the model {name!r}{did_you_mean(name, named)}"
+            )
+        models[name] = load_model(file)
+    for name in sorted(named - models.keys()):
+        words = f"The default model stands in for {name!r}; give it with --model {name}=FILE."
+        print(printable(words), file=sys.stderr)
+    return models
 
 
 def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool]) -> dict[str, Any]:

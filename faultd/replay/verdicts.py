@@ -1,13 +1,14 @@
 """The verdicts that the detector reaches on a recording."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from faultd.arrays import Floats
 from faultd.detection.detector import Detector
-from faultd.detection.model import Model, parse_model
+from faultd.detection.model import Model, default_model, parse_model
 from faultd.detection.samples import Verdict
 from faultd.files import read_text
 from faultd.replay.recording import Recording, load_recording
@@ -30,11 +31,26 @@ def limits_ms(recording: Recording, topology: "Topology | None") -> Floats:
 
 
 def final_verdicts(
-    results_path: str | os.PathLike[str], topology: "Topology | None" = None
+    results_path: str | os.PathLike[str],
+    topology: "Topology | None" = None,
+    models: Mapping[str, Model] | None = None,
 ) -> dict[str, bool]:
-    """Whether each probe is failing at the end of the file. Undecided probes are left out."""
-    recording = load_recording([results_path])
-    detector = Detector(len(recording.probe_ids), max_rtt_ms=limits_ms(recording, topology))
+    """Whether each probe is failing at the end of the file. Undecided probes are left out.
+
+    A probe is judged by the model that it names, if that is among `models`, or else by `default`.
+    """
+    known = {"default": default_model(), **(models or {})}
+    metrics = sorted({name for model in known.values() for name in model.metric_names})
+    recording = load_recording([results_path], metrics)
+    names = list(known)
+    probes = topology.probes if topology else ()
+    position = {probe.id: names.index(probe.model) for probe in probes if probe.model in known}
+    detector = Detector(
+        len(recording.probe_ids),
+        models=list(known.values()),
+        model_of_probe=np.array([position.get(id_, 0) for id_ in recording.probe_ids], np.intp),
+        max_rtt_ms=limits_ms(recording, topology),
+    )
     detector.update(recording.samples)
     return {
         probe_id: verdict == Verdict.FAILING

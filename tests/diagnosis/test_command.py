@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from faultd.cli.main import main
@@ -84,3 +85,24 @@ def test_the_example_in_the_manual(diagnose):
     results = manual.split("<<'END'\n")[1].split("END\n")[0]
     _, out, _ = diagnose(results, topology=(TOPOLOGIES / "services.yaml").read_text())
     assert out in manual
+
+
+def test_a_probe_is_judged_by_the_model_that_it_names(diagnose, tmp_path):
+    def readings(volts):
+        return "\n".join(json.dumps({"probe": "psu", "metrics": {"volts": v}}) for v in volts)
+
+    healthy = np.random.default_rng(1).normal(48, 0.1, 1000).tolist()
+    (tmp_path / "healthy.jsonl").write_text(readings(healthy))
+    model = tmp_path / "power.json"
+    assert main(["train", f"{tmp_path}/healthy.jsonl", "--period", "60", "-o", str(model)]) == 0
+    topology = (
+        "{version: 1, components: [{id: rack}], probes: [{id: psu, path: [rack], model: dc}]}"
+    )
+    sag = readings(healthy[:60] + [40] * 10)
+
+    assert "Fault (" in diagnose(sag, f"--model=dc={model}", topology=topology)[1]
+    _, out, errors = diagnose(sag, topology=topology)
+    assert "Fault (" not in out
+    assert "--model dc=FILE" in errors
+    code, _, errors = diagnose(sag, f"--model=ac={model}", topology=topology)
+    assert (code, "no probe names the model 'ac'" in errors) == (2, True)

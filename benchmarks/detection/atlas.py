@@ -122,11 +122,12 @@ def detector_settings(cases, training_traces):
         model = with_thresholds(fitted, {"delay": threshold, "loss": fitted.loss_threshold})
         warm, struck = Detector(count, models=[model]), Detector(kinds * count, models=[model])
         warm.update(as_samples(cases.trials[:, :HISTORY]))
+        early = warm.verdict == Verdict.FAILING
         struck.take_over(warm, np.arange(kinds * count), np.tile(np.arange(count), kinds))
         verdicts = struck.update(as_samples(cases.faults.reshape(-1, FAULT), first=HISTORY)).verdict
         alarmed = verdicts.reshape(cases.faults.shape) == Verdict.FAILING
         starts = detector_starts(model, cases.quiet)
-        tally = cases.tally(starts, alarmed, warm.verdict == Verdict.FAILING)
+        tally = cases.tally(starts, alarmed, early)
         yield Setting(tally, lambda stream, model=model: detector_starts(model, [stream]))
 
 

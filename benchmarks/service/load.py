@@ -93,6 +93,7 @@ def main():
     parser.add_argument("--rate", type=int, default=50_000, help="results a second")
     parser.add_argument("--seconds", type=int, default=70, help="enough to learn the baselines")
     parser.add_argument("--cuts", type=int, default=5)
+    parser.add_argument("--reloads", type=int, default=5)
     options = parser.parse_args()
     topology = network_of(options.probes)
     with running(topology) as daemon, Senders(daemon.broker, topology) as senders:
@@ -111,10 +112,15 @@ def main():
         }
         rows.append(sustain(daemon, senders, 2 * options.rate, options.seconds / 6))
         facts["Peak with the backlog of twice the rate, MB"] = round(peak_memory_mb(daemon))
-        began_s = time.monotonic()
-        daemon.reload()
-        facts["Reload, s"] = round(time.monotonic() - began_s, 1)
-        facts["Peak with the reload, MB"] = round(peak_memory_mb(daemon))
+        reloads_s, peaks_mb = [], []
+        for _ in range(options.reloads):
+            began_s = time.monotonic()
+            daemon.reload()
+            reloads_s.append(f"{time.monotonic() - began_s:.1f}")
+            senders.stream(options.rate / 2, 5)
+            peaks_mb.append(f"{peak_memory_mb(daemon):.0f}")
+        facts["Reloads, s"] = ", ".join(reloads_s)
+        facts["Peak after each reload, MB"] = ", ".join(peaks_mb)
         state_bytes = (daemon.settings["state_dir"] / "state.db").stat().st_size
         facts["State file, MB"] = round(state_bytes / 1e6)
     print(f"{len(senders.network.topology.probes):,} probes, in batches of {BATCH}\n")

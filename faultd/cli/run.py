@@ -2,8 +2,10 @@
 
 import argparse
 import asyncio
+import ctypes
 import gc
 import os
+import platform
 import signal
 from functools import partial
 from pathlib import Path
@@ -19,6 +21,7 @@ from faultd.service.settings import Settings
 from faultd.transport.logs import set_up_logging
 from faultd.transport.systemd import notify
 
+_M_ARENA_MAX = -8  # from malloc.h
 _FLAGS = (
     "topology",
     "broker",
@@ -62,6 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     set_up_logging(settings.log_level, settings.log_format)
     _warn_of_misspelt_variables()
+    _share_one_heap()
     asyncio.run(_serve(settings, arguments))
     return 0
 
@@ -73,6 +77,12 @@ def _warn_of_misspelt_variables() -> None:
         if variable.startswith("FAULTD_") and (name := variable[len("FAULTD_") :]) not in known:
             hint = did_you_mean(name, known).replace("'", "'FAULTD_", 1)
             structlog.get_logger().warning(f"ignored an unknown variable{hint}", variable=variable)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and what a reload's thread frees would serve no other."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 async def _serve(settings: Settings, arguments: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.blocks import REFRESH_EVERY, Block
 from faultd.detection.evidence import ModelTables, directed
+from faultd.detection.rings import Move
 
 WINDOW = 120
 FIRST_BASELINE_AFTER = 30
@@ -75,7 +76,7 @@ class Baselines:
         self.standing_loss = np.full(probes, _PRIOR_LOST / _PRIOR_SENT, np.float32)
         # Rings: a probe's nth sample is at n % WINDOW.
         self.windows: dict[int, NDArray[np.float32]] = {}
-        self.use = np.full((probes, WINDOW), BARRED, np.int8)
+        self.use = np.zeros((probes, WINDOW), np.int8)  # BARRED; zeros cost nothing until written
 
     def window(self, measurement: int) -> NDArray[np.float32]:
         """Made on first use, so that a measurement which nobody sends costs nothing."""
@@ -154,11 +155,12 @@ class Baselines:
         self.use[probes] = np.where(held, TAUGHT, BARRED)
         return able
 
-    def take_samples_from(self, other: Self, probes: Indices, from_probes: Indices) -> None:
-        self.use[probes] = other.use[from_probes]
+    def take_samples_from(self, other: Self, move: Move) -> None:
+        self.use = move.apply(other.use, BARRED)
         for theirs, window in other.windows.items():
             if (name := other._tables.names[theirs]) in self._tables.names:
-                self.window(self._tables.names.index(name))[probes] = window[from_probes]
+                self.windows[self._tables.names.index(name)] = move.apply(window, np.nan)
+        self.windows = dict(sorted(self.windows.items()))
 
     def _take_improvement(self, measurement: int, probes: Indices, seen: Indices) -> None:
         """Drop the samples of a worse level. They would pass for a spread as wide as the step."""

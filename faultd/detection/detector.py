@@ -14,10 +14,10 @@ from faultd.detection.model import DELAYS, Model, default_model
 from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
 from faultd.detection.restarted import HEAD_START, WORTH_CONFIRMING, Progress, advance
+from faultd.detection.rings import Move
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
-_COPIED_AT_ONCE = 5_000  # probes; keeps a reload's temporary arrays small
 _LONGEST_REFRESH_WAIT_S = 1_800.0
 _LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
 _HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
@@ -323,16 +323,16 @@ class Detector:
         self._derive_verdicts(probes)
 
     def take_over(self, other: Self, probes: Indices, from_probes: Indices) -> None:
-        """The whole state of another detector's probes, whose models may differ."""
+        """The whole state of another detector's probes, whose models may differ. It is spent."""
         self.restore_state(probes, other.export_state()[from_probes])
         self._seen[probes] = other._seen[from_probes]
         self._last_time_s[probes] = other._last_time_s[from_probes]
         self._last_excess[probes] = other._last_excess[from_probes]
         self._refreshed_s[probes] = other._refreshed_s[from_probes]
-        for start in range(0, len(probes), _COPIED_AT_ONCE):
-            mine, theirs = (both[start : start + _COPIED_AT_ONCE] for both in (probes, from_probes))
-            self._recent.entries[mine] = other._recent.entries[theirs]
-            self.baselines.take_samples_from(other.baselines, mine, theirs)
+        move = Move(len(self.verdict), probes, from_probes)
+        self._recent.entries = move.apply(other._recent.entries, 0)
+        self.baselines.take_samples_from(other.baselines, move)
+        del other._recent, other.baselines  # it must not write to what are now our rings
 
 
 def _off_level(tests: Progress) -> Mask:

@@ -158,7 +158,7 @@ class Monitor:
     def reconfigured(
         self, topology: Topology, policy: Policy, models: Mapping[str, Model] = _NO_MODELS
     ) -> "Monitor":
-        """A new monitor that carries on from this one, which stays usable if that fails."""
+        """A new monitor that takes this one's place. After an `InputError`, this one carries on."""
         new = Monitor(topology, policy, Instant(self._now_s - self._origin_s, self._now_s), models)
         self._absorb()
         here, there = saved.same_probes(new._keys, self._keys)

@@ -91,8 +91,9 @@ class Watch:
         self.presence.take_over(other.presence)
         self.streams.take_over(other.streams, probes, from_probes)
         self.evidence.take_over(other.evidence, probes, from_probes)
-        moved = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
-        self.notes = {moved[probe]: note for probe, note in other.notes.items() if probe in moved}
+        noted = np.isin(from_probes, list(other.notes))
+        moved = zip(probes[noted].tolist(), from_probes[noted].tolist(), strict=True)
+        self.notes = {probe: other.notes[former] for probe, former in moved}
 
     def set_faults(self, opened: set[int], standing: set[int]) -> None:
         """A fault that may be over accounts for no new failure: its return is a new onset."""

@@ -80,7 +80,7 @@ class _Builder:
         listed_shares = self._with_routes(self._listed_paths())
         meshes = [self._mesh_probes(agent, planned) for agent, planned in plans]
         probes = (*chain.from_iterable(probes for probes, _ in meshes), *listed)
-        blocks = [*(shares for _, shares in meshes), listed_shares]
+        blocks = [*(shares for _, shares in meshes), _compact(listed_shares)]
         shares = sparse.csr_array(sparse.vstack(blocks, format="csr"))
         shares.sort_indices()
         if not probes:
@@ -88,10 +88,7 @@ class _Builder:
         return Topology(
             tuple(inventory.components),
             probes,
-            sparse.csr_array(
-                (shares.data, shares.indices.astype(np.int32), shares.indptr.astype(np.int32)),
-                shape=shares.shape,
-            ),
+            _compact(shares),
             tuple(inventory.nodes),
             tuple(inventory.links),
             self._agents(listed),
@@ -205,7 +202,7 @@ class _Builder:
             _probe(each.id, agent.id, each.entry.kind, each.target, each.params, each.entry)
             for each in planned
         ]
-        return probes, shares
+        return probes, _compact(shares)
 
     def _routes(self, agent: str, nodes: list[str]) -> sparse.csr_array:
         """(nodes, components): the round trip from an agent, or nothing if there is no way."""
@@ -245,6 +242,14 @@ class _Builder:
                 )
         self._warnings += [f"{pair} are two agents" for pair in lookalikes(others)]
         return (*declared.values(), *map(Agent, others))
+
+
+def _compact(shares: sparse.csr_array) -> sparse.csr_array:
+    """With 32-bit indices, which the limits on size allow."""
+    indices, starts = (
+        part.astype(np.int32, copy=False) for part in (shares.indices, shares.indptr)
+    )
+    return sparse.csr_array((shares.data, indices, starts), shape=shares.shape)
 
 
 def _probe(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -297,13 +299,28 @@ class TestState:
         after.restore_state(np.array([0]), before.export_state())
         assert after.verdict[0] == HEALTHY
 
-    def test_a_reload_carries_on_exactly(self, rng):
+    @pytest.mark.parametrize(("kept", "count"), [(12, 12), (12, 40), (5, 5), (5, 9)])
+    def test_a_reload_carries_on_exactly_wherever_the_probes_move(self, rng, kept, count):
         samples = eventful(rng)
         first, rest = samples.take(slice(1_700)), samples.take(slice(1_700, None))
-        old, new = Detector(12), Detector(12)
+        old, unbroken, new = Detector(12), Detector(12), Detector(count)
         old.update(first)
-        new.take_over(old, np.arange(12), np.arange(12))
-        assert (new.update(rest).verdict == old.update(rest).verdict).all()
+        unbroken.update(first)
+        here, there = rng.permutation(count)[:kept], rng.permutation(12)[:kept]
+        new.take_over(old, here, there)
+
+        for mine, theirs in zip(here, there, strict=True):
+            np.testing.assert_equal(new.recent(mine), unbroken.recent(theirs))
+        added = np.setdiff1d(np.arange(count), here)
+        assert np.isnan(new.baselines.window(0)[added]).all()
+        assert not new.baselines.use[added].any()
+
+        place = np.zeros(12, np.intp)
+        place[there] = here
+        rest = rest.take(np.flatnonzero(np.isin(rest.probe, there)))
+        moved = replace(rest, probe=place[rest.probe])
+        assert (new.update(moved).verdict == unbroken.update(rest).verdict).all()
+        np.testing.assert_array_equal(new.baseline_ms[here], unbroken.baseline_ms[there])
 
     def test_recent_samples_are_the_last_ones_in_order(self, rng):
         detector = learned(rng)

@@ -6,6 +6,7 @@ import pytest
 from faultd import InputError
 from faultd.monitor.monitor import Monitor
 from faultd.monitor.policy import Policy
+from faultd.protocol.results import Result
 from tests.support.networks import geant_with, with_paths
 from tests.support.timeline import Timeline
 
@@ -70,6 +71,14 @@ def test_only_probes_whose_route_changed_lose_their_baseline(site):
     rerouted = site.topology.crossing(site.topology.component_index["DE--NL"])
     reload(site, geant_with({"DE--NL": "drained"}))
     assert set(np.isnan(site.snapshot.probes.baseline_ms).nonzero()[0]) == set(rerouted)
+
+
+def test_a_note_stays_with_its_probe_when_a_reload_moves_it():
+    site = Timeline(with_paths({"gone": "a", "plain": "b", "kept": "c"}))
+    site.send("me", [Result("gone", error="no route"), Result("kept", error="no permission")])
+    site.run(1)
+    reload(site, with_paths({"kept": "c", "new": "d", "plain": "b"}))
+    assert site.snapshot.probes.notes == {0: "no permission"}
 
 
 def test_a_fault_whose_component_is_gone_closes_as_removed(slow_site):

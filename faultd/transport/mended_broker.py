@@ -83,16 +83,7 @@ class MendedBroker(Broker):  # type: ignore[misc]
         # [3.1.2-24] A client that falls silent is dropped, and so its will is published.
         session.keep_alive = math.ceil(_KEEPALIVE_GRACE * session.keep_alive)
         handler.handle_read_timeout = writer.hang_up
-        wait_disconnect = handler.wait_disconnect
-
-        async def wait_disconnect_and_delivery() -> Any:
-            """amqtt would discard what a client published just before it left."""
-            packet = await wait_disconnect()
-            while not session.delivered_message_queue.empty():  # noqa: ASYNC110 (it has no event)
-                await asyncio.sleep(_LOOK_AGAIN_S)
-            return packet
-
-        handler.wait_disconnect = wait_disconnect_and_delivery
+        _deliver_before_leaving(handler, session.delivered_message_queue)
         return handler, session
 
     async def _delete_session(self, client_id: str) -> None:
@@ -109,3 +100,25 @@ class MendedBroker(Broker):  # type: ignore[misc]
         """[3.3.1-6] amqtt offers each new client what is retained for anyone's subscription."""
         if any(each is session for each, _ in self._subscriptions.get(subscription[0], ())):
             await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
+def _deliver_before_leaving(handler: Any, published: asyncio.Queue[Any]) -> None:
+    """amqtt would discard what a client published just before it left, or send its will first."""
+    wait_disconnect, next_message = handler.wait_disconnect, handler.mqtt_deliver_next_message
+    is_delivering = False
+
+    async def next_message_to_deliver() -> Any:
+        nonlocal is_delivering
+        is_delivering = False  # the broker asks again only when it has passed the last one on
+        message = await next_message()
+        is_delivering = True
+        return message
+
+    async def wait_disconnect_and_delivery() -> Any:
+        packet = await wait_disconnect()
+        while is_delivering or not published.empty():  # noqa: ASYNC110 (the queue has no event)
+            await asyncio.sleep(_LOOK_AGAIN_S)
+        return packet
+
+    handler.mqtt_deliver_next_message = next_message_to_deliver
+    handler.wait_disconnect = wait_disconnect_and_delivery

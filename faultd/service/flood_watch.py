@@ -8,6 +8,7 @@ BEHIND_S = 0.5  # of lag at the broker
 _WINDOW_S = 0.5
 _LOUD_PER_S, _LOUD_SHARE = 200, 0.2
 _CALM_FOR_S = 10.0
+_STALL_S = 2.0  # a window this long was not spent listening, so a flood may be waiting unread
 _MAX_TOPICS = 20_000  # anyone can invent them
 
 
@@ -33,7 +34,7 @@ class FloodWatch:
         if len(self._heard) < _MAX_TOPICS:
             self._heard.update(counts)
         least = _LOUD_PER_S * span_s
-        if sum(counts[topic] for topic in self.loud) >= least:
+        if span_s > _STALL_S or sum(counts[topic] for topic in self.loud) >= least:
             self._loud_at_s = now_s
         if lag_s > BEHIND_S:
             least = max(least, _LOUD_SHARE * counts.total())

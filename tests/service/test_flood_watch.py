@@ -49,3 +49,11 @@ def test_a_flood_lasts_until_its_sender_has_calmed_down():
     assert not seconds.go_by(9, a=20, b=20)
     assert seconds.go_by(3, a=20, b=20) == 1
     assert not seconds.watch.loud
+
+
+def test_a_stall_is_not_taken_for_calm():
+    seconds = Seconds()
+    seconds.go_by(lag_s=2, a=5000, b=20)
+    seconds.now_s += 60
+    assert not seconds.go_by(9, b=20)
+    assert seconds.go_by(3, b=20) == 1

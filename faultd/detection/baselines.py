@@ -81,9 +81,12 @@ class Baselines:
     def window(self, measurement: int) -> NDArray[np.float32]:
         """Made on first use, so that a measurement which nobody sends costs nothing."""
         if measurement not in self.windows:
-            self.windows[measurement] = np.full(self.use.shape, np.nan, np.float32)
-            self.windows = dict(sorted(self.windows.items()))  # jitter's floor needs rtt's spread
+            self._add_window(measurement, np.full(self.use.shape, np.nan, np.float32))
         return self.windows[measurement]
+
+    def _add_window(self, measurement: int, ring: NDArray[np.float32]) -> None:
+        self.windows[measurement] = ring
+        self.windows = dict(sorted(self.windows.items()))  # jitter's floor needs rtt's spread
 
     def excess(self, block: Block) -> Floats:
         """(rows, probes, measurements): spreads to the bad side of the level."""
@@ -159,8 +162,7 @@ class Baselines:
         self.use = move.apply(other.use, BARRED)
         for theirs, window in other.windows.items():
             if (name := other._tables.names[theirs]) in self._tables.names:
-                self.windows[self._tables.names.index(name)] = move.apply(window, np.nan)
-        self.windows = dict(sorted(self.windows.items()))
+                self._add_window(self._tables.names.index(name), move.apply(window, np.nan))
 
     def _take_improvement(self, measurement: int, probes: Indices, seen: Indices) -> None:
         """Drop the samples of a worse level. They would pass for a spread as wide as the step."""

@@ -251,7 +251,7 @@ class Detector:
             self._close_as_level_change(probes[due][able], last_sample[due][able], outcome)
 
     def _end_unmeasured(self, probes: Indices) -> None:
-        """A test whose measurement is no longer sent could never recover. Its next step will."""
+        """A test needs samples to recover. With none in the window, it passes at its next step."""
         probes = probes[self._seen[probes] >= WINDOW]
         absent = self.baselines.absent(probes)
         ended = np.column_stack([absent[:, 0], absent]) & self._tests.failing[probes, LIMIT:]

@@ -37,6 +37,17 @@ def ask_for_arrival_times(sock: socket.socket) -> None:
     sock.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
 
 
+def keep_stamping_arrivals() -> socket.socket:
+    """A socket that receives nothing. While it is open, the kernel stamps every arrival.
+
+    Linux starts a moment after the first socket asks, and stops when the last one closes. A packet
+    that comes in that moment, as a probe's first reply may, gets the time at which it is read.
+    """
+    sock = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    ask_for_arrival_times(sock)
+    return sock
+
+
 def arrival_unix_ns(control: Sequence[ControlMessage]) -> int | None:
     """When the kernel got the packet, however long it then waited for this process."""
     for level, kind, data in control:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from faultd.agent import tracer
+from faultd.agent import linux, tracer
 from faultd.agent.budget import Budget
 from faultd.agent.configuration import Configuration
 from faultd.agent.job import MAX_WAIT_S, Job, Resources
@@ -34,8 +34,10 @@ class Runner:
         settings = configuration.settings
         self.resources = Resources(configuration, Budget(settings.max_packets_per_s))
         self._turns = asyncio.Semaphore(settings.max_concurrent)
+        self._stamping = linux.keep_stamping_arrivals()
 
     def close(self) -> None:
+        self._stamping.close()
         self.resources.resolver.shutdown(wait=False, cancel_futures=True)
 
     async def probe(self, request: Request) -> Result:

@@ -25,7 +25,15 @@ class Prober:
 def prober(monkeypatch):
     """Called with settings, it gives a function that runs one probe."""
     monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # the system's take long to load
-    return Prober
+    made = []
+
+    def make(*args, **settings):
+        made.append(Prober(*args, **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.runner.close()
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ import dns.rcode
 import pytest
 from aiohttp import web
 
-from tests.support.processes import Process, free_port, program, wait_for_port
+from tests.support.processes import Process, free_port, program, wait_for_port, wait_until
 
 LOOPBACKS = ["127.0.0.1", "::1"]
 PATIENT = {"timeout_s": 20}
@@ -185,7 +185,19 @@ async def test_https_verifies_the_name_that_it_was_given(prober, web_server, nam
     assert (stranger.ok, "self-signed" in stranger.detail) == (False, True)
 
 
+def kernel_stamps_arrivals():
+    """Reads a packet's stamp without asking for stamps to be made, which would turn them on."""
+    so_timestamping, report_software_stamps = 37, 1 << 4
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
+        sock.setsockopt(socket.SOL_SOCKET, so_timestamping, report_software_stamps)
+        sock.bind(("127.0.0.1", 0))
+        sock.sendto(b"x", sock.getsockname())
+        return bool(sock.recvmsg(1, 512)[1])
+
+
 async def test_a_stall_of_the_agent_is_neither_delay_nor_loss(prober):
+    probe = prober()
+    wait_until(kernel_stamps_arrivals, "stamps on packets before the first probe", timeout_s=10)
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))
         answered_ms = None
@@ -198,7 +210,7 @@ async def test_a_stall_of_the_agent_is_neither_delay_nor_loss(prober):
             time.sleep(0.5)
 
         asyncio.get_running_loop().add_reader(server, answer_and_stall)
-        probe, start_s = prober(), time.monotonic()
+        start_s = time.monotonic()
         result = await probe("dns", "127.0.0.1", 1, port=server.getsockname()[1], timeout_s=0.3)
         asyncio.get_running_loop().remove_reader(server)
     assert result.received == 1

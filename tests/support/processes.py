@@ -9,6 +9,8 @@ import time
 
 FAULTD = [sys.executable, "-m", "faultd"]
 
+_ports_given = set()
+
 
 def program(name):
     """The program's path, or a skip of the test that needs it."""
@@ -21,9 +23,14 @@ def program(name):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """Never the same one twice: the kernel may offer a port again until its taker has bound it."""
+    while True:
+        with socket.socket() as listener:
+            listener.bind(("127.0.0.1", 0))
+            port = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 def wait_until(condition, what, timeout_s=60):

@@ -1,6 +1,7 @@
 """A verdict for each probe, from its samples as they come. It has no clock of its own."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
 from faultd.detection.restarted import HEAD_START, WORTH_CONFIRMING, Progress, advance
 from faultd.detection.rings import Move
+from faultd.detection.rows import pack_rows
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
@@ -62,7 +64,8 @@ class Detector:
 
     @property
     def has_baseline(self) -> Mask:
-        return np.asarray(~np.isnan(self.baselines.level).all(axis=1))
+        # Column by column: `any` along so short an axis takes eight times as long.
+        return np.asarray(reduce(np.logical_or, ~np.isnan(self.baselines.level).T))
 
     @property
     def baseline_ms(self) -> Floats:
@@ -303,11 +306,8 @@ class Detector:
     def export_state(self) -> NDArray[np.void]:
         """One row a probe: its baselines, tests and verdict, without the samples behind them."""
         columns = self._lasting()
-        narrow = [(name, "f4" if c.dtype == "f8" else c.dtype) for name, c in columns.items()]
-        rows = np.empty(len(self.verdict), narrow)
-        for name, column in columns.items():
-            rows[name] = column
-        return rows
+        narrowed = {name: c.astype(np.float32) for name, c in columns.items() if c.dtype == "f8"}
+        return pack_rows(columns | narrowed)
 
     def restore_state(self, probes: Indices, rows: NDArray[np.void]) -> None:
         """Fields that these models do not use are ignored, and missing ones start afresh."""

@@ -12,7 +12,7 @@ from faultd.protocol.results import Result
 
 def column(results: Sequence[Result], key: str) -> Floats:
     """One key of every result, with NaN where it was not given."""
-    return np.array(list(map(attrgetter(key), results)), np.float64)
+    return np.fromiter(map(attrgetter(key), results), np.float64, len(results))
 
 
 def to_samples(

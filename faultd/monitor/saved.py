@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Indices
+from faultd.detection.rows import pack_rows
 from faultd.monitor.snapshot import Incident
 from faultd.monitor.watch import Watch
 from faultd.topology.model import Topology
@@ -51,11 +52,7 @@ def export_rows(watch: Watch, keys: Keys) -> Rows:
     columns |= {f"stream_{name}": getattr(watch.streams, name) for name in _STREAM_FIELDS}
     columns |= {f"stream_{name}": getattr(watch.evidence, name) for name in _EVIDENCE_FIELDS}
     columns |= {name: tests[name] for name in tests.dtype.names or ()}
-    layout = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
-    rows = np.empty(len(keys), layout)
-    for name, column in columns.items():
-        rows[name] = column
-    return rows
+    return pack_rows(columns)
 
 
 def restore_streams(watch: Watch, probes: Indices, rows: Rows, now_s: float) -> None:

@@ -303,11 +303,14 @@ class Detector:
                 columns[f"{field}/{name}"] = part[:, place]
         return columns
 
+    def state_columns(self) -> dict[str, NDArray[Any]]:
+        """The fields of `export_state`. Some are views, which the next update changes."""
+        columns = self._lasting().items()
+        return {name: c.astype(np.float32) if c.dtype == "f8" else c for name, c in columns}
+
     def export_state(self) -> NDArray[np.void]:
         """One row a probe: its baselines, tests and verdict, without the samples behind them."""
-        columns = self._lasting()
-        narrowed = {name: c.astype(np.float32) for name, c in columns.items() if c.dtype == "f8"}
-        return pack_rows(columns | narrowed)
+        return pack_rows(self.state_columns())
 
     def restore_state(self, probes: Indices, rows: NDArray[np.void]) -> None:
         """Fields that these models do not use are ignored, and missing ones start afresh."""

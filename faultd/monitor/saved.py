@@ -47,12 +47,10 @@ def same_probes(keys: Keys, earlier_keys: Keys) -> tuple[Indices, Indices]:
 
 
 def export_rows(watch: Watch, keys: Keys) -> Rows:
-    tests = watch.detector.export_state()
     columns = {"key": keys}
     columns |= {f"stream_{name}": getattr(watch.streams, name) for name in _STREAM_FIELDS}
     columns |= {f"stream_{name}": getattr(watch.evidence, name) for name in _EVIDENCE_FIELDS}
-    columns |= {name: tests[name] for name in tests.dtype.names or ()}
-    return pack_rows(columns)
+    return pack_rows(columns | watch.detector.state_columns())
 
 
 def restore_streams(watch: Watch, probes: Indices, rows: Rows, now_s: float) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from faultd.monitor.snapshot import Incident, Snapshot
+from faultd.incidents.incident import Incident
+from faultd.monitor.snapshot import Snapshot
 
 _HARM_WORDS = {"cut": "is cut", "lossy": "loses a quarter of its packets", "slow": "adds 25 ms"}
 

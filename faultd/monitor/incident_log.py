@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Literal
 
-from faultd.monitor.snapshot import Incident
+from faultd.incidents.incident import Incident
 from faultd.protocol.events import Event
 
 _LONGEST_TIMELINE = 50

@@ -17,8 +17,8 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.detection.samples import Verdict
 from faultd.diagnosis.localiser import Group
+from faultd.incidents.incident import Incident
 from faultd.monitor.incident_log import IncidentLog, incident_id
-from faultd.monitor.snapshot import Incident
 from faultd.monitor.watch import Watch
 
 _DECLARE_HOLD_S = 0.4

@@ -11,6 +11,7 @@ from faultd.detection.detector import RecentSample
 from faultd.detection.model import Model
 from faultd.detection.samples import Verdict
 from faultd.diagnosis.localiser import Evidence
+from faultd.incidents.incident import Incident
 from faultd.monitor import report, saved
 from faultd.monitor.incident_log import IncidentLog
 from faultd.monitor.instant import Instant
@@ -19,8 +20,9 @@ from faultd.monitor.lifecycle import Lifecycle
 from faultd.monitor.policy import Policy
 from faultd.monitor.saved import SavedState
 from faultd.monitor.scheduler import BUSY_STEP_S, Scheduler
-from faultd.monitor.snapshot import Incident, Purpose, Snapshot
+from faultd.monitor.snapshot import Purpose, Snapshot
 from faultd.monitor.watch import Watch
+from faultd.network.findings import Routing, TakenPath
 from faultd.protocol.events import Event
 from faultd.protocol.presence import AgentState
 from faultd.protocol.requests import Request
@@ -128,6 +130,8 @@ class Monitor:
             self._snapshot = Snapshot(
                 unix_s=self._unix_s,
                 topology=self.topology,
+                paths=self.topology.paths,
+                routing=Routing(),
                 connected=self._connected,
                 leading=self._leading,
                 faults=faults,
@@ -150,6 +154,10 @@ class Monitor:
         to_unix_s = self._unix_s - self._now_s
         recent = self._watch.detector.recent(probe)
         return [sample._replace(time_s=sample.time_s + to_unix_s) for sample in recent]
+
+    def taken_paths(self, probe: int) -> list[TakenPath]:
+        """The present path first. Empty for a probe whose path is only a list of components."""
+        return []
 
     def save(self) -> SavedState:
         rows = saved.export_rows(self._watch, self._keys)

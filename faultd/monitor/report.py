@@ -6,7 +6,8 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
-from faultd.monitor.snapshot import AgentStatus, Incident, ProbeColumns, RankedSuspect
+from faultd.incidents.incident import Incident
+from faultd.monitor.snapshot import AgentStatus, ProbeColumns, RankedSuspect
 from faultd.monitor.watch import Watch
 
 _LEAST_PROBABILITY = 1e-4

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from faultd.arrays import Indices
 from faultd.detection.rows import pack_rows
-from faultd.monitor.snapshot import Incident
+from faultd.incidents.incident import Incident
 from faultd.monitor.watch import Watch
 from faultd.topology.model import Topology
 

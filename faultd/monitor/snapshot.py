@@ -5,29 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faultd.arrays import Codes, Floats, Indices, Mask
-from faultd.protocol.events import Event
+from faultd.incidents.incident import Incident
+from faultd.network.findings import Routing
 from faultd.topology.model import Topology
+from faultd.topology.paths import Paths
 
 Purpose = Literal["sweep", "learn", "confirm", "select", "recheck"]
-
-
-@dataclass(frozen=True)
-class Incident:
-    """One fault, from its opening to its closing."""
-
-    id: str
-    component: str
-    kind: str
-    alternatives: tuple[str, ...]
-    probability: float
-    symptom: str  # down, loss, latency, jitter, limit, reported, or a metric's name
-    failing_probes: int
-    started_unix_s: float  # its first bad sample
-    declared_unix_s: float
-    timeline: tuple[Event, ...]
-    closed_unix_s: float | None = None
-    # repaired, superseded, level_change, maintenance or removed
-    close_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +54,8 @@ class ProbeColumns:
 class Snapshot:
     unix_s: float
     topology: Topology
+    paths: Paths  # as they are now; the topology has those of the file
+    routing: Routing
     connected: bool
     leading: bool  # false on a replica that follows another
     faults: tuple[Incident, ...]

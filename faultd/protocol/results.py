@@ -45,7 +45,7 @@ def _unix_seconds(value: Any) -> Any:
 
 _Count = Annotated[int, Field(ge=0, le=10**9)]
 _Milliseconds = Annotated[float, Field(ge=0, le=10**9)]
-_UnixSeconds = Annotated[float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds)]
+UnixSeconds = Annotated[float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds)]
 _Note = Annotated[str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH])]
 
 
@@ -62,15 +62,21 @@ class Result:
     rtt_ms: _Milliseconds | None = None
     jitter_ms: _Milliseconds | None = None
     metrics: Annotated[dict[str, float], Field(max_length=MAX_METRICS)] | None = None
-    time: _UnixSeconds | None = None
+    time: UnixSeconds | None = None
     request: Annotated[str, Field(max_length=200)] | None = None
     error: _Note | None = None
     detail: _Note | None = None
+    ttl: Annotated[int, Field(ge=0, le=255)] | None = None  # with which the replies arrived
+    delivered: _Count | None = None  # of `sent`, to a UDP flow's peer
 
     def checked(self) -> Self:
         """Raises ValueError if the keys contradict each other, or say nothing."""
         if self.sent is not None and self.received is not None and self.received > self.sent:
             raise ValueError("more received than sent")
+        if self.delivered is not None and not (
+            (self.received or 0) <= self.delivered <= (self.sent or 0)
+        ):
+            raise ValueError("delivered should be from received to sent")
         if self.received == 0:
             self.rtt_ms = self.jitter_ms = None
         elif self.rtt_ms is None and not self.metrics:

@@ -23,9 +23,16 @@ class Topics:
     def traces(self, agent: str) -> str:
         return f"{self.prefix}/traces/{agent}"
 
+    def devices(self, source: str) -> str:
+        return f"{self.prefix}/devices/{source}"
+
     def replica(self, name: str) -> str:
         return f"{self.prefix}/replicas/{name}"
 
     @property
     def events(self) -> str:
         return f"{self.prefix}/events"
+
+    @property
+    def routes(self) -> str:
+        return f"{self.prefix}/routes"

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pydantic
 import structlog
 
+from faultd.incidents.incident import Incident
 from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor
-from faultd.monitor.snapshot import Incident
 from faultd.protocol.replicas import Heartbeat, read_heartbeat, write_heartbeat
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics

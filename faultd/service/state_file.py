@@ -18,8 +18,8 @@ import pydantic
 from numpy.typing import NDArray
 
 from faultd.errors import InputError
+from faultd.incidents.incident import Incident
 from faultd.monitor.saved import SavedState
-from faultd.monitor.snapshot import Incident
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = 0x666C7464  # "fltd"

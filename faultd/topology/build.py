@@ -15,13 +15,13 @@ from faultd.topology.inventory import Inventory
 from faultd.topology.mesh import Mesh, Planned
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
 from faultd.topology.names import agent_component, lookalikes
+from faultd.topology.paths import Paths
 from faultd.topology.routing import Router, TooManyCrossingsError
 from faultd.topology.schema import (
     MAX_COMPONENTS,
     MAX_CROSSINGS,
     MAX_PROBES,
     AgentEntry,
-    Measurement,
     TopologyFile,
 )
 
@@ -80,15 +80,13 @@ class _Builder:
         listed_shares = self._with_routes(self._listed_paths())
         meshes = [self._mesh_probes(agent, planned) for agent, planned in plans]
         probes = (*chain.from_iterable(probes for probes, _ in meshes), *listed)
-        blocks = [*(shares for _, shares in meshes), _compact(listed_shares)]
-        shares = sparse.csr_array(sparse.vstack(blocks, format="csr"))
-        shares.sort_indices()
+        paths = _joined([*(paths for _, paths in meshes), Paths.one_each(_compact(listed_shares))])
         if not probes:
             self._warnings.append("there are no probes; add `agents` or `probes`")
         return Topology(
             tuple(inventory.components),
             probes,
-            _compact(shares),
+            paths,
             tuple(inventory.nodes),
             tuple(inventory.links),
             self._agents(listed),
@@ -108,7 +106,11 @@ class _Builder:
                     ("probes", position), "needs a `path` with a component in it, or `to`"
                 )
             kind, target = self._mesh.destination(entry)
-            probes[entry.id] = _probe(entry.id, entry.agent, kind, target, entry.params, entry)
+            judged = (entry.passive, entry.max_rtt_ms, entry.valid_for_s, entry.model)
+            params = entry.params or NOTHING
+            probes[entry.id] = Probe(
+                entry.id, entry.agent, kind, target, params, *judged, None, entry.to
+            )
         return list(probes.values())
 
     def _listed_paths(self) -> sparse.csr_array:
@@ -187,22 +189,23 @@ class _Builder:
             plans.append((agent, planned))
         return plans
 
-    def _mesh_probes(
-        self, agent: AgentEntry, planned: list[Planned]
-    ) -> tuple[list[Probe], sparse.csr_array]:
-        shares = self._routes(agent.id, [each.node for each in planned])
-        reachable = np.diff(shares.indptr) > 0
+    def _mesh_probes(self, agent: AgentEntry, planned: list[Planned]) -> tuple[list[Probe], Paths]:
+        """Probes with the same node and peer at the far end share a path."""
+        far_ends: dict[tuple[str, str | None], int] = defaultdict(count().__next__)
+        of_probe = np.array([far_ends[each.node, each.peer] for each in planned], np.intp)
+        shares = self._routes(agent.id, [node for node, _ in far_ends])
+        leads_there = np.diff(shares.indptr) > 0
+        reachable = leads_there[of_probe]
         if agent.targets is not None and not reachable.all():
             lost = ", ".join(dict.fromkeys(planned[i].node for i in np.flatnonzero(~reachable)))
             self._warnings.append(f"no links lead from the agent {agent.id} to its targets {lost}")
-        planned = list(compress(planned, reachable))
-        peers = {row: agent_component(each.peer) for row, each in enumerate(planned) if each.peer}
-        shares = self._also_crossing(shares[np.flatnonzero(reachable)], peers)
-        probes = [
-            _probe(each.id, agent.id, each.entry.kind, each.target, each.params, each.entry)
-            for each in planned
-        ]
-        return probes, _compact(shares)
+        peers = {
+            row: agent_component(peer)
+            for (_, peer), row in far_ends.items()
+            if peer and leads_there[row]
+        }
+        probes = [_mesh_probe(agent.id, each) for each in compress(planned, reachable)]
+        return probes, Paths(_compact(self._also_crossing(shares, peers)), of_probe[reachable])
 
     def _routes(self, agent: str, nodes: list[str]) -> sparse.csr_array:
         """(nodes, components): the round trip from an agent, or nothing if there is no way."""
@@ -252,13 +255,16 @@ def _compact(shares: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((shares.data, indices, starts), shape=shares.shape)
 
 
-def _probe(
-    name: str,
-    agent: str | None,
-    kind: str | None,
-    target: str | None,
-    params: Mapping[str, Any] | None,
-    how: Measurement,
-) -> Probe:
-    judged = (how.passive, how.max_rtt_ms, how.valid_for_s, how.model)
-    return Probe(name, agent, kind, target, params or NOTHING, *judged)
+def _joined(parts: list[Paths]) -> Paths:
+    shares = _compact(sparse.csr_array(sparse.vstack([p.shares for p in parts], format="csr")))
+    shares.sort_indices()
+    firsts = accumulate((part.shares.shape[0] for part in parts), initial=0)
+    of_probe = [part.of_probe + first for part, first in zip(parts, firsts, strict=False)]
+    return Paths(shares, np.concatenate(of_probe))
+
+
+def _mesh_probe(agent: str, planned: Planned) -> Probe:
+    name, node, target, params, entry, peer = planned
+    judged = (entry.passive, entry.max_rtt_ms, entry.valid_for_s, entry.model)
+    mesh = entry.name or entry.kind
+    return Probe(name, agent, entry.kind, target, params or NOTHING, *judged, mesh, node, peer)

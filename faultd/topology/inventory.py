@@ -21,7 +21,9 @@ class Inventory:
         self.components: list[Component] = []
         self.index: dict[str, int] = {}
         self.warnings: list[str] = []
-        self.nodes = [Node(n.id, n.address, n.lat, n.lon, n.probe) for n in file.nodes]
+        self.nodes = [
+            Node(n.id, n.address, n.lat, n.lon, n.probe, tuple(n.aliases)) for n in file.nodes
+        ]
         self.links: list[Link] = []
         self.agents = {a.id: Agent(a.id, a.node, a.address) for a in file.agents}
         for position, node in enumerate(file.nodes):
@@ -64,7 +66,12 @@ class Inventory:
             state = max(link.state, *map(self._state, link.ends), key=_BY_SEVERITY.index)
             self._add(_component(name, "link", link, state), ("links", position))
             risks = tuple(dict.fromkeys(link.shared_risks))
-            self.links.append(Link(name, (first, second), risks, (link.cost[0], link.cost[1])))
+            cost, ports = (link.cost[0], link.cost[1]), link.ports
+            near, far = link.addresses or (None, None)
+            named_ports = (ports[0], ports[1]) if ports else None
+            self.links.append(
+                Link(name, (first, second), risks, cost, named_ports, (near, far), link.area)
+            )
 
     def _name(self, link: LinkEntry, unnamed: Counter[str]) -> str:
         name = link.id or default_link_id(link.ends, link.ports)
@@ -125,4 +132,4 @@ class Inventory:
 
 def _component(name: str, kind: str, entry: Breakable, state: State | None = None) -> Component:
     labels: Mapping[str, str] = entry.labels or NOTHING
-    return Component(name, kind, entry.prior, labels, state or entry.state)
+    return Component(name, kind, entry.prior, labels, state or entry.state, entry.normal_loss)

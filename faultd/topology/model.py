@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Indices, Mask
+from faultd.topology.paths import Paths
 from faultd.topology.schema import State as State
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -21,6 +22,7 @@ class Component(NamedTuple):
     prior: float = 1.0
     labels: Mapping[str, str] = NOTHING
     state: State = "active"  # a node's links and agents inherit its state
+    normal_loss: float = 0.0  # the share of packets that it loses when it is well
 
 
 class Probe(NamedTuple):
@@ -33,6 +35,9 @@ class Probe(NamedTuple):
     max_rtt_ms: float | None = None
     valid_for_s: float | None = None  # infinity for `forever`
     model: str | None = None
+    mesh: str | None = None  # the name of the `mesh` entry that it comes from
+    to: str | None = None  # the node to which it is routed
+    peer: str | None = None  # the agent that answers it
 
 
 class Node(NamedTuple):
@@ -41,6 +46,7 @@ class Node(NamedTuple):
     lat: float | None = None
     lon: float | None = None
     probed: bool = True
+    aliases: tuple[str, ...] = ()  # its other host names and addresses
 
 
 class Link(NamedTuple):
@@ -48,6 +54,9 @@ class Link(NamedTuple):
     ends: tuple[str, str]
     shared_risks: tuple[str, ...] = ()
     cost: tuple[float, float] = (1.0, 1.0)  # from the first end, and back
+    ports: tuple[str, str] | None = None
+    addresses: tuple[str | None, str | None] = (None, None)  # of its ports
+    area: str | None = None  # OSPF's; the backbone is 0.0.0.0
 
 
 class Agent(NamedTuple):
@@ -65,8 +74,7 @@ class Topology:
 
     components: tuple[Component, ...]
     probes: tuple[Probe, ...]
-    # (probes, components): the share of a probe's tries that cross a component, in (0, 1].
-    shares: sparse.csr_array = field(repr=False)
+    paths: Paths = field(repr=False)
     nodes: tuple[Node, ...] = ()
     links: tuple[Link, ...] = ()
     agents: tuple[Agent, ...] = ()
@@ -84,6 +92,11 @@ class Topology:
         return {probe.id: index for index, probe in enumerate(self.probes)}
 
     @cached_property
+    def shares(self) -> sparse.csr_array:
+        """(probes, components). It spells out every probe's path, which a fabric cannot afford."""
+        return self.paths.shares[self.paths.of_probe]
+
+    @cached_property
     def shares_by_component(self) -> sparse.csc_array:
         return self.shares.tocsc()
 
@@ -94,8 +107,7 @@ class Topology:
 
     def path(self, probe: int) -> Indices:
         """The components that a probe crosses."""
-        start, end = self.shares.indptr[probe : probe + 2]
-        return self.shares.indices[start:end].astype(np.intp)
+        return self.paths.components(probe)[0]
 
     def crossing(self, component: int) -> Indices:
         """The probes that cross a component."""

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from ipaddress import IPv4Address, ip_interface
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -65,6 +66,21 @@ def _one_host(address: str) -> str:
     return address
 
 
+def _port_address(address: str) -> str:
+    """Routers show a port's address with its prefix length, so that is allowed and dropped."""
+    try:
+        return str(ip_interface(address.strip()).ip)
+    except ValueError:
+        raise ValueError("should be an IP address, or null for a port without one") from None
+
+
+def _dotted_area(area: str) -> str:
+    try:
+        return str(IPv4Address(int(area) if area.isdecimal() else area))
+    except ValueError:
+        raise ValueError("should be an OSPF area, such as 0 or 0.0.0.1") from None
+
+
 def _each_way(cost: Any) -> Any:
     return cost if isinstance(cost, list | tuple) else [cost, cost]
 
@@ -74,6 +90,9 @@ AgentId = Annotated[Id, AfterValidator(_topic_level)]
 Address = Annotated[Id, AfterValidator(_one_host)]
 Text = Annotated[str, Field(max_length=8192)]
 Pair = Annotated[list[Id], Field(min_length=2, max_length=2)]
+PortAddresses = Annotated[
+    list[Annotated[Id, AfterValidator(_port_address)] | None], Field(min_length=2, max_length=2)
+]
 Positive = Annotated[float, Field(gt=0, le=10**12)]
 Costs = Annotated[
     list[Annotated[float, Field(ge=MIN_COST, le=10**12)]],
@@ -99,6 +118,7 @@ class Breakable(_Entry):
     labels: dict[Id, Text] | None = None
     prior: Positive = 1.0
     state: State = "active"
+    normal_loss: Annotated[float, Field(ge=0, le=0.5)] = 0.0
 
 
 class NodeEntry(Breakable):
@@ -107,12 +127,15 @@ class NodeEntry(Breakable):
     lat: Annotated[float, Field(ge=-90, le=90)] | None = None
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
     probe: bool = True
+    aliases: list[Id] = Field(default_factory=list)
 
 
 class LinkEntry(Breakable):
     id: Id | None = None
     ends: Pair
     ports: Pair | None = None
+    addresses: PortAddresses | None = None
+    area: Annotated[Id, AfterValidator(_dotted_area)] | None = None
     cost: Costs = Field(default_factory=lambda: [1.0, 1.0])  # from the first end, and back
     shared_risks: list[Id] = Field(default_factory=list)
 

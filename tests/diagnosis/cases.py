@@ -9,6 +9,7 @@ from scipy import sparse
 from faultd import Diagnosis, load_topology
 from faultd.topology.build import topology_from
 from faultd.topology.model import Component, Probe, Topology
+from faultd.topology.paths import Paths
 
 TOPOLOGIES = Path(__file__).parents[2] / "topologies"
 
@@ -36,7 +37,7 @@ def from_matrix(shares, priors=None):
     return Topology(
         tuple(Component(f"c{index}", "link", float(prior)) for index, prior in enumerate(priors)),
         tuple(Probe(f"p{index}") for index in range(probes)),
-        sparse.csr_array(shares, dtype=float),
+        Paths.one_each(sparse.csr_array(shares, dtype=float)),
     )
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultd.errors import InputError
+from faultd.incidents.incident import Incident
 from faultd.monitor.saved import SavedState
-from faultd.monitor.snapshot import Incident
 from faultd.protocol.events import Event
 from faultd.service.state_file import CorruptStateError, StateFile
 

@@ -111,7 +111,7 @@ def test_containerlab(imported, line_end):
 def test_a_table_of_links(imported, text):
     result = imported(text)
     assert result.links == ["ams:et-1--fra:Gi0/1", "NO--ams", "NO--ams#2", "NO--fra:1.10"]
-    assert result.topology.links[0][2:] == (("duct-1", "duct-2"), (2.5, 2.5))
+    assert result.topology.links[0][2:4] == (("duct-1", "duct-2"), (2.5, 2.5))
     assert result.topology.nodes[0].address == "192.0.2.1"
     assert "kept once the links listed twice: ams:et-1--fra:Gi0/1" in result.notes
 

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from faultd.detection.samples import Verdict
-from faultd.monitor.snapshot import Incident, Snapshot
+from faultd.incidents.incident import Incident
+from faultd.monitor.snapshot import Snapshot
 from faultd.service.refusals import Refusals
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.summary import describe, summarise

@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from faultd.monitor.snapshot import Incident, Snapshot
+from faultd.incidents.incident import Incident
+from faultd.monitor.snapshot import Snapshot
 
 State = Literal["disconnected", "fault", "suspicious", "waiting", "partial", "ok"]
 

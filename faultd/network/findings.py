@@ -1,0 +1,74 @@
+"""What following routes has found, in ids that people and other programs read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# `working`: it answers across itself. `down`: it does not, and used to, or its router says so.
+# `unknown`: its addresses have never answered, or it has none.
+LinkHealth = Literal["working", "down", "unknown"]
+
+
+@dataclass(frozen=True)
+class BypassedLink:
+    """A link that routing avoids, and used to use."""
+
+    link: str
+    since_unix_s: float
+    health: LinkHealth
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A place where the network is not as the topology file says."""
+
+    # `unknown_hop`: an address that the file lacks. `unknown_link`: two routers in a row that no
+    # link joins. `costs`: a route that the file's costs do not give.
+    kind: Literal["unknown_hop", "unknown_link", "costs"]
+    subject: str  # the address, the two routers, or the first link off the file's route
+    probe: str  # the latest to show it
+    probes: int  # how many show it
+    seen_unix_s: float
+
+
+@dataclass(frozen=True)
+class Hop:
+    link: str
+    source: str
+    target: str
+    share: float  # below 1 among equal-cost links that no trace has told apart
+
+
+@dataclass(frozen=True)
+class Way:
+    """One direction of a path. Each stage has the hops that lie side by side."""
+
+    stages: tuple[tuple[Hop, ...], ...]
+    traced: bool  # or else computed from the file's costs
+
+
+@dataclass(frozen=True)
+class TakenPath:
+    out: Way
+    back: Way
+    since_unix_s: float | None  # None from before the daemon started
+    until_unix_s: float | None  # None for the present path
+
+
+@dataclass(frozen=True)
+class RouteChange:
+    """What is published on `faultd/routes`."""
+
+    type: Literal["bypassed", "restored", "moved"]
+    time: float  # Unix seconds
+    link: str | None  # None for a move that no one link explains
+    probes: int  # how many moved
+
+
+@dataclass(frozen=True)
+class Routing:
+    followed: bool = False
+    bypassed: tuple[BypassedLink, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    changes: tuple[RouteChange, ...] = ()  # the latest, newest first
+    cannot_trace: tuple[str, ...] = ()  # agents that refuse traces
+    traced_probes: int = 0

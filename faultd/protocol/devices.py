@@ -1,0 +1,35 @@
+"""A device's own word on one of its ports or neighbours."""
+
+from typing import Annotated, Self
+
+import pydantic
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from faultd.protocol.results import MAX_NOTE_LENGTH, UnixSeconds
+
+_Name = Annotated[str, Field(min_length=1, max_length=1024)]
+
+
+class DeviceReport(pydantic.BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    node: _Name | None = None  # an id, a host name or any of its addresses
+    port: _Name | None = None
+    address: _Name | None = None  # of the port
+    neighbor: _Name | None = None
+    component: _Name | None = None
+    up: bool
+    admin: bool = False  # it was shut on purpose
+    time: UnixSeconds | None = None
+    detail: Annotated[str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH])] | None = None
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.component or self.address or (self.node and (self.port or self.neighbor))):
+            raise ValueError("needs a component, an address, or a node with a port or neighbor")
+        return self
+
+
+def write_reports(reports: list[DeviceReport]) -> bytes:
+    lines = (report.model_dump_json(exclude_defaults=True) for report in reports)
+    return f"[{','.join(lines)}]".encode()

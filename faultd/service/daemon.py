@@ -15,12 +15,12 @@ from faultd.service.configuration import (
     load_configuration,
     refuse_changes_that_need_restart,
 )
-from faultd.service.http import serving, waiting_for
-from faultd.service.instruments import Instruments
 from faultd.service.loop import Loop, read_clocks
+from faultd.service.metrics.instruments import Instruments
 from faultd.service.settings import Settings
-from faultd.service.state_keeper import StateKeeper, locked_directory
+from faultd.service.state.keeper import StateKeeper, locked_directory
 from faultd.service.web.app import DemoControls, make_app
+from faultd.service.web.server import serving, waiting_for
 from faultd.transport.settings import BrokerSettings
 
 log = structlog.get_logger()

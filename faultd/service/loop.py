@@ -19,15 +19,15 @@ from faultd.monitor.monitor import Monitor
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
 from faultd.protocol.topics import Topics
-from faultd.service.bypass import Bypass
 from faultd.service.configuration import Configuration
-from faultd.service.flood_watch import BEHIND_S
-from faultd.service.instruments import Instruments
-from faultd.service.intake import Intake
-from faultd.service.recorder import Recorder
-from faultd.service.refusals import Refusals
-from faultd.service.replica import Replica
-from faultd.service.state_keeper import StateKeeper
+from faultd.service.intake.bypass import Bypass
+from faultd.service.intake.flood_watch import BEHIND_S
+from faultd.service.intake.intake import Intake
+from faultd.service.intake.recorder import Recorder
+from faultd.service.intake.refusals import Refusals
+from faultd.service.metrics.instruments import Instruments
+from faultd.service.replication.replica import Replica
+from faultd.service.state.keeper import StateKeeper
 from faultd.transport.link import Link, Message
 from faultd.transport.settings import BrokerSettings
 from faultd.transport.systemd import Watchdog, notify

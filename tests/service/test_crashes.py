@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from faultd.service.state_file import StateFile
+from faultd.service.state.file import StateFile
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import faultd
 from tests.support.prometheus import Alerting

@@ -6,10 +6,10 @@ from urllib.request import urlopen
 import pytest
 
 from faultd.errors import OperationError
-from faultd.service import state_keeper
 from faultd.service.daemon import Daemon
 from faultd.service.settings import Settings
-from faultd.service.state_file import StateFile
+from faultd.service.state import keeper as state_keeper
+from faultd.service.state.file import StateFile
 from tests.support.site import RING, Agents
 
 

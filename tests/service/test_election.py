@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from faultd.monitor.instant import Instant
 from faultd.protocol.replicas import Heartbeat
-from faultd.service.election import SILENCE_S, Election
+from faultd.service.replication.election import SILENCE_S, Election
 
 TICK_S = 0.05
 

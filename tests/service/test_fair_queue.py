@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.service.fair_queue import FairQueue
+from faultd.service.intake.fair_queue import FairQueue
 from faultd.transport.link import Message
 
 

@@ -1,4 +1,4 @@
-from faultd.service.flood_watch import FloodWatch
+from faultd.service.intake.flood_watch import FloodWatch
 
 EXPECTED = ["a", "b", "unheard"]
 

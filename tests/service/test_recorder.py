@@ -2,8 +2,8 @@ import json
 import time
 
 from faultd.protocol.results import Result
-from faultd.service.instruments import Instruments
-from faultd.service.recorder import Recorder
+from faultd.service.intake.recorder import Recorder
+from faultd.service.metrics.instruments import Instruments
 from faultd.service.settings import Settings
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import faultd

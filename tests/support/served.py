@@ -9,7 +9,7 @@ from urllib.request import Request, urlopen
 
 from aiohttp import web
 
-from faultd.service.instruments import Instruments
+from faultd.service.metrics.instruments import Instruments
 from faultd.service.web.app import make_app
 from tests.support.processes import free_port
 from tests.support.timeline import Timeline

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.detection.samples import Verdict
-from faultd.service.metrics import render_metrics
-from faultd.service.metrics_table import FAULT
-from faultd.service.metrics_text import label_text, users_labels
+from faultd.service.metrics.series import render_metrics
+from faultd.service.metrics.table import FAULT
+from faultd.service.metrics.text import label_text, users_labels
 from tests.support.processes import program
 from tests.support.served import Served
 from tests.view.networks import BUSY_LINK, HOSTILE, hostile, ring

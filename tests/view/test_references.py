@@ -5,9 +5,9 @@ import re
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.protocol.results import Rejection
-from faultd.service import metrics_table
-from faultd.service.metrics_text import Metric
-from faultd.service.refusals import Refusals
+from faultd.service.intake.refusals import Refusals
+from faultd.service.metrics import table as metrics_table
+from faultd.service.metrics.text import Metric
 from faultd.service.web.api import Api
 from tests.support.served import Served
 from tests.view.networks import ROOT, ring

@@ -16,7 +16,7 @@ from aiohttp import web
 
 from faultd.monitor.monitor import Monitor
 from faultd.monitor.snapshot import Snapshot
-from faultd.service.refusals import Refusals
+from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.network import coverage_answer, map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer

@@ -7,9 +7,9 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
 from faultd.monitor.monitor import Monitor
-from faultd.service.metrics import render_metrics
-from faultd.service.metrics_text import CONTENT_TYPE
-from faultd.service.refusals import Refusals
+from faultd.service.intake.refusals import Refusals
+from faultd.service.metrics.series import render_metrics
+from faultd.service.metrics.text import CONTENT_TYPE
 from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
 from faultd.service.web.files import page_routes

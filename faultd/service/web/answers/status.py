@@ -7,7 +7,7 @@ import numpy as np
 from faultd.detection.samples import Verdict
 from faultd.incidents.incident import Incident
 from faultd.monitor.snapshot import Snapshot
-from faultd.service.refusals import Refusals
+from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.summary import describe, summarise
 from faultd.service.web.replies import Json, listed

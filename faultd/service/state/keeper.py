@@ -13,8 +13,8 @@ import structlog
 
 from faultd.errors import InputError, OperationError
 from faultd.monitor.saved import SavedState
-from faultd.service.instruments import Instruments
-from faultd.service.state_file import CorruptStateError, StateFile
+from faultd.service.metrics.instruments import Instruments
+from faultd.service.state.file import CorruptStateError, StateFile
 from faultd.transport.logs import LogLimiter
 
 SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose

@@ -8,8 +8,8 @@ import numpy as np
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
 from faultd.monitor.snapshot import ProbeColumns, Purpose, Snapshot
-from faultd.service import metrics_table as table
-from faultd.service.metrics_text import label_text, users_labels
+from faultd.service.metrics import table
+from faultd.service.metrics.text import label_text, users_labels
 
 MAX_ALTERNATIVES = 50  # a fault; with few probes answering, a group can hold thousands
 _MEASUREMENTS_A_PROBE = 4

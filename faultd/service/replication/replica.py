@@ -13,7 +13,7 @@ from faultd.monitor.monitor import Monitor
 from faultd.protocol.replicas import Heartbeat, read_heartbeat, write_heartbeat
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics
-from faultd.service.election import Election
+from faultd.service.replication.election import Election
 from faultd.transport.link import Link, Message
 from faultd.transport.logs import LogLimiter
 

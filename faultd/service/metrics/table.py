@@ -1,6 +1,6 @@
 """The metrics that are read from a snapshot. The reference is tested against this table."""
 
-from faultd.service.metrics_text import Metric
+from faultd.service.metrics.text import Metric
 
 FAULT = Metric("faultd_fault", ("component", "kind"), "1 for each declared fault.")
 FAULT_ALTERNATIVE = Metric(

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import structlog
 
-from faultd.service.flood_watch import FloodWatch
+from faultd.service.intake.flood_watch import FloodWatch
 from faultd.transport.link import Link, Message
 from faultd.transport.settings import BrokerSettings
 

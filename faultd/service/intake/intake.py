@@ -10,9 +10,9 @@ from faultd.protocol.presence import read_presence
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
 from faultd.protocol.topics import Topics
 from faultd.service.configuration import Configuration
-from faultd.service.fair_queue import FairQueue
-from faultd.service.instruments import Instruments
-from faultd.service.refusals import Refusals
+from faultd.service.intake.fair_queue import FairQueue
+from faultd.service.intake.refusals import Refusals
+from faultd.service.metrics.instruments import Instruments
 from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, RESULT, Result
-from faultd.service.instruments import Instruments
+from faultd.service.metrics.instruments import Instruments
 from faultd.service.settings import Settings
 from faultd.transport.logs import LogLimiter
 

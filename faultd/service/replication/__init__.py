@@ -1,0 +1,1 @@
+"""Several daemons on one network, of which one leads."""

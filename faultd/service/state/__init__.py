@@ -1,0 +1,1 @@
+"""What outlives the process: the state file, and the task that saves to it."""

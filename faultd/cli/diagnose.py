@@ -71,7 +71,7 @@ def _models(given: list[str], topology: Topology) -> dict[str, Model]:
 def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool]) -> dict[str, Any]:
     faults, lying = diagnosis.faults(), diagnosis.lying_probes()
     failing = [probe for probe, failed in verdicts.items() if failed]
-    in_planned_work = excused_probes(topology)
+    in_planned_work = excused_probes(topology.paths, topology.in_planned_work)
     excused = [probe for probe in failing if in_planned_work[topology.probe_index[probe]]]
     explained = (diagnosis.explain(fault.component).failing for fault in faults)
     accounted_for = set(lying).union(excused, *explained)

@@ -1,18 +1,23 @@
-"""The public face of diagnosis: the localiser, with ids in place of positions."""
+"""The public face of diagnosis: `solve` and `select`, with ids in place of positions."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from faultd.arrays import Indices, Mask
-from faultd.diagnosis.localiser import Localiser
 from faultd.diagnosis.method import Method
-from faultd.diagnosis.verdicts import FAILING, PASSING, UNKNOWN
+from faultd.diagnosis.observations import FAILING, PASSING, UNKNOWN, Observations
+from faultd.diagnosis.planned_work import excused_probes
+from faultd.diagnosis.posterior import Posterior, solve
+from faultd.diagnosis.selection import select
 from faultd.errors import InputError, did_you_mean
+from faultd.topology.classes import classes_of
 from faultd.topology.model import Topology
 
 _CODES = {True: FAILING, False: PASSING, None: UNKNOWN}
+_prepared: WeakKeyDictionary[Topology, tuple[Mask, Indices, tuple[str, ...]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,14 @@ class Diagnosis:
             raise InputError(f"{topology!r:.60} is not a topology; read it with load_topology()")
         if not isinstance(method, Method | None):
             raise InputError(f"{method!r:.60} is not a Method; give one such as Method('bound')")
-        self._topology = topology
-        self._localiser = Localiser(topology, method, confirmed=False)
+        if topology not in _prepared:
+            _check(topology)
+            usable = ~excused_probes(topology.paths, topology.in_planned_work)
+            _prepared[topology] = usable, *classes_of(topology.probes)
+        self._topology, self._method = topology, method
+        self._usable, self._classes, self._class_names = _prepared[topology]
+        self._verdicts = np.zeros(len(topology.probes), np.int8)
+        self._posterior: Posterior | None = None
         self._probe_index = topology.probe_index
         self._unread: dict[int, int] = {}  # verdicts are counted in bulk, when an answer is due
 
@@ -66,12 +77,12 @@ class Diagnosis:
         components = self._topology.components
         return [
             Fault(
-                components[group.name].id,
-                tuple(sorted(components[m].id for m in group.members if m != group.name)),
-                group.probability,
+                components[cause.component].id,
+                tuple(sorted(components[m].id for m in cause.members if m != cause.component)),
+                cause.probability,
             )
-            for group in self._current().faults()
-            if group.probability >= min_probability
+            for cause in self._current().explanations
+            if cause.probability >= min_probability
         ]
 
     def suspects(self, limit: int | None = None) -> list[Suspect]:
@@ -96,26 +107,34 @@ class Diagnosis:
         `agents` are those that can answer, and `pending` the probes that are already under way.
         """
         asked = np.array([_find("probe", probe, self._probe_index) for probe in pending], np.intp)
-        available = None if agents is None else self._run_by(agents)
-        return list(self._ids(self._current().next_probes(count, available, asked)))
+        available = self._usable if agents is None else self._usable & self._run_by(agents)
+        return list(self._ids(select(self._current(), count, available, asked)))
 
     def explain(self, component: str) -> Explanation:
         index = _find("component", component, self._topology.component_index)
-        failing, passing, settling = self._current().explain(index)
+        failing, passing, settling = self._current().explain(index, self._usable)
         probe = None if settling is None else self._topology.probes[settling].id
         return Explanation(self._ids(failing), self._ids(passing), probe)
 
     def lying_probes(self) -> list[str]:
         """The failing probes whose whole path other probes show to be well."""
-        return list(self._ids(self._current().lying()))
+        return list(self._ids(self._current().lying))
 
-    def _current(self) -> Localiser:
+    def _current(self) -> Posterior:
         if self._unread:
             probes = np.fromiter(self._unread, np.intp, len(self._unread))
             codes = np.fromiter(self._unread.values(), np.int8, len(self._unread))
-            self._localiser.set_verdicts(probes, codes)
+            self._verdicts = self._verdicts.copy()
+            self._verdicts[probes] = codes * self._usable[probes]
             self._unread.clear()
-        return self._localiser
+            self._posterior = None
+        if self._posterior is None:
+            components, paths = self._topology.components, self._topology.paths
+            observations = Observations(
+                components, paths, self._verdicts, self._classes, confirmed=False
+            )
+            self._posterior = solve(observations, self._method)
+        return self._posterior
 
     def _ids(self, probes: Indices) -> tuple[str, ...]:
         return tuple(self._topology.probes[probe].id for probe in probes.tolist())
@@ -134,3 +153,23 @@ def _find(kind: str, name: str, index: Mapping[str, int]) -> int:
         hint = did_you_mean(str(name), index)
         raise InputError(f"the topology has no {kind} {name!r}{hint}") from None
     return index[name]
+
+
+def _check(topology: Topology) -> None:
+    """The loader refuses all of this, but a `Topology` can also be built by hand."""
+    if not topology.probes or not topology.components:
+        raise InputError("the topology is empty; diagnosis needs a probe that crosses a component")
+    priors = np.array([component.prior for component in topology.components], float)
+    for index in np.flatnonzero(~(np.isfinite(priors) & (priors > 0)))[:1]:
+        component = topology.components[index]
+        raise InputError(
+            f"component {component.id!r} has the prior {component.prior}; give a number above 0"
+        )
+    shares = topology.paths.shares
+    for place in np.flatnonzero(~((shares.data > 0) & (shares.data <= 1 + 1e-9)))[:1]:
+        path = np.searchsorted(shares.indptr, place, "right") - 1
+        probe = topology.probes[np.argmax(topology.paths.of_probe == path)]
+        raise InputError(
+            f"probe {probe.id!r} has the share {shares.data[place]} for "
+            f"{topology.components[shares.indices[place]].id!r}; give a number above 0, at most 1"
+        )

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from faultd.arrays import Codes, Floats, Indices, Mask
-from faultd.diagnosis.likelihood import FAILED, Likelihood
+from faultd.diagnosis.crossings import crossings_of
+from faultd.diagnosis.likelihood import FAILED, likelihood_for
+from faultd.diagnosis.method import Method
+from faultd.diagnosis.observations import FAILING, UNKNOWN, Observations
+from faultd.diagnosis.priors import priors_of
 from faultd.diagnosis.ranking import distinct_rows
-from faultd.diagnosis.verdicts import FAILING, UNKNOWN, Verdicts
 
-EXPECTED_FAULTS = 0.7
 _FEW_WITNESSES = 3
 _MOST_VISITED_BYTES = 32 * 2**20
 _WORTH_MERGING = 500  # with more counts than this, finding the equal tallies saves time
@@ -36,39 +38,44 @@ class Case:
     They are known by their positions in `components`.
     """
 
-    def __init__(
-        self, verdicts: Verdicts, likelihood: Likelihood, believable: Mask, single_fault: bool
-    ) -> None:
-        self.verdicts = verdicts
-        self.crossings = crossings = verdicts.crossings
-        self.likelihood = likelihood
-        self.failing = verdicts.failing()
-        if single_fault:
-            accused = crossings.across.lengths > 0
-        else:
-            accused = np.zeros(crossings.component_count, bool)
-            accused[crossings.paths.many(self.failing).other] = True
-        self.components = np.flatnonzero(accused)
+    def __init__(self, observations: Observations, method: Method) -> None:
+        self.verdicts = verdicts = observations.verdicts
+        self.crossings = crossings = crossings_of(observations.paths)
+        self.likelihood = likelihood_for(method, crossings.level_shares, crossings.component_count)
+        self.failing = np.flatnonzero(verdicts == FAILING)
+        self.totals = int(np.count_nonzero(verdicts)) - len(self.failing), len(self.failing)
+        self.components = np.flatnonzero(
+            observations.paths.crossed_by(np.arange(len(verdicts)))
+            if method.single_fault
+            else np.bincount(crossings.along(self.failing).other)
+        )
         self.position = np.full(crossings.component_count, -1, np.int32)
         self.position[self.components] = np.arange(len(self.components))
-        self.counts = verdicts.counts[self.components]
-        self.log_odds = crossings.log_priors[self.components] + np.log(EXPECTED_FAULTS)
-        self._trusted = self.failing[:0] if single_fault else self._sole_witnesses(believable)
+        owner, probes, levels = crossings.across(self.components)
+        shape = len(self.components), 3, crossings.level_count
+        cells = (owner * 3 + verdicts[probes]) * crossings.level_count + levels
+        counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        self.counts = counts[:, 1:].astype(float)
+        priors = priors_of(observations.components)
+        self.log_odds = priors.log_odds[self.components]
+        believable = (~priors.is_link[self.components] | observations.confirmed) & (
+            not method.single_fault
+        )
+        self._trusted = self._sole_witnesses(believable, counts.sum((1, 2)))
         self._overlaps: dict[int, Overlap] = {}
         self.visited: dict[tuple[int, ...], FaultSet] = {}  # the search returns to many sets
 
-    def _sole_witnesses(self, believable: Mask) -> Indices:
-        """The failing probes that are the only checks of one of the `believable` components.
+    def _sole_witnesses(self, believable: Mask, witnesses: Indices) -> Indices:
+        """The failing probes that are the only checks of one of the `believable` candidates.
 
         Nothing can outvote them, and an operator must look whether it is the thing or its check
         that broke, so they are believed.
         """
-        witnesses = self.crossings.across.lengths[self.components]
-        alone = (witnesses <= _FEW_WITNESSES) & believable[self.components]
+        alone = (witnesses <= _FEW_WITNESSES) & believable
         if not alone.any():
             return self.failing[:0]
         alone &= self.counts[:, FAILED].sum(1) == witnesses
-        return np.unique(self.crossings.across.many(self.components[alone]).other)
+        return np.unique(self.crossings.across(self.components[alone]).other)
 
     def trust(self, levels: Codes) -> tuple[float, Floats | float]:
         """What a set earns by covering trusted probes, and what each candidate would add."""
@@ -76,19 +83,19 @@ class Case:
             return 0.0, 0.0
         nats = float(np.log(10 * self.crossings.component_count))  # outweighs a fault's prior
         left = self._trusted[levels[self._trusted] == 0]
-        on_them = self.position[self.crossings.paths.many(left).other]
+        on_them = self.position[self.crossings.along(left).other]
         added = np.bincount(on_them, minlength=len(self.components)).astype(np.float64)
         return nats * (len(self._trusted) - len(left)), nats * added
 
     def overlap(self, candidate: int) -> Overlap:
         if candidate not in self._overlaps:
-            probes, _ = self.crossings.across.one(self.components[candidate])
-            probes = probes[self.verdicts.codes[probes] != UNKNOWN]
-            owner, components, levels = self.crossings.paths.many(probes)
+            probes = self.crossings.across(self.components[[candidate]]).other
+            probes = probes[self.verdicts[probes] != UNKNOWN]
+            owner, components, levels = self.crossings.along(probes)
             others = self.position[components].astype(np.intp)
             kept = np.flatnonzero(others >= 0)
             probes, others = probes[owner[kept]], others[kept]
-            rows = others * 2 + (self.verdicts.codes[probes] == FAILING)
+            rows = others * 2 + (self.verdicts[probes] == FAILING)
             cells = rows * self.crossings.level_count
             self._overlaps[candidate] = Overlap(probes, others, levels[kept], cells)
         return self._overlaps[candidate]
@@ -101,7 +108,7 @@ class Case:
 
     def no_faults(self) -> "FaultSet":
         tally = np.zeros((2, self.crossings.level_count))
-        tally[:, 0] = self.verdicts.totals
+        tally[:, 0] = self.totals
         shifts = self.counts.copy()
         shifts[:, :, 0] = -self.counts.sum(2)
         return FaultSet(self, (), np.zeros(self.crossings.probe_count, np.int8), tally, shifts)
@@ -178,7 +185,7 @@ class FaultSet:
     def shared_failures(self, candidate: int) -> Indices:
         """Of the failing probes that the candidate would add, how many each candidate would."""
         probes, others, levels, _ = self.case.overlap(candidate)
-        raised = (levels > self.levels[probes]) & (self.case.verdicts.codes[probes] == FAILING)
+        raised = (levels > self.levels[probes]) & (self.case.verdicts[probes] == FAILING)
         own = np.zeros(len(self.levels), bool)
         own[probes[raised & (others == candidate)]] = True
         return np.bincount(others[raised & own[probes]], minlength=len(self.shifts))

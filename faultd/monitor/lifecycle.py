@@ -16,7 +16,7 @@ import numpy as np
 
 from faultd.arrays import Indices, Mask
 from faultd.detection.samples import Verdict
-from faultd.diagnosis.localiser import Group
+from faultd.diagnosis.posterior import Cause
 from faultd.incidents.incident import Incident
 from faultd.monitor.incident_log import IncidentLog, incident_id
 from faultd.monitor.watch import Watch
@@ -64,7 +64,7 @@ class Lifecycle:
 
     def update(self, now_s: float, unix_s: float, in_question: Mask, askable: Mask) -> None:
         watch = self._watch
-        groups = watch.localiser.faults()
+        groups = list(watch.posterior.explanations)
         self._causes = np.bincount(np.concatenate([_NONE, *(group.explained for group in groups)]))
         doubted, unclaimed = [], list(groups)
         for fault in self._open:
@@ -117,8 +117,8 @@ class Lifecycle:
             self._log.close(incident, reason, unix_s)
 
     def _ripe(
-        self, groups: list[Group], in_question: Mask, askable: Mask, now_s: float
-    ) -> list[Group]:
+        self, groups: list[Cause], in_question: Mask, askable: Mask, now_s: float
+    ) -> list[Cause]:
         """The groups to declare now. Those that are not yet ripe are remembered."""
         watch, ripe, since_s, to_verify = self._watch, [], {}, [_NONE]
         for group in groups:
@@ -127,7 +127,7 @@ class Lifecycle:
             failed_s = watch.streams.doubt_since_s[group.explained].min()
             if watch.presence.any_unheard(group.members, min(failed_s, now_s)):
                 continue
-            began_s = self._probable_since_s.get(group.name, now_s)
+            began_s = self._probable_since_s.get(group.component, now_s)
             last_bad_s = watch.streams.last_bad_s[group.explained]
             verifiers = group.explained[askable[group.explained]][:_VERIFIERS]
             verified = not len(verifiers) or last_bad_s.max() > began_s
@@ -135,12 +135,12 @@ class Lifecycle:
             if now_s - began_s >= (_DECLARE_HOLD_S if settled else _PATIENCE_S):
                 ripe.append(group)
             else:
-                since_s[group.name] = began_s
+                since_s[group.component] = began_s
                 to_verify.append(_NONE if verified else verifiers)
         self._probable_since_s, self.to_verify = since_s, np.unique(np.concatenate(to_verify))
         return ripe
 
-    def _is_probable(self, group: Group) -> bool:
+    def _is_probable(self, group: Cause) -> bool:
         """Less will do where no probe across it reports health: no second opinion is coming."""
         watch, wanted = self._watch, self._watch.policy.declare_probability
         if group.probability >= wanted:
@@ -151,14 +151,14 @@ class Lifecycle:
         return not (watch.evidence.verdict[across] == Verdict.HEALTHY).any()
 
     def _declare(
-        self, group: Group, doubted: list[_Fault], now_s: float, unix_s: float
+        self, group: Cause, doubted: list[_Fault], now_s: float, unix_s: float
     ) -> _Fault | None:
         """Open a fault, or rename and return one that had this group among its alternatives."""
         watch = self._watch
-        named = watch.topology.components[group.name]
+        named = watch.topology.components[group.component]
         for fault in doubted:
             if named.id in fault.incident.alternatives:
-                fault.component = group.name
+                fault.component = group.component
                 self._refresh(fault, group, True, now_s, unix_s)
                 return fault
         began_s = min(watch.streams.doubt_since_s[group.explained].min(), now_s)
@@ -166,7 +166,7 @@ class Lifecycle:
             id=incident_id(named.id, unix_s),
             component=named.id,
             kind=named.kind,
-            alternatives=self._alternatives(group, group.name),
+            alternatives=self._alternatives(group, group.component),
             probability=float(group.probability),
             symptom=self._symptom(group),
             failing_probes=len(group.explained),
@@ -176,11 +176,11 @@ class Lifecycle:
         )
         incident = self._log.tell("opened", incident, unix_s)
         supported_s = watch.streams.last_bad_s[group.explained].max()
-        self._open.append(_Fault(incident, group.name, group.explained, supported_s))
+        self._open.append(_Fault(incident, group.component, group.explained, supported_s))
         return None
 
     def _refresh(
-        self, fault: _Fault, group: Group, settled: bool, now_s: float, unix_s: float
+        self, fault: _Fault, group: Cause, settled: bool, now_s: float, unix_s: float
     ) -> None:
         watch, before = self._watch, fault.incident
         fault.closing_since_s = None
@@ -259,11 +259,11 @@ class Lifecycle:
             return "repaired" if recovered or not len(failing) else "superseded"
         return "superseded" if not len(accusing) and explained[failing].any() else None
 
-    def _alternatives(self, group: Group, name: int) -> tuple[str, ...]:
+    def _alternatives(self, group: Cause, name: int) -> tuple[str, ...]:
         components = self._watch.topology.components
         return tuple(sorted(components[member].id for member in group.members if member != name))
 
-    def _symptom(self, group: Group) -> str:
+    def _symptom(self, group: Cause) -> str:
         """What most of its probes show, but for those that another fault touches too."""
         own = group.explained[self._causes[group.explained] == 1]
         return self._watch.evidence.symptom(own if len(own) else group.explained)

@@ -10,7 +10,7 @@ from typing import get_args
 from faultd.detection.detector import RecentSample
 from faultd.detection.model import Model
 from faultd.detection.samples import Verdict
-from faultd.diagnosis.localiser import Evidence
+from faultd.diagnosis.posterior import Testimony
 from faultd.incidents.incident import Incident
 from faultd.monitor import report, saved
 from faultd.monitor.incident_log import IncidentLog
@@ -111,7 +111,7 @@ class Monitor:
         watch.weigh(now_s, self._connected, self._leading)
         scheduler.select(now_s, self._leading)
         if (watch.evidence.counted == Verdict.FAILING).any() and not len(scheduler.unanswered):
-            watch.evidence.lying[watch.localiser.lying()] = True
+            watch.evidence.lying[watch.posterior.lying] = True
         requests, wait_s = {}, self.policy.interval_s
         if self._connected and self._leading:
             askable = scheduler.askable(now_s)
@@ -147,8 +147,8 @@ class Monitor:
             )
         return self._snapshot
 
-    def explain(self, component: int) -> Evidence:
-        return self._watch.localiser.explain(component)
+    def explain(self, component: int) -> Testimony:
+        return self._watch.posterior.explain(component, ~self._watch.excused)
 
     def recent_samples(self, probe: int) -> list[RecentSample]:
         to_unix_s = self._unix_s - self._now_s

@@ -6,6 +6,7 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
+from faultd.diagnosis.selection import select
 from faultd.incidents.incident import Incident
 from faultd.monitor.snapshot import AgentStatus, ProbeColumns, RankedSuspect
 from faultd.monitor.watch import Watch
@@ -18,7 +19,7 @@ def suspects(watch: Watch, faults: Sequence[Incident]) -> tuple[RankedSuspect, .
     topology = watch.topology
     chances: dict[int, float] = {}
     if (watch.evidence.counted == Verdict.FAILING).any():
-        ranked = watch.localiser.suspects(watch.policy.suspects_shown + len(faults))
+        ranked = watch.posterior.suspects(watch.policy.suspects_shown + len(faults))
         chances = {s.component: s.probability for s in ranked}
         ranks = {s.component: s.rank for s in ranked}
     else:
@@ -52,7 +53,7 @@ def suspects(watch: Watch, faults: Sequence[Incident]) -> tuple[RankedSuspect, .
 
 def wanted_probe(watch: Watch, unanswered: Indices) -> str | None:
     if not len(unanswered) and (watch.evidence.counted == Verdict.FAILING).any():
-        unanswered = watch.localiser.next_probes(1, ~watch.excused & ~watch.evidence.lying)
+        unanswered = select(watch.posterior, 1, ~watch.excused & ~watch.evidence.lying)
     return watch.topology.probes[unanswered[0]].id if len(unanswered) else None
 
 
@@ -96,5 +97,5 @@ def probes(watch: Watch, faults: Sequence[Incident], to_unix_s: float) -> ProbeC
 
 
 def _settling_probe(watch: Watch, component: int) -> str | None:
-    probe = watch.localiser.explain(component).settling_probe
+    probe = watch.posterior.explain(component, ~watch.excused).settling_probe
     return None if probe is None else watch.topology.probes[probe].id

@@ -6,6 +6,7 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.samples import Verdict
+from faultd.diagnosis.selection import select
 from faultd.monitor.snapshot import Purpose
 from faultd.monitor.sweep import plan_sweep
 from faultd.monitor.watch import Watch
@@ -53,13 +54,13 @@ class Scheduler:
         available = open_question & self.askable(now_s) & leading
         self.asking = self.asking[available[self.asking]]
         if (room := _SIDE_BY_SIDE - len(self.asking)) > 0:
-            more = watch.localiser.next_probes(room, available, self.asking)
+            more = select(watch.posterior, room, available, self.asking)
             self.asking = np.concatenate([self.asking, more])
         prompt = ~watch.answers_requests & (watch.streams.period_s <= _LONGEST_AWAITED_PERIOD_S)
         if not len(self.asking) and prompt.any():
             due_soon = prompt & open_question & (evidence.verdict != Verdict.UNKNOWN)
-            self._awaited = watch.localiser.next_probes(
-                _SIDE_BY_SIDE, due_soon & ~evidence.lasts_forever
+            self._awaited = select(
+                watch.posterior, _SIDE_BY_SIDE, due_soon & ~evidence.lasts_forever
             )
             provisional = prompt & evidence.provisional_passes(now_s)
             self._provisional = _ordered(provisional, watch.streams.last_s)

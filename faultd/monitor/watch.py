@@ -8,8 +8,9 @@ from faultd.arrays import Indices, Mask
 from faultd.detection.detector import Detector
 from faultd.detection.model import Model, default_model
 from faultd.detection.samples import Verdict
-from faultd.diagnosis.localiser import Localiser
+from faultd.diagnosis.observations import Observations
 from faultd.diagnosis.planned_work import excused_probes
+from faultd.diagnosis.posterior import Posterior, solve
 from faultd.errors import InputError, did_you_mean
 from faultd.monitor.columns import to_samples
 from faultd.monitor.evidence import Evidence
@@ -35,12 +36,12 @@ class Watch:
         self.detector = _detector(topology, policy, models)
         self.streams = Streams(count, policy.interval_s)
         self.evidence = Evidence(topology, policy, self.detector, self.streams)
-        self.localiser = Localiser(topology, policy.method, policy.declare_probability)
+        self._posterior: Posterior | None = None
         self.notes: dict[int, str] = {}
         self.requestable: Mask = np.array(
             [probe.agent is not None and not probe.passive for probe in topology.probes], bool
         )
-        self.excused = excused_probes(topology)
+        self.excused = excused_probes(topology.paths, topology.in_planned_work)
         self.behind_fault: Mask = np.zeros(count, bool)  # every try crosses a declared fault
         self.teaches: Mask = ~self.excused
         self._faults: tuple[set[int], set[int]] = set(), set()
@@ -48,6 +49,14 @@ class Watch:
     @property
     def answers_requests(self) -> Mask:
         return self.requestable & self.presence.takes_requests[self.presence.of_probe]
+
+    @property
+    def posterior(self) -> Posterior:
+        if self._posterior is None:
+            verdicts = np.where(self.excused, 0, self.evidence.counted).astype(np.int8)
+            observations = Observations(self.topology.components, self.topology.paths, verdicts)
+            self._posterior = solve(observations, self.policy.method)
+        return self._posterior
 
     def absorb(self, admitted: Admitted) -> None:
         results, probes = admitted.results, np.array(admitted.probes, np.intp)
@@ -83,7 +92,7 @@ class Watch:
         evidence.count(now_s, in_sight, self.excused)
         changed = np.flatnonzero(evidence.counted != before)
         if len(changed):
-            self.localiser.set_verdicts(changed, evidence.counted[changed])
+            self._posterior = None
 
     def take_over(self, other: "Watch", probes: Indices, from_probes: Indices) -> None:
         """Carry on with the probes that a reload left unchanged."""

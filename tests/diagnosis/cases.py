@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from faultd import Diagnosis, load_topology
+from faultd.diagnosis.observations import Observations
+from faultd.diagnosis.posterior import solve
 from faultd.topology.build import topology_from
 from faultd.topology.model import Component, Probe, Topology
 from faultd.topology.paths import Paths
@@ -39,6 +41,11 @@ def from_matrix(shares, priors=None):
         tuple(Probe(f"p{index}") for index in range(probes)),
         Paths.one_each(sparse.csr_array(shares, dtype=float)),
     )
+
+
+def solved(topology, verdicts, method=None, *, confirmed=False):
+    codes = np.asarray(verdicts, np.int8)
+    return solve(Observations(topology.components, topology.paths, codes, None, confirmed), method)
 
 
 def across(topology, *components):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from faultd import Diagnosis, Method
-from faultd.diagnosis.localiser import Localiser
 from faultd.simulation.noise import Noise
 from faultd.topology.build import topology_from
 from tests.diagnosis.cases import (
@@ -15,6 +14,7 @@ from tests.diagnosis.cases import (
     groups,
     investigate,
     shipped,
+    solved,
 )
 
 
@@ -161,10 +161,9 @@ def test_a_link_that_one_probe_crosses_is_blamed_among_liars_only_if_confirmed()
     matrix[np.arange(199), np.arange(199) % 10] = matrix[199, 100] = 1
     codes = np.where(np.isin(np.arange(200), [0, 1, 2, 3, 4, 199]), 2, 1)
     for confirmed, expected in (True, [100]), (False, []):
-        localiser = Localiser(from_matrix(matrix), confirmed=confirmed)
-        localiser.set_verdicts(np.arange(200), codes)
-        assert [g.name for g in localiser.faults() if g.probability >= 0.9] == expected
-        suspected = {suspect.component for suspect in localiser.suspects()}
+        posterior = solved(from_matrix(matrix), codes, confirmed=confirmed)
+        assert [g.component for g in posterior.explanations if g.probability >= 0.9] == expected
+        suspected = {suspect.component for suspect in posterior.suspects()}
         assert 100 in suspected
         assert 50 not in suspected
 
@@ -218,10 +217,8 @@ def test_faults_declared_at_nine_tenths_are_right_nine_times_in_ten():
     for run in range(150):
         broken = rng.choice(watched, run % 3, replace=False)
         failed = Noise(false_alarm=0.04, miss=0.1).verdicts(topology.shares, broken, rng)
-        localiser = Localiser(topology, confirmed=False)
-        seen = np.flatnonzero(rng.random(len(failed)) < 0.4)
-        localiser.set_verdicts(seen, 1 + failed[seen])
-        declared = [group for group in localiser.faults() if group.probability >= 0.9]
+        posterior = solved(topology, (1 + failed) * (rng.random(len(failed)) < 0.4))
+        declared = [group for group in posterior.explanations if group.probability >= 0.9]
         right += [np.isin(group.members, broken).any() for group in declared]
     assert len(right) > 60 and np.mean(right) >= 0.9
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from faultd import Method
+from faultd import Diagnosis, Method
 from faultd.diagnosis.likelihood import MISSES, likelihood_for
-from faultd.diagnosis.localiser import Localiser
 from faultd.diagnosis.search import most_probable_set
-from tests.diagnosis.cases import from_matrix
+from faultd.diagnosis.selection import select
+from tests.diagnosis.cases import from_matrix, solved
 
 seeds = st.integers(0, 2**32 - 1)
 KNOWN = Method("known", false_alarm=0.03, miss=0.1)
@@ -27,14 +27,12 @@ def incident(seed, method=None, shares=(1, 1, 0.5, 0.25), probes=40, components=
     failed = rng.random(probes) < 0.03 + 0.87 * matrix[:, :2].max(1)
     codes = ((1 + failed) * (rng.random(probes) < 0.67)).astype(np.int8)
     codes[0] = 2
-    localiser = Localiser(from_matrix(matrix), method, confirmed=False)
-    localiser.set_verdicts(np.arange(probes), codes)
-    return localiser, matrix, codes
+    return solved(from_matrix(matrix), codes, method), matrix, codes
 
 
-def answers(localiser):
-    faults = [(g.name, g.members.tolist(), g.probability) for g in localiser.faults()]
-    return faults, localiser.suspects(), localiser.next_probes(4).tolist()
+def answers(posterior):
+    faults = [(g.component, g.members.tolist(), g.probability) for g in posterior.explanations]
+    return faults, posterior.suspects(), select(posterior, 4).tolist()
 
 
 @pytest.mark.parametrize(("wrong", "right"), [(0, 0), (0, 30), (3, 4), (12, 200)])
@@ -61,8 +59,8 @@ def test_the_chances_of_all_outcomes_add_up_to_one(method):
 
 @given(seeds)
 def test_tallies_kept_step_by_step_equal_a_recount(seed):
-    localiser, matrix, codes = incident(seed)
-    case = localiser._belief.case
+    posterior, matrix, codes = incident(seed)
+    case = posterior._case
     levels = np.searchsorted([0, 0.25, 0.5, 1], matrix)[:, case.components]
 
     def recount(members):
@@ -81,7 +79,7 @@ def test_tallies_kept_step_by_step_equal_a_recount(seed):
 def test_the_search_nearly_always_finds_the_best_of_all_sets():
     found = 0
     for seed in range(40):
-        case = incident(seed, components=7)[0]._belief.case
+        case = incident(seed, components=7)[0]._case
         nothing, scores = case.no_faults(), []
         for size in range(5):
             for members in combinations(range(len(case.components)), size):
@@ -96,9 +94,9 @@ def test_the_search_nearly_always_finds_the_best_of_all_sets():
 @given(seeds)
 def test_information_is_the_expected_fall_in_entropy(seed):
     method = Method("known", false_alarm=0.03, miss=0.1, single_fault=True)
-    localiser, matrix, _ = incident(seed, method, probes=10)
-    slot = localiser._belief.slots[0]
-    questions = localiser._belief.questions(slot)
+    posterior, matrix, _ = incident(seed, method, probes=10)
+    slot = posterior.slots[0]
+    questions = posterior.questions(slot)
     for probe, told in zip(questions.probes, questions.information, strict=True):
         fails = 0.03 + 0.87 * matrix[probe, slot.components]
         joints = slot.probabilities * fails, slot.probabilities * (1 - fails)
@@ -108,16 +106,18 @@ def test_information_is_the_expected_fall_in_entropy(seed):
 
 @given(seeds)
 def test_answers_depend_on_the_present_verdicts_alone(seed):
-    direct, matrix, codes = incident(seed)
+    _, matrix, codes = incident(seed)
     rng = np.random.default_rng(seed)
-    wandering = Localiser(from_matrix(matrix), confirmed=False)
-    for _ in range(3):
-        wandering.set_verdicts(rng.integers(40, size=60), rng.integers(3, size=60))
-        wandering.faults()
-    for probes in np.array_split(rng.permutation(40), 4):
-        wandering.set_verdicts(probes, codes[probes])
-        wandering.next_probes(2)
-    assert answers(wandering) == answers(direct)
+    direct, wandering = Diagnosis(from_matrix(matrix)), Diagnosis(from_matrix(matrix))
+    for probe, code in zip(rng.integers(40, size=60), rng.integers(3, size=60), strict=True):
+        wandering.observe(f"p{probe}", [None, False, True][code])
+    wandering.faults()
+    for diagnosis in direct, wandering:
+        for probe in rng.permutation(40):
+            diagnosis.observe(f"p{probe}", [None, False, True][codes[probe]])
+    assert wandering.faults() == direct.faults()
+    assert wandering.suspects() == direct.suspects()
+    assert wandering.next_probes(4) == direct.next_probes(4)
 
 
 @pytest.mark.parametrize(
@@ -126,15 +126,15 @@ def test_answers_depend_on_the_present_verdicts_alone(seed):
 )
 @given(seeds, st.sampled_from([0, 0.1, 0.5, 1]))
 def test_any_verdicts_give_a_coherent_answer(method, seed, failing_share):
-    localiser, _, codes = incident(seed, method, probes=16)
+    _, matrix, codes = incident(seed, method, probes=16)
     failed = np.random.default_rng(seed).random(16) < failing_share
-    localiser.set_verdicts(np.arange(16), (codes > 0) * (1 + failed))
+    posterior = solved(from_matrix(matrix), (codes > 0) * (1 + failed), method)
     with np.errstate(invalid="raise", divide="raise", over="raise"):
-        faults, suspects, chosen = answers(localiser)
+        faults, suspects, chosen = answers(posterior)
         for suspect in suspects:
             assert 0 <= suspect.probability <= 1
-            assert localiser.explain(suspect.component).settling_probe not in np.flatnonzero(codes)
+            assert posterior.explain(suspect.component).settling_probe not in np.flatnonzero(codes)
     assert len({name for name, _, _ in faults}) == len(faults)
     assert all(name in members and 0 < chance <= 1 for name, members, chance in faults)
     assert len(set(chosen)) == len(chosen) and not codes[chosen].any()
-    assert set(localiser.lying()) <= set(localiser.unexplained())
+    assert set(posterior.lying) <= set(posterior.unexplained)

@@ -9,10 +9,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from faultd import Diagnosis, Method
-from faultd.diagnosis.localiser import Localiser
+from faultd.diagnosis.questions import WORTH_NATS
 from faultd.diagnosis.ranking import worst_case_ranks
-from faultd.diagnosis.selection import WORTH_NATS
-from tests.diagnosis.cases import from_matrix
+from faultd.diagnosis.selection import select
+from tests.diagnosis.cases import from_matrix, solved
 
 seeds = st.integers(0, 2**32 - 1)
 HALF, QUARTER, TENTH = Fraction(1, 2), Fraction(1, 4), Fraction(1, 10)
@@ -76,14 +76,13 @@ def criterion(matrix, priors, verdicts, likelihood, probe):
     return float(total / sum(weights(matrix, priors, verdicts, likelihood)))
 
 
-def localiser_for(matrix, priors, verdicts, **method):
-    localiser = Localiser(from_matrix(matrix, priors), Method(single_fault=True, **method))
-    localiser.set_verdicts(np.array(list(verdicts), int), 1 + np.array(list(verdicts.values())))
-    return localiser
+def posterior_for(matrix, priors, verdicts, **method):
+    codes = [1 + verdicts.get(probe, -1) for probe in range(len(matrix))]
+    return solved(from_matrix(matrix, priors), codes, Method(single_fault=True, **method))
 
 
-def our_ranks(localiser):
-    return [suspect.rank for suspect in sorted(localiser.suspects())]
+def our_ranks(posterior):
+    return [suspect.rank for suspect in sorted(posterior.suspects())]
 
 
 TOLD = {"likelihood": "known", "false_alarm": 0.1, "miss": 0.25}
@@ -114,16 +113,15 @@ METHODS = {
 def test_the_selector_follows_the_equations(name, seed):
     method, likelihood, shares = METHODS[name]
     matrix, priors, verdicts = problem(seed, shares=shares)
-    localiser = localiser_for(matrix, priors, verdicts, **method)
-    assert our_ranks(localiser) == ranks(weights(matrix, priors, verdicts, likelihood))
+    posterior = posterior_for(matrix, priors, verdicts, **method)
+    assert our_ranks(posterior) == ranks(weights(matrix, priors, verdicts, likelihood))
 
-    belief = localiser._belief
-    questions = belief.questions(belief.slots[0])
+    questions = posterior.questions(posterior.slots[0])
     slow = [criterion(matrix, priors, verdicts, likelihood, probe) for probe in questions.probes]
     assert questions.expected_ranks(np.arange(len(slow))) == pytest.approx(slow)
 
     helpful = np.compress(questions.information >= WORTH_NATS, slow)
-    for probe in localiser.next_probes(1):
+    for probe in select(posterior, 1):
         assert slow[list(questions.probes).index(probe)] == pytest.approx(helpful.min())
 
 
@@ -140,7 +138,7 @@ def test_proposition_1_the_bound_gives_the_true_ranks(seed, uniform, mostly_wron
         rate, limits = 1 - part * limit, {"min_noise": float(1 - limit), "max_noise": 1}
     else:
         rate, limits = part * limit, {"max_noise": float(limit)}
-    bound = localiser_for(matrix, priors, verdicts, likelihood="bound", noise="constant", **limits)
+    bound = posterior_for(matrix, priors, verdicts, likelihood="bound", noise="constant", **limits)
     assert our_ranks(bound) == ranks(weights(matrix, priors, verdicts, known(rate, rate)))
 
 
@@ -169,6 +167,6 @@ def test_integrated_constant_noise_is_a_beta_function(seed):
     expected = weights(matrix, priors, verdicts, pooled(beta_1_7, True))
     wrong = np.abs(matrix[list(verdicts)] - np.array([*verdicts.values()])[:, None]).sum(0)
     assume((1 + wrong.max()) / (8 + len(verdicts)) <= 0.45)  # within the prior's limit
-    suspects = sorted(localiser_for(matrix, priors, verdicts, noise="constant").suspects())
+    suspects = sorted(posterior_for(matrix, priors, verdicts, noise="constant").suspects())
     shares = [float(weight / sum(expected)) for weight in expected]
     assert [suspect.probability for suspect in suspects] == pytest.approx(shares)

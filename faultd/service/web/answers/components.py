@@ -4,7 +4,7 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
-from faultd.diagnosis.localiser import Evidence
+from faultd.diagnosis.posterior import Testimony
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.replies import Json, listed
@@ -13,7 +13,7 @@ from faultd.topology.model import Component, Topology
 _RIVALS = 5
 
 
-def component_answer(snapshot: Snapshot, index: int, evidence: Evidence) -> Json:
+def component_answer(snapshot: Snapshot, index: int, evidence: Testimony) -> Json:
     topology, settling = snapshot.topology, evidence.settling_probe
     accusers = _crossings(topology, evidence.failing)
     return _component(topology.components[index]) | {

@@ -92,6 +92,7 @@ def probes(watch: Watch, faults: Sequence[Incident], to_unix_s: float) -> ProbeC
         last_result_unix_s=np.where(np.isfinite(last_s), last_s + to_unix_s, np.nan),
         unexplained=unexplained,
         lying=evidence.lying & (evidence.verdict == Verdict.FAILING) & ~watch.behind_fault,
+        errored=evidence.errored.copy(),
         notes=dict(watch.notes),
     )
 

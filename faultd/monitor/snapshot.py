@@ -47,6 +47,7 @@ class ProbeColumns:
     last_result_unix_s: Floats
     unexplained: Mask  # failing, and neither a fault nor planned work accounts for it
     lying: Mask  # failing, while other probes show that all of its path is well
+    errored: Mask  # its agent could not run it, the last time that it tried
     notes: Mapping[int, str]  # the `error` or `detail` of the latest result, where it had one
 
 

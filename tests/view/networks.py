@@ -1,7 +1,9 @@
 """The topologies that these tests show."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from faultd.incidents.incident import Incident
 from faultd.loading import load_topology
 from faultd.topology.build import topology_from
 
@@ -43,3 +45,9 @@ def hostile(*, graph):
     else:
         parts = {"components": [component | {"kind": "<i>kind</i>"}]}
     return topology_from({"version": 1, "probes": probes, **parts})
+
+
+def fault(component="a--b", **changes):
+    """An open incident on a link that is down."""
+    plain = Incident("f1", component, "link", (), 0.999, "down", 7, 1000.0, 1003.0, ())
+    return replace(plain, **changes)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from faultd.monitor.sight import sight
 from faultd.service.web import api
 from faultd.service.web.answers.summary import summarise
 from faultd.topology.build import topology_from
@@ -41,17 +42,17 @@ def test_the_sentence_for_each_state(incident):
         "No fault is known, but 1 agent is not answering.": replace(
             calm, agents=(replace(now.agents[0], up=False),)
         ),
-        "Link DE--NL (or NL) is down.": with_faults({"alternatives": ("NL",)}),
+        "Either DE--NL or NL is down.": with_faults({"alternatives": ("NL",)}),
         "dns has abnormal snr_db.": with_faults(
             {"component": "dns", "kind": "component", "symptom": "snr_db"}
         ),
-        "2 faults: node r1 is slow, and link DE--NL is down.": with_faults({}, slow),
-        "4 faults: node r1 is slow, link DE--NL is down, and 2 more.": with_faults(
+        "2 faults: link DE--NL is down, and node r1 is slow.": with_faults({}, slow),
+        "4 faults: link DE--NL is down, link DE--NL is down, and 2 more.": with_faults(
             {}, {}, {}, slow
         ),
     }
-    assert [summarise(snapshot, 0)[1] for snapshot in cases.values()] == list(cases)
-    assert summarise(replace(now, connected=False), 0)[0] == "disconnected"
+    assert [summarise(s, sight(s), 0)[1] for s in cases.values()] == list(cases)
+    assert summarise(replace(now, connected=False), sight(now), 0)[0] == "disconnected"
 
 
 def test_a_component_has_its_evidence_and_its_rivals(incident):

@@ -151,7 +151,7 @@ def test_planned_work_liars_and_dead_agents_show_beside_a_real_fault(page):
         served.network.silent_agents.add("b")
         served.run(120)
         page.goto(served.url)
-        expect(page.locator("h1")).to_have_text("Link e--f (or f) is down.")
+        expect(page.locator("h1")).to_have_text("Either e--f or f is down.")
         expect(page.locator("#panel")).to_contain_text("Maintenancea--bDrainedb--d")
         expect(page.locator("#panel")).to_contain_text("Probes that seem to liee>d")
         expect(page.locator("#vitals")).to_contain_text("1 of 5 agents down")

@@ -6,10 +6,12 @@ import numpy as np
 
 from faultd.detection.samples import Verdict
 from faultd.incidents.incident import Incident
+from faultd.incidents.wording import clause
+from faultd.monitor.sight import sight
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.probes import probe_ids
-from faultd.service.web.answers.summary import describe, summarise
+from faultd.service.web.answers.summary import summarise
 from faultd.service.web.replies import Json, listed
 
 _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
@@ -19,7 +21,7 @@ _URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#']*)\S*?(?='?(?:\s|$))")
 def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
     topology, probes = snapshot.topology, snapshot.probes
-    state, summary = summarise(snapshot, refusals.total if refusals else 0)
+    state, summary = summarise(snapshot, sight(snapshot), refusals.total if refusals else 0)
     verdicts = np.bincount(probes.verdict, minlength=len(Verdict))
     return {
         "time": snapshot.unix_s,
@@ -104,7 +106,7 @@ def _incident(incident: Incident) -> Json:
         "alternatives": incident.alternatives,
         "probability": incident.probability,
         "symptom": incident.symptom,
-        "description": describe(incident),
+        "description": clause(incident),
         "failing_probes": incident.failing_probes,
         "started": incident.started_unix_s,
         "declared": incident.declared_unix_s,

@@ -16,7 +16,14 @@ route:
 inhibit_rules:
   # Without the broker or the daemon, the rest is only their echo.
   - source_matchers: ['alertname=~"FaultdBrokerLost|FaultdDown"']
-    target_matchers: ['alertname=~"FaultdAgentDown|FaultdResultsStopped|FaultdUnexplainedFailures"']
+    target_matchers: ['alertname=~"FaultdAgentDown|FaultdResultsStopped|FaultdUnexplainedFailures|FaultdBlind"']
+    equal: [job, prefix]
+  # One cause, one notification: the louder or the more exact alert speaks for the other.
+  - source_matchers: ['alertname="FaultdBlind"', 'severity="critical"']
+    target_matchers: ['alertname="FaultdResultsStopped"']
+    equal: [job, prefix]
+  - source_matchers: ['alertname=~"FaultdAgentDown|FaultdProbesCannotRun"']
+    target_matchers: ['alertname="FaultdBlind"', 'severity="warning"']
     equal: [job, prefix]
 
 # Put your own receivers here.

@@ -24,7 +24,12 @@ groups:
             faultd_component_info
             * on (job, instance, component) group_left (kind) faultd_fault
             * on (job, instance, component) group_left () (
-              2 * faultd_fault_symptom{symptom=~"down|loss|reported"} or faultd_fault_symptom
+              2 * (
+                faultd_fault_symptom{symptom=~"down|reported"}
+                or faultd_fault_symptom{symptom="loss"}
+                unless on (job, instance, component) faultd_fault_loss_ratio < 0.01
+              )
+              or faultd_fault_symptom
             )
             * on (job, instance) group_left (prefix) faultd_mqtt_info
             and on (job, instance) faultd_mqtt_connected == 1
@@ -52,12 +57,18 @@ groups:
           runbook: docs/runbook.md#faultdfault
           description: >-
             {{- $its := printf "{component=%q} and on (job, instance) faultd_mqtt_info{job=%q, prefix=%q}" $labels.component $labels.job $labels.prefix -}}
-            {{ $labels.kind }} {{ $labels.component }} is broken
+            {{- $members := printf "max by (alternative) (faultd_fault_alternative_info%s or label_replace(faultd_fault%s, 'alternative', '$1', 'component', '(?s)(.*)'))" $its $its | query -}}
+            {{ if gt (len $members) 1 }}One of
+            {{- range $n, $member := sortByLabel "alternative" $members }}{{ if $n }},{{ end }} {{ label "alternative" $member }}{{ end }}
+            {{- else }}{{ $labels.kind }} {{ $labels.component }}{{ end }} is broken
             {{- with print "faultd_fault_symptom" $its | query }} ({{ first . | label "symptom" }}){{ end }}.
+            {{- with print "faultd_fault_loss_ratio" $its | query }} It loses {{ first . | value | humanizePercentage }} of packets.{{ end }}
+            {{- with print "faultd_fault_direction_info" $its | query }} Only from {{ first . | label "source" }} to {{ first . | label "target" }}.{{ end }}
+            {{- with print "faultd_fault_largest_packet_bytes" $its | query }} Only packets over {{ first . | value }} bytes.
+            {{- else }}{{ with print "faultd_fault_class_info" $its | query }} Only for {{ first . | label "probes" }} probes.{{ end }}{{ end }}
+            {{- with print "(faultd_fault_flapping" $its ") == 1" | query }} It flaps.{{ end }}
             {{- with print "faultd_fault_probability" $its | query }} Probability: {{ first . | value | humanizePercentage }}.{{ end }}
             {{- with print "faultd_fault_failing_probes" $its | query }} Failing probes: {{ first . | value }}.{{ end }}
-            {{- with print "max by (alternative) (faultd_fault_alternative_info" $its ")" | query }} It could also be:
-            {{- range $n, $other := sortByLabel "alternative" . }}{{ if $n }},{{ end }} {{ label "alternative" $other }}{{ end }}.{{ end }}
 
       - alert: FaultdFault
         expr: component:faultd_fault:worst == 1
@@ -80,10 +91,26 @@ groups:
           description: "Failing probes in {{ $labels.prefix }} that no fault explains: {{ $value }}."
           runbook: docs/runbook.md#faultdunexplainedfailures
 
+      # A bypassed link that is known to work raises nothing, and one that is down is a fault.
+      - alert: FaultdLinkInDoubt
+        expr: |
+          max without (instance, pod, replica) (
+            last_over_time(faultd_component_info[1m])
+            * on (job, instance, component) group_left () last_over_time(faultd_bypassed_unknown[1m])
+            * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
+          )
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Routing avoids a link, and faultd cannot tell whether it works.
+          description: Link {{ $labels.component }} is out of use, and its addresses have never answered. It may be down.
+          runbook: docs/runbook.md#faultdlinkindoubt
+
       - alert: FaultdAgentDown
         expr: |
           max without (instance, pod, replica) (
-            last_over_time(faultd_agent_up[2m])
+            (last_over_time(faultd_agent_up[2m]) unless last_over_time(faultd_agent_in_planned_work[2m]))
             * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
           ) == 0
         for: 3m
@@ -108,6 +135,45 @@ groups:
           summary: faultd cannot reach its MQTT broker.
           description: No daemon of {{ $labels.prefix }} is subscribed, so no new fault will be found.
           runbook: docs/runbook.md#faultdbrokerlost
+
+      # How much of the network the best connected replica sees.
+      - record: prefix:faultd_seen:ratio
+        expr: |
+          max without (instance, pod, replica) (
+            last_over_time(faultd_seen_ratio[2m])
+            * on (job, instance) group_left (prefix) (instance:faultd_mqtt:connected == 1)
+          )
+
+      - alert: FaultdBlind
+        expr: prefix:faultd_seen:ratio < 0.5
+        for: 3m
+        labels:
+          severity: critical
+        annotations: &blind
+          summary: faultd cannot see part of the network.
+          description: faultd sees {{ $value | humanizePercentage }} of the components of {{ $labels.prefix }}. A fault in the rest would be missed.
+          runbook: docs/runbook.md#faultdblind
+
+      - alert: FaultdBlind
+        expr: 0.5 <= prefix:faultd_seen:ratio < 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations: *blind
+
+      - alert: FaultdProbesCannotRun
+        expr: |
+          min without (instance, pod, replica) (
+            last_over_time(faultd_probes_errored[2m])
+            * on (job, instance) group_left (prefix) (instance:faultd_mqtt:connected == 1)
+          ) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Agents answer with errors and not measurements.
+          description: "Probes in {{ $labels.prefix }} that their agents cannot run: {{ $value }}."
+          runbook: docs/runbook.md#faultdprobescannotrun
 
       - alert: FaultdResultsStopped
         expr: |

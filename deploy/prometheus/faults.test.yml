@@ -33,7 +33,7 @@ tests:
             exp_annotations:
               summary: A component of the network is broken.
               runbook: docs/runbook.md#faultdfault
-              description: "link x--y is broken (down). Probability: 97%. Failing probes: 58. It could also be: duct, y."
+              description: "One of duct, x--y, y is broken (down). Probability: 97%. Failing probes: 58."
       - {alertname: FaultdFault, eval_time: 3m, exp_alerts: []}
 
   - name: regions with one component id stay apart, and the symptom sets the severity
@@ -95,6 +95,61 @@ tests:
         exp_samples:
           - {labels: '{severity="warning"}', value: 2}
           - {labels: '{severity="critical"}', value: 4}
+
+  - name: loss under 1% is a warning, and the description has rate, direction and class
+    interval: 1m
+    input_series:
+      - &up {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - &prefix {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - &connected {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - &labels {series: 'faultd_component_info{job="faultd", instance="a", component="x--y"}', values: 1x9}
+      - &fault {series: 'faultd_fault{job="faultd", instance="a", component="x--y", kind="link"}', values: 1x9}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x--y", symptom="loss"}', values: 1x9}
+      - {series: 'faultd_fault_loss_ratio{job="faultd", instance="a", component="x--y"}', values: 0.004 0.02}
+      - {series: 'faultd_fault_direction_info{job="faultd", instance="a", component="x--y", source="y", target="x"}', values: 1 stale}
+      - {series: 'faultd_fault_class_info{job="faultd", instance="a", component="x--y", probes="large"}', values: 1 1}
+      - {series: 'faultd_fault_largest_packet_bytes{job="faultd", instance="a", component="x--y"}', values: _ 1400}
+      - {series: 'faultd_fault_flapping{job="faultd", instance="a", component="x--y"}', values: 0 1}
+    alert_rule_test:
+      - alertname: FaultdFault
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: x--y, kind: link, severity: warning}
+            exp_annotations:
+              summary: A component of the network is broken.
+              runbook: docs/runbook.md#faultdfault
+              description: link x--y is broken (loss). It loses 0.4% of packets. Only from y to x. Only for large probes.
+      - alertname: FaultdFault
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: x--y, kind: link, severity: critical}
+            exp_annotations:
+              summary: A component of the network is broken.
+              runbook: docs/runbook.md#faultdfault
+              description: link x--y is broken (loss). It loses 2% of packets. Only packets over 1400 bytes. It flaps.
+
+  - name: a bypassed link warns only if it may be down
+    interval: 1m
+    input_series:
+      - *up
+      - *prefix
+      - *connected
+      - *labels
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x--z", label_team="optical"}', values: 1x9}
+      - {series: 'faultd_bypassed{job="faultd", instance="a", component="x--y"}', values: 1x9}
+      - {series: 'faultd_bypassed{job="faultd", instance="a", component="x--z"}', values: 1x9}
+      - {series: 'faultd_bypassed_unknown{job="faultd", instance="a", component="x--z"}', values: 1x9}
+    promql_expr_test:
+      - {expr: 'ALERTS{component="x--y"}', eval_time: 5m, exp_samples: []}
+    alert_rule_test:
+      - alertname: FaultdLinkInDoubt
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: x--z, label_team: optical, severity: warning}
+            exp_annotations:
+              summary: Routing avoids a link, and faultd cannot tell whether it works.
+              description: Link x--z is out of use, and its addresses have never answered. It may be down.
+              runbook: docs/runbook.md#faultdlinkindoubt
 
   - name: a daemon that is taken out of Prometheus takes its faults along
     interval: 1m

@@ -12,6 +12,9 @@ tests:
       - &a_connected {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x20}
       - {series: 'faultd_results_total{job="faultd", instance="a"}', values: 0+10x20}
       - {series: 'faultd_agent_up{job="faultd", instance="a", agent="ams-1"}', values: 1x20}
+      - {series: 'faultd_agent_up{job="faultd", instance="a", agent="fra-1"}', values: 0x20}
+      - {series: 'faultd_agent_in_planned_work{job="faultd", instance="a", agent="fra-1"}', values: 1x20}
+      - {series: 'faultd_seen_ratio{job="faultd", instance="a"}', values: 0 0.4 1x18}
       - {series: 'faultd_probes_unexplained{job="faultd", instance="a"}', values: 0 3 3 0x17}
       - {series: 'faultd_config_last_reload_successful{job="faultd", instance="a"}', values: 1x20}
     promql_expr_test:
@@ -78,6 +81,40 @@ tests:
               description: No daemon of eu is subscribed, so no new fault will be found.
               runbook: docs/runbook.md#faultdbrokerlost
       - {alertname: FaultdResultsStopped, eval_time: 20m, exp_alerts: []}
+
+  - name: seeing part of the network warns, and seeing under half is critical
+    interval: 1m
+    input_series:
+      - *a_up
+      - *a_prefix
+      - *a_connected
+      - {series: 'faultd_seen_ratio{job="faultd", instance="a"}', values: 0.8x9 0.2x9}
+      - {series: 'faultd_probes_errored{job="faultd", instance="a"}', values: 30x20}
+    alert_rule_test:
+      - alertname: FaultdBlind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, severity: warning}
+            exp_annotations:
+              summary: faultd cannot see part of the network.
+              description: faultd sees 80% of the components of eu. A fault in the rest would be missed.
+              runbook: docs/runbook.md#faultdblind
+      - alertname: FaultdBlind
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, severity: critical}
+            exp_annotations:
+              summary: faultd cannot see part of the network.
+              description: faultd sees 20% of the components of eu. A fault in the rest would be missed.
+              runbook: docs/runbook.md#faultdblind
+      - alertname: FaultdProbesCannotRun
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, severity: warning}
+            exp_annotations:
+              summary: Agents answer with errors and not measurements.
+              description: "Probes in eu that their agents cannot run: 30."
+              runbook: docs/runbook.md#faultdprobescannotrun
 
   - name: results stop
     interval: 1m

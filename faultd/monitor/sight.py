@@ -82,6 +82,19 @@ def sight(snapshot: Snapshot) -> Sight:
     )
 
 
+def links_in_doubt(snapshot: Snapshot) -> list[str]:
+    """Bypassed links that may be down, and that no fault or planned work accounts for."""
+    topology, bypassed = snapshot.topology, snapshot.routing.bypassed
+    known = {topology.components[i].id for i in np.flatnonzero(topology.in_planned_work)}
+    known.update(*({fault.component, *fault.alternatives} for fault in snapshot.faults))
+    unknown = {link.link for link in bypassed if link.health == "unknown"}
+    return [
+        link.id
+        for link in (topology.links if unknown else ())
+        if link.id in unknown and known.isdisjoint((link.id, *link.ends, *link.shared_risks))
+    ]
+
+
 def _agents_in_planned_work(topology: Topology) -> set[str]:
     """Work on a router takes its agents along."""
     planned = {topology.components[i].id for i in np.flatnonzero(topology.in_planned_work)}

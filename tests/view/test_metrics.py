@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.detection.samples import Verdict
+from faultd.incidents.incident import Direction, LossRate
+from faultd.network.findings import BypassedLink, Routing
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.table import FAULT
 from faultd.service.metrics.text import label_text, users_labels
 from tests.support.processes import program
 from tests.support.served import Served
-from tests.view.networks import BUSY_LINK, HOSTILE, hostile, ring
+from tests.support.timeline import Timeline
+from tests.view.networks import BUSY_LINK, HOSTILE, fault, hostile, ring
 
 
 def samples(text, name):
@@ -55,6 +58,36 @@ def test_alternatives_and_labels_are_published_and_leave_with_the_fault():
         served.repair("f")
         served.repair("a--b")
         assert "\nfaultd_fault" not in scrape(served)
+
+
+def test_a_grey_fault_has_its_rate_direction_and_class(incident):
+    grey = fault(
+        symptom="loss",
+        loss=LossRate(0.005, 0.003, 0.008),
+        direction=Direction("b", "a"),
+        probe_class="large",
+        largest_packet_bytes=1400,
+    )
+    snapshot = replace(incident.timeline.snapshot, faults=(grey, fault("c--d", flapping=True)))
+    text, named = render_metrics(snapshot, 0).decode(), {"component": "a--b"}
+    assert samples(text, "faultd_fault_loss_ratio") == [(named, 0.005)]
+    one_way = named | {"source": "b", "target": "a"}
+    assert samples(text, "faultd_fault_direction_info") == [(one_way, 1)]
+    assert samples(text, "faultd_fault_class_info") == [(named | {"probes": "large"}, 1)]
+    assert samples(text, "faultd_fault_largest_packet_bytes") == [(named, 1400)]
+    assert samples(text, "faultd_fault_flapping") == [(named, 0), ({"component": "c--d"}, 1)]
+    assert promtool_remarks(text) == (0, "")
+
+
+def test_a_bypassed_link_is_in_doubt_unless_something_accounts_for_it():
+    healths = {"a--b": "unknown", "b--c": "working", "b--d": "unknown", "e--f": "unknown"}
+    routing = Routing(True, tuple(BypassedLink(link, 0, how) for link, how in healths.items()))
+    calm = Timeline(ring(bd="drained")).snapshot
+    text = render_metrics(replace(calm, routing=routing, faults=(fault("f"),)), 0).decode()
+    assert samples(text, "faultd_bypassed") == [({"component": link}, 1) for link in healths]
+    assert samples(text, "faultd_bypassed_unknown") == [({"component": "a--b"}, 1)]
+    labelled = {"component": "a--b", "label_team": "optical"}
+    assert (labelled, 1) in samples(text, "faultd_component_info")
 
 
 def test_planned_work_raises_no_fault_and_hides_none():

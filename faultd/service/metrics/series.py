@@ -1,24 +1,29 @@
 """A snapshot as Prometheus series."""
 
-from collections.abc import Iterator
-from typing import get_args
+from collections.abc import Iterable, Iterator
+from typing import get_args, get_type_hints
 
 import numpy as np
 
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
+from faultd.monitor.sight import links_in_doubt, sight
 from faultd.monitor.snapshot import ProbeColumns, Purpose, Snapshot
+from faultd.network.findings import Difference
 from faultd.service.metrics import table
-from faultd.service.metrics.text import label_text, users_labels
+from faultd.service.metrics.text import Sample, label_text, users_labels
 
 MAX_ALTERNATIVES = 50  # a fault; with few probes answering, a group can hold thousands
 _MEASUREMENTS_A_PROBE = 4
+_DIFFERENCE_KINDS = get_args(get_type_hints(Difference)["kind"])
 
 
 def render_metrics(snapshot: Snapshot, max_probe_series: int) -> bytes:
     parts = [
         *_faults(snapshot),
         *_suspects(snapshot),
+        *_routing(snapshot),
+        *_sight(snapshot),
         *_probes(snapshot, max_probe_series),
         *_totals(snapshot),
     ]
@@ -40,6 +45,21 @@ def _faults(snapshot: Snapshot) -> Iterator[str]:
     yield table.FAULT_PROBABILITY.text((labels, fault.probability) for labels, fault in named)
     yield table.FAULT_START.text((labels, fault.started_unix_s) for labels, fault in named)
     yield table.FAULT_PROBES.text((labels, fault.failing_probes) for labels, fault in named)
+    yield table.FAULT_FLAPPING.text((labels, fault.flapping) for labels, fault in named)
+    yield table.FAULT_LOSS.text((labels, f.loss.ratio) for labels, f in named if f.loss)
+    yield table.FAULT_DIRECTION.text(
+        (label_text(component=f.component, source=way.source, target=way.target), 1)
+        for f in faults
+        if (way := f.direction)
+    )
+    yield table.FAULT_CLASS.text(
+        (label_text(component=f.component, probes=f.probe_class), 1)
+        for f in faults
+        if f.probe_class
+    )
+    yield table.FAULT_LARGEST_PACKET.text(
+        (labels, f.largest_packet_bytes) for labels, f in named if f.largest_packet_bytes
+    )
 
 
 def _suspects(snapshot: Snapshot) -> Iterator[str]:
@@ -50,12 +70,37 @@ def _suspects(snapshot: Snapshot) -> Iterator[str]:
     # The alert joins on this series, so a fault has one even if it has no labels.
     topology = snapshot.topology
     shown = [fault.component for fault in snapshot.faults] + [s.component for _, s in named]
+    shown += [bypassed.link for bypassed in snapshot.routing.bypassed]
     samples = []
     for component in dict.fromkeys(shown):
         index = topology.component_index.get(component)
         labels = {} if index is None else users_labels(topology.components[index].labels)
         samples.append((label_text(component=component, **labels), 1))
     yield table.COMPONENT.text(samples)
+
+
+def _routing(snapshot: Snapshot) -> Iterator[str]:
+    routing = snapshot.routing
+    yield table.BYPASSED.text(_ones("component", (link.link for link in routing.bypassed)))
+    yield table.BYPASSED_UNKNOWN.text(_ones("component", links_in_doubt(snapshot)))
+    yield table.CANNOT_TRACE.text(_ones("agent", routing.cannot_trace))
+    yield table.DIFFERENCES.text(
+        (label_text(kind=kind), sum(found.kind == kind for found in routing.differences))
+        for kind in _DIFFERENCE_KINDS
+    )
+
+
+def _sight(snapshot: Snapshot) -> Iterator[str]:
+    seen = sight(snapshot)
+    yield table.SEEN.text([("", seen.ratio)])
+    yield table.UNSEEN.text([("", len(seen.unseen))])
+    yield table.PROBES_ERRORED.text([("", seen.errored_probes)])
+    yield table.AGENT_ERRORING.text(_ones("agent", seen.agents_erroring))
+    yield table.AGENT_PLANNED_WORK.text(_ones("agent", seen.agents_in_planned_work))
+
+
+def _ones(label: str, values: Iterable[str]) -> Iterator[Sample]:
+    return ((label_text(**{label: value}), 1) for value in values)
 
 
 def _within_cap(columns: ProbeColumns, max_series: int) -> tuple[Indices, int]:

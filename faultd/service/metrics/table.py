@@ -22,8 +22,31 @@ FAULT_START = Metric(
 FAULT_PROBES = Metric(
     "faultd_fault_failing_probes", ("component",), "Failing probes that the fault accounts for."
 )
+FAULT_LOSS = Metric(
+    "faultd_fault_loss_ratio",
+    ("component",),
+    "The share of packets that the fault loses, in its worse direction.",
+)
+FAULT_DIRECTION = Metric(
+    "faultd_fault_direction_info",
+    ("component", "source", "target"),
+    "For a one-way fault, the nodes from and to which packets are lost.",
+)
+FAULT_CLASS = Metric(
+    "faultd_fault_class_info",
+    ("component", "probes"),
+    "For a fault that only some probes see, the name of their mesh entry.",
+)
+FAULT_LARGEST_PACKET = Metric(
+    "faultd_fault_largest_packet_bytes",
+    ("component",),
+    "For a fault that drops large packets, the largest IP packet that gets through.",
+)
+FAULT_FLAPPING = Metric("faultd_fault_flapping", ("component",), "1 if the fault comes and goes.")
 COMPONENT = Metric(
-    "faultd_component_info", ("component", "label_*"), "The labels of each suspect and fault."
+    "faultd_component_info",
+    ("component", "label_*"),
+    "The labels of each suspect, fault and bypassed link.",
 )
 PLANNED_WORK = Metric(
     "faultd_components_in_planned_work", (), "Components that are in maintenance or drained."
@@ -35,6 +58,31 @@ SUSPECT_PROBABILITY = Metric(
 )
 SUSPECT_RANK = Metric(
     "faultd_suspect_rank", ("component", "kind"), "1 is the likeliest. Ties take the worst rank."
+)
+
+BYPASSED = Metric(
+    "faultd_bypassed", ("component",), "1 while routing avoids a link that it used to use."
+)
+BYPASSED_UNKNOWN = Metric(
+    "faultd_bypassed_unknown",
+    ("component",),
+    "1 for a bypassed link that may be down, and that no fault or planned work accounts for.",
+)
+DIFFERENCES = Metric(
+    "faultd_topology_differences", ("kind",), "Places where traces disagree with the topology."
+)
+CANNOT_TRACE = Metric("faultd_agent_cannot_trace", ("agent",), "1 if the agent refuses traces.")
+
+SEEN = Metric(
+    "faultd_seen_ratio", (), "Of the components that probes cross, the share with a verdict now."
+)
+UNSEEN = Metric("faultd_components_unseen", (), "Components whose probes all lack a verdict.")
+PROBES_ERRORED = Metric("faultd_probes_errored", (), "Probes that their agents cannot run.")
+AGENT_ERRORING = Metric(
+    "faultd_agent_erroring", ("agent",), "1 if most of the agent's answers are errors."
+)
+AGENT_PLANNED_WORK = Metric(
+    "faultd_agent_in_planned_work", ("agent",), "1 if the agent or its node is in planned work."
 )
 
 PROBE_FAILING = Metric(

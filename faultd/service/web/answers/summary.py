@@ -6,7 +6,7 @@ import numpy as np
 
 from faultd.incidents.incident import Incident
 from faultd.incidents.wording import clause, sentence, severity
-from faultd.monitor.sight import Sight
+from faultd.monitor.sight import Sight, links_in_doubt
 from faultd.monitor.snapshot import Snapshot
 
 State = Literal["disconnected", "fault", "suspicious", "waiting", "partial", "ok"]
@@ -27,7 +27,7 @@ def summarise(snapshot: Snapshot, sight: Sight, refused: int) -> tuple[State, st
         return "waiting", f"Waiting for results.{so_far}"
     if not sight.is_whole:
         return "partial", f"No fault is known, but {sight.words()}."
-    if doubted := [link.link for link in snapshot.routing.bypassed if link.health == "unknown"]:
+    if doubted := links_in_doubt(snapshot):
         links = f"link {doubted[0]}" if len(doubted) == 1 else f"{len(doubted):,} links"
         return "suspicious", f"Routing avoids {links}, which may be down."
     if snapshot.topology.in_planned_work.any():

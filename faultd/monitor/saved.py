@@ -1,7 +1,8 @@
 """What the monitor must remember across a restart, and how a probe is known again."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from hashlib import blake2b
 
 import numpy as np
@@ -25,6 +26,7 @@ class SavedState:
     probes: Rows  # one row a probe: its key, its stream's fields, and the detector's
     faults: tuple[Incident, ...]
     past: tuple[Incident, ...]  # newest first
+    documents: Mapping[str, bytes] = field(default_factory=dict)  # opaque to the state file
 
 
 def probe_keys(topology: Topology) -> Keys:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import pydantic
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from faultd.protocol.results import MAX_NOTE_LENGTH, UnixSeconds
+from faultd.protocol.results import MAX_NOTE_LENGTH, Rejection, UnixSeconds, read_each
 
 _Name = Annotated[str, Field(min_length=1, max_length=1024)]
 
@@ -28,6 +28,11 @@ class DeviceReport(pydantic.BaseModel):
         if not (self.component or self.address or (self.node and (self.port or self.neighbor))):
             raise ValueError("needs a component, an address, or a node with a port or neighbor")
         return self
+
+
+def read_reports(payload: bytes) -> tuple[list[DeviceReport], list[Rejection]]:
+    """One object or an array of them, within the limits of results. A bad one costs only itself."""
+    return read_each(payload, DeviceReport.model_validate, "reports")
 
 
 def write_reports(reports: list[DeviceReport]) -> bytes:

@@ -1,8 +1,9 @@
 """A probe's result, as agents send it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import pydantic
 import pydantic_core
@@ -14,6 +15,7 @@ MAX_BATCH_LENGTH = 10_000
 MAX_METRICS = 64
 MAX_NOTE_LENGTH = 500  # the monitor keeps one for each probe; a longer one is cut
 
+T = TypeVar("T")
 RejectionReason = Literal[
     "not_utf8",
     "not_json",
@@ -72,11 +74,13 @@ class Result:
     def checked(self) -> Self:
         """Raises ValueError if the keys contradict each other, or say nothing."""
         if self.sent is not None and self.received is not None and self.received > self.sent:
-            raise ValueError("more received than sent")
+            self.received = self.sent  # ping counts duplicate replies
         if self.delivered is not None and not (
             (self.received or 0) <= self.delivered <= (self.sent or 0)
         ):
             raise ValueError("delivered should be from received to sent")
+        if self.rtt_ms == 0:
+            self._drop_zero_time()
         if self.received == 0:
             self.rtt_ms = self.jitter_ms = None
         elif self.rtt_ms is None and not self.metrics:
@@ -84,6 +88,13 @@ class Result:
             if said.count(None) == len(said):
                 raise ValueError("has no ok, measurement or error")
         return self
+
+    def _drop_zero_time(self) -> None:
+        """Tools write 0 for a time that they did not take. If it is all they say, none replied."""
+        self.rtt_ms = self.jitter_ms = None
+        if self.received is None and self.ok is None and self.error is None:
+            self.sent, self.received = 1 if self.sent is None else self.sent, 0
+            self.detail = self.detail or "a round trip of 0 ms is taken as no reply"
 
     _check = model_validator(mode="after")(checked)
 
@@ -127,10 +138,15 @@ def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
             return sound, []
     except (ValueError, TypeError):
         pass
-    return _read_one_by_one(payload)
+    return read_each(payload, read_result, "results")
 
 
-def _read_one_by_one(payload: bytes) -> tuple[list[Result], list[Rejection]]:
+def read_each(
+    payload: bytes, read: Callable[[Any], T], plural: str
+) -> tuple[list[T], list[Rejection]]:
+    """One JSON object or an array. `read` raises pydantic.ValidationError for a bad element."""
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
     try:
         document = pydantic_core.from_json(payload.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -139,14 +155,14 @@ def _read_one_by_one(payload: bytes) -> tuple[list[Result], list[Rejection]]:
         return [], [Rejection("not_json", str(problem))]
     elements = document if isinstance(document, list) else [document]
     if len(elements) > MAX_BATCH_LENGTH:
-        return [], [Rejection("oversized", f"more than {MAX_BATCH_LENGTH} results")]
-    results, rejections = [], []
+        return [], [Rejection("oversized", f"more than {MAX_BATCH_LENGTH} {plural}")]
+    taken, rejections = [], []
     for element in elements:
         try:
-            results.append(read_result(element))
+            taken.append(read(element))
         except pydantic.ValidationError as problem:
             rejections.append(Rejection("invalid", describe(problem)))
-    return results, rejections
+    return taken, rejections
 
 
 def write_results(results: list[Result]) -> bytes:

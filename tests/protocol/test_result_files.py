@@ -100,7 +100,7 @@ def test_a_recording_that_ends_in_mid_line_loses_only_that_line():
         (f'[{FIRST}, {{"probe": "a"}}]', "line 1, result 2: has no ok"),
         (f"{FIRST}\n42\n", "line 2: a result is an object"),
         ('{"a":' * 100_000, "nested too deeply"),
-        ("probe,sent,received\na,1,1\na,1,2", "line 3: more received than sent"),
+        ("probe,sent,received\na,1,1\na,1,-2", "line 3: received: Input should be greater"),
         ("probe,rtt_ms\na,-1", "for a lost packet, give sent 1"),
         ("probe,rtt_ms\na,1\na,fast", "line 3: rtt_ms should be a number"),
         ("probe,latency\na,1", "the columns are probe, latency"),

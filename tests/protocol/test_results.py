@@ -47,7 +47,7 @@ def test_a_payload_that_cannot_be_read_counts_once(payload, reason):
         ('{"probe": {"a": 1}, "ok": false}', "probe"),
         ('{"probe": "a", "rtt_ms": NaN}', "rtt_ms"),
         ('{"probe": "a", "rtt_ms": 1e999}', "rtt_ms"),
-        ('{"probe": "a", "sent": 5, "received": 9}', "more received than sent"),
+        ('{"probe": "a", "sent": 5, "received": 4, "delivered": 3}', "delivered should be"),
         ('{"probe": "a", "sent": -1, "received": 0}', "sent"),
         ('{"probe": "a", "metrics": {"snr_db": Infinity}}', "metrics.snr_db"),
         ('{"probe": "a", "ok": true, "time": "2026-01-01T00:00:00"}', "time zone"),
@@ -73,6 +73,28 @@ def test_with_nothing_received_the_time_is_ignored(rtt_ms):
 def test_times_as_scripts_write_them(time):
     payload = json.dumps({"probe": "a", "ok": True, "time": time, "other": 1}).encode("utf-8-sig")
     assert read_results(payload) == ([Result("a", ok=True, time=1767225600.25)], [])
+
+
+def test_duplicate_replies_are_capped_at_sent():
+    payload = b'{"probe": "a", "sent": 3, "received": 5, "rtt_ms": 9.2}'
+    assert read_results(payload) == ([Result("a", sent=3, received=3, rtt_ms=9.2)], [])
+
+
+@pytest.mark.parametrize(
+    ("beside", "meaning"),
+    [
+        ({}, (None, 1, 0)),
+        ({"sent": 5, "jitter_ms": 0}, (None, 5, 0)),
+        ({"sent": 5, "received": 5}, (None, 5, 5)),
+        ({"ok": True}, (True, None, None)),
+        ({"ok": False}, (False, None, None)),
+        ({"error": "no ping"}, (None, None, None)),
+    ],
+)
+def test_a_round_trip_of_zero_is_no_measurement_and_alone_is_no_reply(beside, meaning):
+    (result,), _ = read_results(json.dumps({"probe": "a", "rtt_ms": 0} | beside).encode())
+    assert (result.rtt_ms, result.jitter_ms) == (None, None)
+    assert (result.ok, result.sent, result.received) == meaning
 
 
 def test_a_long_note_is_cut():

@@ -139,9 +139,9 @@ class TestPythonDetector:
 
     def test_a_bad_batch_is_refused_whole(self):
         detector = Detector()
-        with pytest.raises(InputError, match="result 2: more received than sent"):
+        with pytest.raises(InputError, match="result 2: received: Input should be greater"):
             detector.observe_many(
-                [{"probe": "a", "ok": 0}, {"probe": "a", "sent": 1, "received": 2}]
+                [{"probe": "a", "ok": 0}, {"probe": "a", "sent": 1, "received": -1}]
             )
         assert detector.status("a").verdict == "unknown"
 

@@ -141,7 +141,18 @@ def test_a_reload_replaces_the_map_and_the_coverage():
         timeline.monitor = timeline.monitor.reconfigured(hostile(graph=False), timeline.policy, {})
         assert served.api("status")["topology_revision"] != revision
         assert served.api("map")["layout"] is None
-        assert served.api("coverage")["blind_spots"] == []
+        assert served.api("coverage")["blind_spots"] == [HOSTILE]  # its agent is yet to speak
+
+
+def test_coverage_counts_only_agents_that_work_and_gives_advice():
+    with Served(ring()) as served:
+        assert served.api("coverage")["probes_left_out"] == 0
+        served.network.silent_agents.update("abcd")
+        served.run(60)
+        found, status = served.api("coverage"), served.api("status")
+    assert {"a--c", "b--c"} <= set(found["blind_spots"])
+    assert (found["probes_left_out"], found["further_agent"]["node"] in "abcd") == (20, True)
+    assert (status["state"], "b--c" in status["sight"]["unseen"]) == ("partial", True)
 
 
 def test_a_slow_layout_is_made_once_and_holds_up_nothing(monkeypatch):

@@ -36,6 +36,12 @@ FAT_TREE = [
     for pod, a, b in product(range(6), range(3), range(3))
     for edge in [(f"edge{pod}.{a}", f"agg{pod}.{b}"), (f"agg{pod}.{a}", f"core{a}.{b}")]
 ]
+# Two pods of two leaves and two spines, in which no spine has a twin.
+SMALL_CLOS = [
+    edge
+    for pod, a, b in product(range(2), range(2), range(2))
+    for edge in [(f"leaf{2 * pod + a}", f"spine{pod}.{b}"), (f"spine{pod}.{b}", f"top{b}")]
+]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +52,8 @@ FAT_TREE = [
         (LEAF_SPINE + PEERS, "sl"),
         (LEAF_SPINE + HOSTS, "slh"),
         (FAT_TREE, "cae"),
+        (SMALL_CLOS, "tsl"),
+        (SMALL_CLOS + [(f"host{n}", f"leaf{n}") for n in range(4)], "tslh"),
     ],
 )
 def test_a_fabric_is_drawn_in_rows(edges, expected):

@@ -51,6 +51,7 @@ def test_the_api_reference_has_every_route_and_key():
         fault = served.api("status")["faults"][0]["id"]
         ids = {"component": "e--f", "probe": "a>f", "incident": fault}
         answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]
+        answers.append(served.api("probes", search="a to f"))
     assert keys_of(answers) - set(re.findall(r"`(\w+)`", text)) == set()
     first_cells = " ".join(re.findall(r"^\| (`\w+`[^|]*)\|", text, re.MULTILINE))
     assert set(re.findall(r"`(\w+)`", first_cells)) - keys_of(answers) == set()

@@ -6,7 +6,7 @@ in a thread, so that results keep coming in.
 
 import asyncio
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated, TypeVar
@@ -18,17 +18,18 @@ from faultd.monitor.monitor import Monitor
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
-from faultd.service.web.answers.network import coverage_answer, map_answer
+from faultd.service.web.answers.coverage import coverage_answer, working_probes
+from faultd.service.web.answers.incidents import incident_answer, incidents_answer
+from faultd.service.web.answers.map import map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
-from faultd.service.web.answers.status import (
-    agents_answer,
-    incident_answer,
-    incidents_answer,
-    status_answer,
-)
+from faultd.service.web.answers.routes import routes_answer
+from faultd.service.web.answers.status import agents_answer, status_answer
 from faultd.service.web.demo import DemoControls
+from faultd.service.web.lookups import probe_past, settling_probe
 from faultd.service.web.replies import MAX_LISTED, Json, encode, json_reply
 from faultd.topology.model import Topology
+
+_MAX_SEARCH_LENGTH = 2100  # two ids of the greatest length, and a few words
 
 
 class _One(pydantic.BaseModel, extra="forbid"):
@@ -45,7 +46,7 @@ class _Many(pydantic.BaseModel, extra="forbid"):
 
 
 class _Search(_Many):
-    search: str = ""
+    search: Annotated[str, pydantic.Field(max_length=_MAX_SEARCH_LENGTH)] = ""
 
 
 class _ProbeSearch(_Search):
@@ -70,14 +71,15 @@ class Api:
         self._builder = ThreadPoolExecutor(1, "api")
         self._topology: Topology | None = None
         self._revision = ""
-        self._kept: dict[Callable[[Topology], Json], asyncio.Future[bytes]] = {}
+        self._kept: dict[str, tuple[Hashable, asyncio.Future[bytes]]] = {}
 
     def routes(self) -> list[web.RouteDef]:
         handlers = (
             *(self.status, self.agents, self.incident, self.incidents, self.map, self.coverage),
             *(self.component, self.components, self.probe, self.probes),
         )
-        return [web.get(f"/api/v1/{handler.__name__}", handler) for handler in handlers]
+        named = {handler.__name__: handler for handler in handlers} | {"routes": self.routing}
+        return [web.get(f"/api/v1/{name}", handler) for name, handler in named.items()]
 
     async def close(self, _: web.Application) -> None:
         self._builder.shutdown(wait=False, cancel_futures=True)
@@ -104,16 +106,24 @@ class Api:
         return await self._reply(partial(incidents_answer, self._snapshot(), page))
 
     async def map(self, _: web.Request) -> web.Response:
-        return await self._kept_reply(map_answer)
+        return await self._kept_reply("map", (), partial(map_answer, self._snapshot().topology))
 
     async def coverage(self, _: web.Request) -> web.Response:
-        return await self._kept_reply(coverage_answer)
+        snapshot = self._snapshot()
+        working = await asyncio.to_thread(working_probes, snapshot)
+        basis = snapshot.paths, working.tobytes()
+        return await self._kept_reply(
+            "coverage", basis, partial(coverage_answer, snapshot, working)
+        )
+
+    async def routing(self, _: web.Request) -> web.Response:
+        return await self._reply(partial(routes_answer, self._snapshot()))
 
     async def component(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("component", _read(request, _One).id, snapshot.topology.component_index)
-        evidence = self._monitor().explain(index)
-        return await self._reply(partial(component_answer, snapshot, index, evidence))
+        settling = settling_probe(self._monitor(), index)
+        return await self._reply(partial(component_answer, snapshot, index, settling))
 
     async def components(self, request: web.Request) -> web.Response:
         query = _read(request, _Search)
@@ -124,8 +134,8 @@ class Api:
     async def probe(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("probe", _read(request, _One).id, snapshot.topology.probe_index)
-        samples = self._monitor().recent_samples(index)
-        return await self._reply(partial(probe_answer, snapshot, index, samples))
+        past = probe_past(self._monitor(), index)
+        return await self._reply(partial(probe_answer, snapshot, index, past))
 
     async def probes(self, request: web.Request) -> web.Response:
         snapshot, query, component = self._snapshot(), _read(request, _ProbeSearch), None
@@ -154,13 +164,15 @@ class Api:
         loop = asyncio.get_running_loop()
         return json_reply(await loop.run_in_executor(self._builder, lambda: encode(build())))
 
-    async def _kept_reply(self, build: Callable[[Topology], Json]) -> web.Response:
-        """Built once for each topology, and beside the quick answers, which must not wait."""
-        topology = self._snapshot().topology
-        if build not in self._kept:
-            work = asyncio.to_thread(lambda: encode(build(topology)))
-            self._kept[build] = asyncio.ensure_future(work)
-        return json_reply(await asyncio.shield(self._kept[build]))
+    async def _kept_reply(
+        self, name: str, basis: Hashable, build: Callable[[], Json]
+    ) -> web.Response:
+        """Built once for a topology and a basis, beside the quick answers, which must not wait."""
+        kept_basis, answer = self._kept.get(name, (None, None))
+        if answer is None or (answer.done() and kept_basis != basis):
+            answer = asyncio.ensure_future(asyncio.to_thread(lambda: encode(build())))
+            self._kept[name] = basis, answer
+        return json_reply(await asyncio.shield(answer))
 
 
 def _read(request: web.Request, model: type[_Query]) -> _Query:

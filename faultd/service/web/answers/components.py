@@ -4,38 +4,36 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.detection.samples import Verdict
-from faultd.diagnosis.posterior import Testimony
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.web.answers.probes import probe_ids
+from faultd.service.web.answers.search import matching_components
 from faultd.service.web.replies import Json, listed
 from faultd.topology.model import Component, Topology
 
 _RIVALS = 5
 
 
-def component_answer(snapshot: Snapshot, index: int, evidence: Testimony) -> Json:
-    topology, settling = snapshot.topology, evidence.settling_probe
-    accusers = _crossings(topology, evidence.failing)
+def component_answer(snapshot: Snapshot, index: int, settling: int | None) -> Json:
+    topology, paths = snapshot.topology, snapshot.paths
+    crossing = paths.crossing(index)
+    counted = snapshot.probes.evidence[crossing]
+    failing, passing = crossing[counted == Verdict.FAILING], crossing[counted == Verdict.HEALTHY]
+    accusers = paths.probe_counts(failing)
     return _component(topology.components[index]) | {
-        "probes": len(topology.crossing(index)),
-        "failing": _witnesses(topology, evidence.failing, accusers),
-        "passing": _witnesses(topology, evidence.passing, _crossings(topology, evidence.passing)),
-        "rivals": _rivals(snapshot, index, accusers),
+        "probes": len(crossing),
+        "failing": _witnesses(topology, failing, accusers),
+        "passing": _witnesses(topology, passing, paths.probe_counts(passing)),
+        "rivals": _rivals(snapshot, index, accusers) if len(failing) else [],
         "settling_probe": None if settling is None else topology.probes[settling].id,
+        "ends": _ends(topology, topology.components[index].id),
     }
 
 
 def components_answer(snapshot: Snapshot, *, search: str, page: slice) -> Json:
-    """A search puts matching ids before matching labels, and a node before its links."""
-    found = list(snapshot.topology.components)
-    if wanted := search.casefold():
-        found = [component for component in found if _matches(component, wanted)]
-        found.sort(key=lambda component: (wanted not in component.id.casefold(), len(component.id)))
+    found = snapshot.topology.components
+    if search:
+        found = tuple(found[index] for index in matching_components(snapshot.topology, search))
     return {"total": len(found), "components": [_component(c) for c in found[page]]}
-
-
-def _matches(component: Component, wanted: str) -> bool:
-    return any(wanted in text.casefold() for text in (component.id, *component.labels.values()))
 
 
 def _component(component: Component) -> Json:
@@ -47,9 +45,16 @@ def _component(component: Component) -> Json:
     }
 
 
-def _crossings(topology: Topology, probes: Indices) -> Indices:
-    """For each component, how many of these probes cross it."""
-    return np.bincount(topology.shares[probes].indices, minlength=len(topology.components))
+def _ends(topology: Topology, component: str) -> list[Json]:
+    """Where to log in to look at a link."""
+    return [
+        {"node": node, "port": port, "address": address}
+        for link in topology.links
+        if link.id == component
+        for node, port, address in zip(
+            link.ends, link.ports or (None, None), link.addresses, strict=True
+        )
+    ]
 
 
 def _busiest(crossings: Indices) -> list[int]:
@@ -58,15 +63,15 @@ def _busiest(crossings: Indices) -> list[int]:
 
 def _rivals(snapshot: Snapshot, index: int, accusers: Indices) -> list[Json]:
     """The others that most of the same failing probes cross, and what speaks for them."""
-    topology, counted = snapshot.topology, snapshot.probes.evidence
-    passing = {
-        rival: int((counted[topology.crossing(rival)] == Verdict.HEALTHY.value).sum())
-        for rival in [other for other in _busiest(accusers) if other != index][: 10 * _RIVALS]
-    }
-    closest = sorted(passing, key=lambda rival: (-accusers[rival], passing[rival]))[:_RIVALS]
+    passing = snapshot.paths.probe_counts(snapshot.probes.evidence == Verdict.HEALTHY)
+    others = [other for other in _busiest(accusers) if other != index]
     return [
-        {"component": topology.components[i].id, "failing": int(accusers[i]), "passing": passing[i]}
-        for i in closest
+        {
+            "component": snapshot.topology.components[rival].id,
+            "failing": int(accusers[rival]),
+            "passing": int(passing[rival]),
+        }
+        for rival in sorted(others, key=lambda rival: (-accusers[rival], passing[rival]))[:_RIVALS]
     ]
 
 

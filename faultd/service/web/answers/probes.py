@@ -1,26 +1,27 @@
 """One probe with its samples, and lists of probes."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from faultd.arrays import Indices, Mask
-from faultd.detection.detector import RecentSample
+from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.samples import Verdict
 from faultd.monitor.snapshot import Snapshot
+from faultd.service.web.answers.routes import taken_path
+from faultd.service.web.answers.search import Between, matching_probes, way_between
+from faultd.service.web.lookups import ProbePast
 from faultd.service.web.replies import Json, listed
 from faultd.topology.model import Topology
 
-Only = Literal["failing", "healthy", "unknown", "unexplained", "lying"]
+Only = Literal["failing", "healthy", "unknown", "unexplained", "lying", "errored"]
 
 
 def probe_ids(topology: Topology, probes: Indices) -> list[str]:
     return [topology.probes[probe].id for probe in listed(probes)]
 
 
-def probe_answer(snapshot: Snapshot, probe: int, samples: Sequence[RecentSample]) -> Json:
+def probe_answer(snapshot: Snapshot, probe: int, past: ProbePast) -> Json:
     # A probe's target and params can hold a token, so neither is ever served.
     return _probe(snapshot, probe) | {
         "samples": [
@@ -31,8 +32,9 @@ def probe_answer(snapshot: Snapshot, probe: int, samples: Sequence[RecentSample]
                 "statistic": _number(sample.statistic),
                 "verdict": Verdict(sample.verdict).name.lower(),
             }
-            for sample in samples
-        ]
+            for sample in past.samples
+        ],
+        "routes": [taken_path(path) for path in past.paths],
     }
 
 
@@ -45,17 +47,45 @@ def probes_answer(
     search: str,
     page: slice,
 ) -> Json:
-    """Failing probes first, then healthy, then unknown, each in the topology's order."""
+    """An exact id, then failing probes, then healthy, then unknown, in the topology's order."""
     probes = snapshot.topology.probes
-    found = np.arange(len(probes)) if component is None else snapshot.topology.crossing(component)
+    found = np.arange(len(probes)) if component is None else snapshot.paths.crossing(component)
     if only is not None:
         found = found[_chosen(snapshot, only)[found]]
     if agent is not None:
         found = found[[probes[probe].agent == agent for probe in found.tolist()]]
-    if wanted := search.casefold():
-        found = found[[wanted in probes[probe].id.casefold() for probe in found.tolist()]]
+    between = way_between(snapshot, search)
+    if search:
+        found = found[matching_probes(snapshot.topology, search, between)[found]]
     found = found[np.argsort(-snapshot.probes.verdict[found], kind="stable")]
-    return {"total": len(found), "probes": [_probe(snapshot, i) for i in found[page].tolist()]}
+    if wanted := search.strip().casefold():
+        inexact = [probes[probe].id.casefold() != wanted for probe in found.tolist()]
+        found = found[np.argsort(inexact, kind="stable")]
+    return {
+        "total": len(found),
+        "probes": [_probe(snapshot, probe) for probe in found[page].tolist()],
+        "between": between and _between(snapshot, between),
+    }
+
+
+def _between(snapshot: Snapshot, between: Between) -> Json:
+    columns = snapshot.probes
+    verdicts = columns.verdict[between.probes]
+    # A probe that only passes through both measures a longer way.
+    timed = between.probes[(verdicts != Verdict.UNKNOWN) & between.direct]
+
+    def typical(values: Floats) -> float | None:
+        known = values[timed][np.isfinite(values[timed])]
+        return _number(float(np.median(known))) if len(known) else None
+
+    return {
+        "source": between.source,
+        "target": between.target,
+        "direct": between.direct,
+        **{verdict.name.lower(): int((verdicts == verdict.value).sum()) for verdict in Verdict},
+        "rtt_ms": typical(columns.rtt_ms),
+        "baseline_ms": typical(columns.baseline_ms),
+    }
 
 
 def _chosen(snapshot: Snapshot, only: Only) -> Mask:
@@ -64,14 +94,16 @@ def _chosen(snapshot: Snapshot, only: Only) -> Mask:
         return columns.unexplained
     if only == "lying":
         return columns.lying
+    if only == "errored":
+        return columns.errored
     return np.asarray(columns.verdict == Verdict[only.upper()].value)
 
 
 def _probe(snapshot: Snapshot, index: int) -> Json:
     topology, columns = snapshot.topology, snapshot.probes
     probe, verdict = topology.probes[index], Verdict(columns.verdict[index])
-    start, end = topology.shares.indptr[index : index + 2]
-    path = zip(topology.path(index).tolist(), topology.shares.data[start:end].tolist(), strict=True)
+    crossed, shares = snapshot.paths.components(index)
+    path = zip(crossed.tolist(), shares.tolist(), strict=True)
     return {
         "id": probe.id,
         "agent": probe.agent,
@@ -86,6 +118,7 @@ def _probe(snapshot: Snapshot, index: int) -> Json:
         "last_result": _number(columns.last_result_unix_s[index]),
         "unexplained": bool(columns.unexplained[index]),
         "lying": bool(columns.lying[index]),
+        "errored": bool(columns.errored[index]),
         "note": columns.notes.get(index),
         "path": [
             {"component": topology.components[component].id, "share": round(share, 6)}
@@ -96,4 +129,4 @@ def _probe(snapshot: Snapshot, index: int) -> Json:
 
 def _number(value: float) -> float | None:
     """JSON has no NaN."""
-    return round(float(value), 4) if math.isfinite(value) else None
+    return round(float(value), 5) if math.isfinite(value) else None

@@ -1,16 +1,16 @@
-"""The present state, the agents and the incidents."""
+"""The present state, and the agents."""
 
 import re
 
 import numpy as np
 
 from faultd.detection.samples import Verdict
-from faultd.incidents.incident import Incident
-from faultd.incidents.wording import clause
-from faultd.monitor.sight import sight
-from faultd.monitor.snapshot import Snapshot
+from faultd.monitor.sight import Sight, sight
+from faultd.monitor.snapshot import AgentStatus, Snapshot
 from faultd.service.intake.refusals import Refusals
+from faultd.service.web.answers.incidents import incident_in_brief
 from faultd.service.web.answers.probes import probe_ids
+from faultd.service.web.answers.routes import bypassed_links
 from faultd.service.web.answers.summary import summarise
 from faultd.service.web.replies import Json, listed
 
@@ -21,7 +21,8 @@ _URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#']*)\S*?(?='?(?:\s|$))")
 def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
     topology, probes = snapshot.topology, snapshot.probes
-    state, summary = summarise(snapshot, sight(snapshot), refusals.total if refusals else 0)
+    seen = sight(snapshot)
+    state, summary = summarise(snapshot, seen, refusals.total if refusals else 0)
     verdicts = np.bincount(probes.verdict, minlength=len(Verdict))
     return {
         "time": snapshot.unix_s,
@@ -31,7 +32,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
         "leading": snapshot.leading,
         "last_result": snapshot.last_result_unix_s,
         "refused": _refused(refusals) if refusals else None,
-        "faults": [_incident(fault) for fault in snapshot.faults],
+        "faults": [incident_in_brief(fault) for fault in snapshot.faults],
         "suspects": [
             {
                 "component": suspect.component,
@@ -49,6 +50,8 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
             for i in listed(np.flatnonzero(topology.in_planned_work))
         ],
         "agents_down": [agent.id for agent in snapshot.agents if agent.up is False],
+        "bypassed": bypassed_links(snapshot),
+        "sight": _sight(snapshot, seen),
         "counts": {
             "components": len(topology.components),
             "agents": len(snapshot.agents),
@@ -56,34 +59,47 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
             **{verdict.name.lower(): int(verdicts[verdict]) for verdict in Verdict},
             "unexplained": int(probes.unexplained.sum()),
             "lying": int(probes.lying.sum()),
+            "errored": int(probes.errored.sum()),
+            "differences": len(snapshot.routing.differences),
         },
     }
 
 
 def agents_answer(snapshot: Snapshot) -> Json:
     nodes = {agent.id: agent.node for agent in snapshot.topology.agents}
+    seen, cannot_trace = sight(snapshot), set(snapshot.routing.cannot_trace)
+    erroring, excused = set(seen.agents_erroring), set(seen.agents_in_planned_work)
+
+    def trouble_first(agent: AgentStatus) -> tuple[bool, bool]:
+        return agent.up is not False, bool(agent.up) and agent.id not in erroring
+
     return {
         "agents": [
             {
                 "id": agent.id,
                 "node": nodes.get(agent.id),
                 "up": agent.up,
-                "state": agent.state,
+                "state": "erroring" if agent.id in erroring else agent.state,
                 "last_heard": agent.last_heard_unix_s,
                 "probes": agent.probes,
+                "in_planned_work": agent.id in excused,
+                "cannot_trace": agent.id in cannot_trace,
             }
-            for agent in sorted(snapshot.agents, key=lambda agent: agent.up is not False)
+            for agent in sorted(snapshot.agents, key=trouble_first)
         ]
     }
 
 
-def incidents_answer(snapshot: Snapshot, page: slice) -> Json:
-    incidents = snapshot.faults + snapshot.past_incidents
-    return {"total": len(incidents), "incidents": [_incident(one) for one in incidents[page]]}
-
-
-def incident_answer(incident: Incident) -> Json:
-    return _incident(incident) | {"timeline": _timeline(incident)}
+def _sight(snapshot: Snapshot, seen: Sight) -> Json:
+    components = snapshot.topology.components
+    return {
+        "watched": seen.watched,
+        "seen": seen.seen,
+        "whole": seen.is_whole,
+        "description": seen.words(),
+        "unseen": [components[component].id for component in listed(seen.unseen)],
+        "agents_out": [*seen.agents_down, *seen.agents_unheard, *seen.agents_erroring],
+    }
 
 
 def _refused(refusals: Refusals) -> Json:
@@ -96,35 +112,3 @@ def _refused(refusals: Refusals) -> Json:
         "detail": detail[:_MAX_QUOTED],
         "topic": refusals.topic[:_MAX_QUOTED],
     }
-
-
-def _incident(incident: Incident) -> Json:
-    return {
-        "id": incident.id,
-        "component": incident.component,
-        "kind": incident.kind,
-        "alternatives": incident.alternatives,
-        "probability": incident.probability,
-        "symptom": incident.symptom,
-        "description": clause(incident),
-        "failing_probes": incident.failing_probes,
-        "started": incident.started_unix_s,
-        "declared": incident.declared_unix_s,
-        "closed": incident.closed_unix_s,
-        "reason": incident.close_reason,
-    }
-
-
-def _timeline(incident: Incident) -> list[Json]:
-    return [
-        {
-            "time": event.time,
-            "type": event.type,
-            "component": event.component,
-            "alternatives": event.alternatives,
-            "symptom": event.symptom,
-            "probability": event.probability,
-            "reason": event.reason,
-        }
-        for event in incident.timeline
-    ]

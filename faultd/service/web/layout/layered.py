@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 from faultd.arrays import Floats, Indices, Mask
 
 _MAX_ROWS = 6
+_LEAST_TWINS = 1 / 3  # of the switches; in a small fabric only the leaves have twins
 _HEIGHT = 0.55  # of the width
 
 
@@ -23,10 +24,11 @@ def layered_places(graph: sparse.csr_array) -> Floats | None:
         _neighbour_marks(switches), return_inverse=True, return_counts=True
     )
     twins = (sizes[family] > 1) & (uplinks > 1)
-    if twins.sum() < max(4, (~hosts).sum() / 2):
+    if twins.sum() < max(4, (~hosts).sum() * _LEAST_TWINS):
         return None
     with_hosts = np.isin(family, family[graph @ hosts > 0]) & ~hosts
-    with_few_links = (uplinks <= np.median(uplinks[twins])) & ~hosts
+    usual = np.median(uplinks[twins])
+    with_few_links = ((uplinks < usual) | (uplinks == usual) & twins) & ~hosts
     for leaves in (with_hosts, with_few_links):
         if (rows := _rows(switches, leaves, hosts)) is not None:
             return _arranged(graph, rows, family)

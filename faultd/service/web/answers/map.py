@@ -1,8 +1,7 @@
-"""What depends on the topology alone, and so is worked out once."""
+"""The graph with its layout. It depends on the topology alone, and so is worked out once."""
 
 from faultd.service.web.layout.choice import lay_out
 from faultd.service.web.replies import Json
-from faultd.topology.coverage import coverage_of
 from faultd.topology.model import Topology
 
 
@@ -14,7 +13,7 @@ def map_answer(topology: Topology) -> Json:
     return {
         "layout": layout.kind,
         "nodes": [
-            {"id": node.id, "x": x, "y": y}
+            {"id": node.id, "x": x, "y": y, "located": None not in (node.lat, node.lon)}
             for node, (x, y) in zip(layout.nodes, places, strict=True)
         ],
         "links": [
@@ -22,12 +21,4 @@ def map_answer(topology: Topology) -> Json:
             for link in topology.links
         ],
         "agents": [{"id": a.id, "node": a.node} for a in topology.agents if a.node is not None],
-    }
-
-
-def coverage_answer(topology: Topology) -> Json:
-    coverage, ids = coverage_of(topology), [component.id for component in topology.components]
-    return {
-        "blind_spots": [ids[component] for component in coverage.blind_spots],
-        "indistinguishable": [[ids[member] for member in group] for group in coverage.groups],
     }

@@ -1,0 +1,61 @@
+"""An incident as the API gives it."""
+
+from dataclasses import asdict
+
+from faultd.incidents.incident import Incident
+from faultd.incidents.wording import clause, predicate, severity
+from faultd.monitor.snapshot import Snapshot
+from faultd.service.web.replies import Json
+
+
+def incidents_answer(snapshot: Snapshot, page: slice) -> Json:
+    incidents = snapshot.faults + snapshot.past_incidents
+    briefs = [incident_in_brief(one) for one in incidents[page]]
+    return {"total": len(incidents), "incidents": briefs}
+
+
+def incident_answer(incident: Incident) -> Json:
+    return incident_in_brief(incident) | {"timeline": _timeline(incident)}
+
+
+def incident_in_brief(incident: Incident) -> Json:
+    is_closed = incident.closed_unix_s is not None
+    return {
+        "id": incident.id,
+        "component": incident.component,
+        "kind": incident.kind,
+        "alternatives": incident.alternatives,
+        "probability": incident.probability,
+        "symptom": incident.symptom,
+        "description": clause(incident),
+        "condition": predicate(incident),
+        "severity": severity(incident),
+        "loss": incident.loss and asdict(incident.loss),
+        "direction": incident.direction and asdict(incident.direction),
+        "probe_class": incident.probe_class,
+        "largest_packet_bytes": incident.largest_packet_bytes,
+        "flapping": incident.flapping,
+        "failing_probes": incident.failing_probes,
+        "peak_failing_probes": max(incident.peak_failing_probes, incident.failing_probes),
+        "first_failing_probe": incident.first_failing_probe,
+        "started": incident.started_unix_s,
+        "declared": incident.declared_unix_s,
+        "ended": (incident.ended_unix_s or incident.closed_unix_s) if is_closed else None,
+        "closed": incident.closed_unix_s,
+        "reason": incident.close_reason,
+    }
+
+
+def _timeline(incident: Incident) -> list[Json]:
+    return [
+        {
+            "time": event.time,
+            "type": event.type,
+            "component": event.component,
+            "alternatives": event.alternatives,
+            "symptom": event.symptom,
+            "probability": event.probability,
+            "reason": event.reason,
+        }
+        for event in incident.timeline
+    ]

@@ -1,0 +1,20 @@
+"""The few things that the API asks of the monitor itself, because no snapshot can hold them all."""
+
+from typing import NamedTuple
+
+from faultd.detection.detector import RecentSample
+from faultd.monitor.monitor import Monitor
+from faultd.network.findings import TakenPath
+
+
+class ProbePast(NamedTuple):
+    samples: list[RecentSample]
+    paths: list[TakenPath]  # the present one first
+
+
+def probe_past(monitor: Monitor, probe: int) -> ProbePast:
+    return ProbePast(monitor.recent_samples(probe), monitor.taken_paths(probe))
+
+
+def settling_probe(monitor: Monitor, component: int) -> int | None:
+    return monitor.explain(component).settling_probe

@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     counts = [
         counted(len(entries), key.removesuffix("s"))
         for key, entries in document.items()
-        if isinstance(entries, list)
+        if isinstance(entries, list) and key != "mesh"
     ]
     print(*map(printable, notes), f"imported {', '.join(counts)}", sep="\n", file=sys.stderr)
     return 0

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from faultd.errors import InputError
 from faultd.formats.documents import read_document
+from faultd.formats.pasted import without_terminal_marks
 from faultd.formats.tables import has_header
 from faultd.topology.build import topology_from
 from faultd.topology.importers.address_tables import is_address_header, read_address_table
@@ -14,6 +15,10 @@ from faultd.topology.importers.draft import Draft
 from faultd.topology.importers.graphs import GML_OPENING, read_gml, read_graphml
 from faultd.topology.importers.link_tables import WANTED, is_link_header, read_link_table
 from faultd.topology.importers.merging import merged_document
+from faultd.topology.importers.notes import Notes
+from faultd.topology.importers.ospf.database import Database
+from faultd.topology.importers.ospf.network import MESH, routed_network
+from faultd.topology.importers.ospf.reading import looks_like_ospf, read_ospf
 from faultd.topology.importers.trace_reports import read_trace_reports
 from faultd.topology.importers.traced import Trace, agent_id
 from faultd.topology.importers.traceroute import looks_like_traceroute, read_traceroute
@@ -26,20 +31,30 @@ def import_texts(
 ) -> Imported:
     """A valid topology from (name, text) pairs, all inventories or all traces."""
     draft, traces, notes = Draft(), list[Trace](), list[str]()
+    database, remarks_on_ospf = Database(), Notes()
     for source, text in files:
         draft.source, text = source, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-        if not _read_inventory(text, draft):
+        if looks_like_ospf(shown := without_terminal_marks(text)):
+            read_ospf(shown, source, database, remarks_on_ospf)
+        elif not _read_inventory(text, draft):
             found, remarks = _read_traces(text, source, traced_from)
             traces += found
             notes += remarks
             if not any(any(trace.hops) for trace in found):
                 notes.append(f"{source}: has no hop that answered")
-        if draft.nodes and traces:
+        if (draft.nodes or database.sources) and traces:
             raise InputError(
                 f"{source}: inventories name routers and traces name addresses, "
                 "so they cannot be joined; import each sort by itself"
             )
     made_from = f"the topology made from {draft.source}" + " and the rest" * (len(files) > 1)
+    if database.sources:
+        routed = routed_network(database, remarks_on_ospf)
+        draft.nodes |= {node["id"]: node for node in routed.nodes}
+        draft.links += routed.links
+        document, notes = draft.finish()
+        whole = Imported(document | {"mesh": MESH}, remarks_on_ospf.lines() + notes)
+        return _with_agents(whole, agent_count, made_from)
     if draft.nodes:
         return _with_agents(draft.finish(), agent_count, made_from)
     imported = merged_document(traces)

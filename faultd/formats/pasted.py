@@ -1,0 +1,36 @@
+"""Text that was copied from a terminal, a session's log or a web page."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from faultd.errors import InputError
+
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|\x1b[=>]")
+_PAGER = re.compile(
+    r"(?:<?-{2,4} ?\(?more(?: \d{1,3}%)?\)? ?-{2,4}>?|\(END\))(?:[ \x08]*\x08)?", re.IGNORECASE
+)
+_JSON_OPENING = re.compile(r'^[ \t]*+(?=\{\s*+["}]|\[\s*+[\[{\]])', re.MULTILINE)
+
+
+def without_terminal_marks(text: str) -> str:
+    """Without colours, a pager's prompts, the keys that rub those out, and no-break spaces."""
+    return _PAGER.sub("", _ESCAPE.sub("", text)).replace("\x08", "").replace("\u00a0", " ")
+
+
+def has_json(text: str) -> bool:
+    return bool(_JSON_OPENING.search(text))
+
+
+def json_values(text: str, source: str) -> Iterator[Any]:
+    """Each JSON object or array that starts a line, with prompts and commands between them."""
+    decoder, position = json.JSONDecoder(), 0
+    while opening := _JSON_OPENING.search(text, position):
+        try:
+            value, position = decoder.raw_decode(text, opening.end())
+        except RecursionError:
+            raise InputError(f"{source}: the JSON is nested too deeply") from None
+        except ValueError as problem:
+            raise InputError(f"{source}: the JSON is cut short or broken: {problem}") from problem
+        yield value

@@ -43,8 +43,8 @@ def refuse_if_cut_short(
     )
     sources = some(database.sources)
     if not routers:
-        lacks = f", such as those of {some(missing)}" if missing else ""
-        raise InputError(f"{sources}: has no router's links{lacks}; add the output of {COMMANDS}")
+        such = f", such as those of {some(missing)}" if missing else ""
+        raise InputError(f"{sources}: has no router's links{such}; add the output of {COMMANDS}")
     cut = {key for key, lsa in routers.items() if not lsa.is_whole}
     wanted = {(side.area, side.entry.id) for side in adjacencies.unanswered}
     harmed = cut if missing else {key for key in cut if key in wanted or key not in live}

@@ -41,8 +41,12 @@ class NoisyNetwork(SimulatedNetwork):
     def _next_upset(self, after_s):
         return after_s + self._noise.expovariate(1 / DAY_S), self._noise.choice(["slow", "drops"])
 
-    def measure(self, probe_id, count=5):
-        result, now_s, noise = super().measure(probe_id, count), self.clock(), self._noise
+    def run_probe(self, agent, request):
+        took_s, result = super().run_probe(agent, request)
+        return took_s, self._disturbed(result) if result.probe in self._phase else result
+
+    def _disturbed(self, result):
+        probe_id, now_s, noise = result.probe, self.clock(), self._noise
         while now_s > self._upset[probe_id][0] + 10:
             self._upset[probe_id] = self._next_upset(self._upset[probe_id][0] + 10)
         began_s, how = self._upset[probe_id]

@@ -77,7 +77,7 @@ class Agents(Client):
             return
         agent, requests = message.topic.rpartition("/")[2], REQUESTS.validate_json(message.payload)
         self.requests += len(requests)
-        self._send(agent, self.network.answer(agent, requests))
+        self._send(agent, [answer.reply for answer in self.network.answer(agent, requests)])
 
     def teach(self, *daemons):
         """Give every probe a baseline at once."""

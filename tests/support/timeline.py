@@ -7,6 +7,8 @@ from itertools import count
 from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor
 from faultd.monitor.policy import Policy
+from faultd.protocol.traces import Trace
+from faultd.simulation.agents import in_batches
 from faultd.simulation.network import SimulatedNetwork
 
 START_UNIX_S = 1_767_225_600.0
@@ -59,7 +61,7 @@ class Timeline:
         for _ in range(rounds):
             by_agent = defaultdict(list)
             for probe in self.topology.probes:
-                if probe.agent not in self.network.silent_agents:
+                if self.network.is_heard(probe.agent):
                     by_agent[probe.agent].append(self.network.measure(probe.id))
             for agent, results in by_agent.items():
                 self.send(agent, results)
@@ -73,6 +75,7 @@ class Timeline:
             due_s = min(self._next_step_s, arrival_s)
             if due_s > began_s + seconds:
                 self.elapsed_s = began_s + seconds
+                self.network.advance(self.elapsed_s)
                 return None
             self.elapsed_s = max(due_s, self.elapsed_s)
             self._step()
@@ -89,14 +92,18 @@ class Timeline:
         return took_s
 
     def _step(self):
+        self.network.advance(self.elapsed_s)
         while self._in_flight and self._in_flight[0][0] <= self.elapsed_s:
-            _, _, agent, results = heapq.heappop(self._in_flight)
-            self.monitor.receive(self.now, agent, results)
+            _, _, agent, reply = heapq.heappop(self._in_flight)
+            if isinstance(reply, Trace):
+                self.monitor.receive_trace(self.now, agent, reply)
+            else:
+                self.monitor.receive(self.now, agent, reply)
         step = self.monitor.step(self.now)
         self.events += step.events
         self._next_step_s = self.elapsed_s + step.wait_s
         for agent, requests in step.requests.items():
             self.requests += len(requests)
-            if results := self.network.answer(agent, requests):
-                due = (self.elapsed_s + self.answer_s, next(self._order), agent, results)
+            for after_s, reply in in_batches(self.network.answer(agent, requests), self.answer_s):
+                due = (self.elapsed_s + after_s, next(self._order), agent, reply)
                 heapq.heappush(self._in_flight, due)

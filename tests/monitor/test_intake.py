@@ -98,7 +98,7 @@ def test_answers_that_were_held_up_for_minutes_accuse_nothing():
     site = Timeline(with_paths({"p": "a"}, agent="one"), Policy(interval_s=1))
     site.run(30)
     held = []
-    site.network.answer = lambda _, requests: held.extend(requests)
+    site.network.answer = lambda _, requests: held.extend(requests) or []
     site.run(5)
     site.network.answer = lambda *_: []
     site.run(600)

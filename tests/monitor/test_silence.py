@@ -63,7 +63,9 @@ def test_a_lost_broker_blames_no_agent_and_closes_nothing(site):
 
 def test_an_error_says_nothing_about_the_network(site):
     def refuse(agent, requests):
-        return [Result(r.probe, request=r.request, error="permission denied") for r in requests]
+        return [
+            (0, Result(r.probe, request=r.request, error="permission denied")) for r in requests
+        ]
 
     site.network.answer = refuse
     site.run(40)

@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": ("demo", "Watch faultd find faults in a simulated backbone."),
     "run": ("run", "Run the daemon."),
     "agent": ("agent", "Run the probes that the daemon asks for."),
+    "syslog": ("syslog", "Turn routers' logs into reports of ports and adjacencies."),
     "status": ("status", "Show the faults, suspects and agents of a running daemon."),
     "check": ("check", "Validate a topology, and report what its probes cannot see."),
     "import": ("import_", "Print a topology made from an inventory or from traced paths."),

@@ -23,6 +23,7 @@ _METAVARS = {
     "dir": "DIR",
     "s": "SECONDS",
     "broker": "URL",
+    "timezone": "ZONE",
     "listen": "HOST:PORT",
 }
 BROKER_FLAGS = (

@@ -80,7 +80,7 @@ class Link:
         self._password, self._tls = settings.read_password(), settings.read_tls_context()
         self._connected, self._resubscribed = asyncio.Event(), asyncio.Event()
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
-        self._outbox_bytes = 0
+        self._outbox_bytes = self._unacknowledged = 0
         self._connected_at_s = 0.0
         self._limiter = LogLimiter()
         self.problem: str | None = None  # why the last attempt ended
@@ -97,6 +97,7 @@ class Link:
         if not self.connected or self._outbox_bytes > _MAX_OUTBOX_BYTES:
             return False
         self._outbox_bytes += len(payload) + _MESSAGE_OVERHEAD_BYTES
+        self._unacknowledged += 1
         self._outbox.put_nowait(Message(topic, payload, retain))
         return True
 
@@ -105,9 +106,10 @@ class Link:
         self._subscriptions = subscriptions
         self._resubscribed.set()
 
-    async def flush(self) -> None:
-        """Wait until all that was published is acknowledged, or the connection is lost."""
+    async def flush(self) -> bool:
+        """Wait until all that was published is acknowledged. False if the link is lost first."""
         await self._outbox.join()
+        return not self._unacknowledged
 
     async def run(self) -> None:
         retry_s = _FIRST_RETRY_S
@@ -201,6 +203,7 @@ class Link:
             senders.append(asyncio.create_task(self._follow_subscriptions(client, standing)))
             try:
                 self._connected_at_s, self.problem = time.monotonic(), None
+                self._unacknowledged = 0
                 self._connected.set()
                 log.info("connected to the broker", broker=str(self._settings.endpoint))
                 self._on_connection(True)
@@ -234,6 +237,7 @@ class Link:
             self._outbox_bytes -= len(payload) + _MESSAGE_OVERHEAD_BYTES
             try:
                 await client.publish(topic, payload, _QOS, retain, timeout=math.inf)
+                self._unacknowledged -= 1
             finally:
                 self._outbox.task_done()
 

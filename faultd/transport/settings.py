@@ -1,8 +1,9 @@
 """Where the broker is, and how to be let in."""
 
+import re
 import ssl
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -22,6 +23,11 @@ class Endpoint(NamedTuple):
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+
+def split_list(value: Any) -> Any:
+    """A list as a flag or a variable gives it."""
+    return re.findall(r"[^,;\s]+", value) if isinstance(value, str) else value
 
 
 def _checked_url(text: str) -> str:

@@ -20,7 +20,7 @@ def analyze(*words):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize("name", ["faultd.service", "faultd-agent.service"])
+@pytest.mark.parametrize("name", sorted(unit.name for unit in UNITS.glob("*.service")))
 def test_a_unit_is_valid_and_hardened(tmp_path, name):
     unit = tmp_path / name
     unit.write_text((UNITS / name).read_text().replace("/usr/local/bin/faultd", sys.executable))

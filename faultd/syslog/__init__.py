@@ -1,0 +1,1 @@
+"""Routers' log messages as devices' reports: `faultd syslog`."""

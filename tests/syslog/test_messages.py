@@ -1,0 +1,174 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from faultd.syslog.header import Calendar
+from faultd.syslog.log_files import LogReader
+from faultd.syslog.messages import read_change
+
+DOWN = "%LINK-3-UPDOWN: Interface Gi0/1, changed state to down"
+JUNOS_LINK = "ifIndex 9, ifAdminStatus {}, ifOperStatus down(2), ifName et-0/0/1"
+JUNOS_OSPF = "OSPF neighbor 10.1.0.2 (realm ospf-v2 et-0/0/1.0 area 0.0.0.0) state changed from "
+FRR_OSPF = "AdjChg: Nbr 10.0.0.2, NbrIP 10.1.0.2 (default) on eth1:10.1.0.1: "
+
+# Each message, and its meaning as "state port address neighbour".
+MESSAGES = {
+    DOWN: "down Gi0/1 - -",
+    "%LINK-SP-3-UPDOWN: Interface Te1/1, changed state to up": "up Te1/1 - -",
+    "%LINK-5-CHANGED: Interface Gi0/1, changed state to administratively down": "shut Gi0/1 - -",
+    "%LINK-5-CHANGED: Interface Se0/0, changed state to reset": None,
+    "%LINEPROTO-5-UPDOWN: Line protocol on Interface Gi0/1, changed state to up": "up Gi0/1 - -",
+    "%OSPF-5-ADJCHG: Process 7, Nbr 10.0.0.2 on Gi0/1 from FULL to DOWN, Neighbor Down: BFD": (
+        "down Gi0/1 - 10.0.0.2"
+    ),
+    "%OSPF-5-ADJCHG: Process 7, Nbr 10.0.0.2 on Gi0/1 from FULL to INIT, 1-Way": (
+        "down Gi0/1 - 10.0.0.2"
+    ),
+    "%OSPF-5-ADJCHG: Process 7, Nbr 10.0.0.2 on Gi0/1 from DOWN to INIT, Received Hello": None,
+    "%OSPF-5-ADJCHG: Process 7, Nbr 10.0.0.2 on Gi0/1 from FULL to 2WAY, AdjOK?": None,
+    "%CLNS-5-ADJCHANGE: ISIS: Adjacency to fra (Gi0/1) Up, new adjacency": "up Gi0/1 - fra",
+    "%PKT_INFRA-LINK-5-CHANGED : Interface Hu0/0/0/1, changed state to Administratively Down": (
+        "shut Hu0/0/0/1 - -"
+    ),
+    "%ROUTING-OSPF-5-ADJCHG : Process 1, Nbr 10.0.0.2 on BE2 in area 0 from LOADING to FULL, ": (
+        "up BE2 - 10.0.0.2"
+    ),
+    "%ROUTING-ISIS-5-ADJCHANGE : Adjacency to fra (Te0/1.5) (L2) Down, Holdtime expired": (
+        "down Te0/1.5 - fra"
+    ),
+    "%ROUTING-BGP-5-ADJCHANGE : neighbor 10.1.0.2 Down - Interface flap": None,
+    "%ETHPORT-5-IF_DOWN_ERROR_DISABLED: Interface Eth1/2 (description:up) is down (Error)": (
+        "down Eth1/2 - -"
+    ),
+    "%ETHPORT-5-IF_DOWN_ADMIN_DOWN: Interface Eth1/2 is down(Administratively down)": (
+        "shut Eth1/2 - -"
+    ),
+    "%ETHPORT-5-IF_UP: Interface Eth1/2 is up in Layer3": "up Eth1/2 - -",
+    "%ETH_PORT_CHANNEL-5-PORT_INDIVIDUAL_DOWN: individual port Eth1/2 is down": "down Eth1/2 - -",
+    "%OSPF-5-ADJCHANGE:  ospf-1 [77]  Nbr 10.1.0.2 on Eth1/2 went DOWN": "down Eth1/2 - 10.1.0.2",
+    "%OSPF-5-NBRSTATE: ospf-1 [77] Process 1, Nbr 10.1.0.2 on Eth1/2 from LOADING to FULL, LD": (
+        "up Eth1/2 - 10.1.0.2"
+    ),
+    "%ISIS-5-ADJCHANGE: isis-1 [77] P2P adj L2 fra over Eth1/2 - DOWN (Hold timer expired)": (
+        "down Eth1/2 - fra"
+    ),
+    "%LINEPROTO-5-UPDOWN: Line protocol on Interface Ethernet3 (to fra (x), changed state to up)"
+    ", changed state to down": "down Ethernet3 - -",
+    "%OSPF-4-OSPF_ADJACENCY_TEARDOWN: NGB 10.0.0.2, interface 10.1.0.1 adjacency dropped: x": (
+        "down - 10.1.0.1 10.0.0.2"
+    ),
+    "%OSPF-4-OSPF_ADJACENCY_ESTABLISHED: NGB 10.0.0.2, interface 10.1.0.1 adjacency established": (
+        "up - 10.1.0.1 10.0.0.2"
+    ),
+    "%ISIS-4-ISIS_ADJCHG: L2 Neighbor State Change for SystemID 0000.0000.0002 on et3 to UP": (
+        "up et3 - 0000.0000.0002"
+    ),
+    "SNMP_TRAP_LINK_DOWN: " + JUNOS_LINK.format("up(1)"): "down et-0/0/1 - -",
+    'SNMP_TRAP_LINK_DOWN [junos@2636.1 a="9"] ' + JUNOS_LINK.format("down(2)"): "shut et-0/0/1 - -",
+    "%DAEMON-4-SNMP_TRAP_LINK_DOWN: " + JUNOS_LINK.format("up(1)"): "down et-0/0/1 - -",
+    "LACP_INTF_DOWN: ae2: Interface marked down due to lacp timeout on member et-1": "down ae2 - -",
+    f"RPD_OSPF_NBRDOWN: {JUNOS_OSPF}Full to Down due to KillNbr": "down et-0/0/1.0 - 10.1.0.2",
+    f"RPD_OSPF_NBRUP: {JUNOS_OSPF}Init to ExStart due to 2WayRcvd": None,
+    f"RPD_OSPF_NBRUP: {JUNOS_OSPF}Loading to Full due to LoadDone": "up et-0/0/1.0 - 10.1.0.2",
+    "RPD_ISIS_ADJDOWN: IS-IS lost L2 adjacency to fra on ae0.0, reason: Aged": "down ae0.0 - fra",
+    "RPD_ISIS_ADJUP: IS-IS new L2 adjacency to fra on ae0.0": "up ae0.0 - fra",
+    f"{FRR_OSPF}Full -> Deleted (InactivityTimer)": "down eth1 10.1.0.1 10.0.0.2",
+    f"{FRR_OSPF}Loading -> Full (LoadingDone)": "up eth1 10.1.0.1 10.0.0.2",
+    f"{FRR_OSPF}Full -> ExStart (SeqNumberMismatch)": None,
+    "AdjChg: Nbr 10.0.0.2(default) on eth1: Full -> Down (KillNbr)": "down eth1 - 10.0.0.2",
+    "AdjChg: Nbr 10.0.0.2%eth1: Loading -> Full (LoadingDone)": "up eth1 - 10.0.0.2",
+    "%ADJCHANGE: Adjacency to fra (eth1) for level-2 changed from Up to Down, holding time": (
+        "down eth1 - fra"
+    ),
+}
+
+
+def meaning(change):
+    state = "shut" if change.admin else "up" if change.up else "down"
+    return " ".join(word or "-" for word in (state, change.port, change.address, change.neighbor))
+
+
+@pytest.mark.parametrize("message", MESSAGES)
+def test_each_vendors_messages(message):
+    change = read_change(f"<189>Mar  3 10:00:00 ams proc[12]: {message}\r")
+    assert (change and meaning(change)) == MESSAGES[message]
+    assert change is None or change.header.host == "ams"
+
+
+@pytest.mark.parametrize(
+    ("header", "host", "time"),
+    [
+        ("", None, None),
+        ("<189>52: ", None, None),
+        ("<189>52: ams: ", "ams", None),
+        ("<189>52: ams: 1w2d: ", "ams", None),
+        ("00:07:12: ", None, None),
+        ("000052: *Mar  3 10:00:00.250: ", None, "2026-03-03T10:00:00.250"),
+        ("<189>52: ams: 000052: .Mar  3 2024 10:00:00 CET: ", "ams", "2024-03-03T10:00:00"),
+        ("<189>: 2025 Mar  3 10:00:00 UTC: ", None, "2025-03-03T10:00:00"),
+        ("2025 Mar  3 10:00:00 ams ", "ams", "2025-03-03T10:00:00"),
+        ("Mar  3 10:00:00 2025 ams mib2d[7]: ", "ams", "2025-03-03T10:00:00"),
+        ("RP/0/RP0/CPU0:Mar  3 10:00:00 UTC: ifmgr[3]: ", None, "2026-03-03T10:00:00"),
+        ("<187>9: ams.net LC/0/2/CPU0:Mar  3 10:00:00 : if[3]: ", "ams.net", "2026-03-03T10:00:00"),
+        ("Mar  3 10:00:00 ams Ospf: Instance 1: ", "ams", "2026-03-03T10:00:00"),
+        ("Dec 31 23:59:59 2001:db8::1 52: ", "2001:db8::1", "2025-12-31T23:59:59"),
+        ("Feb 30 10:00:00 ams ", "ams", None),
+        ("<28>1 2026-03-03T12:00:00+02:00 ams mib2d 7 ", "ams", "2026-03-03T10:00:00"),
+        ("<28>1 2026-03-03T10:00:00Z - mib2d 7 ", None, "2026-03-03T10:00:00"),
+        ("<29>Mar  3 10:00:00 ospfd[7]: [Y05P2-YJVXY] ", None, "2026-03-03T10:00:00"),
+        ("2026/03/03 10:00:00 OSPF: [Y05P2-YJVXY] ", None, "2026-03-03T10:00:00"),
+        ("Mar  3 10:00:09 192.0.2.1 52: *Mar  3 10:00:00: ", "192.0.2.1", "2026-03-03T10:00:00"),
+        ("2026-03-03T10:00:00Z 192.0.2.1 52: ams: *Jan  1 00:00:09: ", "ams", "2026-03-03T10:00"),
+        (" --More-- \b\b\b   \b\b\bMar  3 10:00:00 ams ", "ams", "2026-03-03T10:00:00"),
+        ("\x1b[7m--More--\x1b[m\x1b[K52: ams: Mar  3 10:00:00: ", "ams", "2026-03-03T10:00:00"),
+    ],
+)
+def test_headers_as_routers_and_relays_write_them(header, host, time):
+    found, stamp = read_change(header + DOWN).header
+    calendar = Calendar(datetime(2026, 6, 1, tzinfo=UTC).timestamp(), None)
+    assert found == host
+    assert (stamp and calendar.unix_s(stamp)) == (
+        time and datetime.fromisoformat(time + "Z").timestamp()
+    )
+
+
+def test_a_zone_applies_only_where_the_line_gives_none():
+    calendar = Calendar(2e9, ZoneInfo("Europe/Paris"))
+    stamps = ["Mar  3 2026 11:00:00 CET", "Mar  3 2026 10:00:00 UTC", "2026-03-03T05:00:00-05:00"]
+    times = {calendar.unix_s(read_change(f"{stamp}: {DOWN}").header.stamp) for stamp in stamps}
+    assert times == {datetime(2026, 3, 3, 10, tzinfo=UTC).timestamp()}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"Mar  3 10:00:00 ams sshd[7]: Invalid user {DOWN}",
+        f"Mar  3 10:00:00 ams sshd[7]: Invalid user Mar  3 10:00:00 fra {DOWN}",
+        f"*Mar  3 10:00:00: %SEC_LOGIN-4-LOGIN_FAILED: Login failed [user: {DOWN}]",
+        f"Mar  3 10:00:00 ams mgd[7]: UI_CMDLINE_READ_LINE: User 'x', command 'match {DOWN}'",
+    ],
+)
+def test_a_message_that_another_one_quotes_is_no_report(line):
+    assert read_change(line) is None
+
+
+def test_one_event_in_several_messages_is_one_report_and_stays_on_purpose():
+    line_protocol = "%LINEPROTO-5-UPDOWN: Line protocol on Interface Gi0/1, changed state to down"
+    lines = [
+        f"Mar  3 10:00:00: {DOWN}",
+        f"Mar  3 10:00:01: {line_protocol}",
+        f"Mar  3 10:05:00: {line_protocol}",  # the rise between them was lost
+        "Mar  3 10:10:00: %LINK-5-CHANGED: Interface Gi0/1, changed state to administratively down",
+        f"Mar  3 10:10:01: {line_protocol}",
+        "Mar  3 10:10:01: %OSPF-5-ADJCHG: Process 1, Nbr 10.0.0.2 on Gi0/1.7 from FULL to DOWN",
+        f"Mar  3 10:20:00: {DOWN}",  # enabled again, and without a signal
+    ]
+    reports = list(LogReader("log", "ams", None, is_live=False).read(lines))
+    assert [(report.time - reports[0].time, report.port, report.admin) for report in reports] == [
+        (0, "Gi0/1", False),
+        (300, "Gi0/1", False),
+        (600, "Gi0/1", True),
+        (601, "Gi0/1.7", True),
+        (1200, "Gi0/1", False),
+    ]

@@ -84,11 +84,12 @@ def test_under_the_shipped_acl_an_agent_has_only_its_own_topics(keys):
     ):
         daemon.wait_connected()
         forged = ["results/b", "agents/b", "traces/b", "requests/b", "requests/a", "events"]
+        forged += ["devices/a", "routes"]
         for topic in [*forged, "replicas/a", "agents/a", "traces/a", "results/a"]:
             agent.publish(f"faultd/{topic}", RESULT)
         daemon.wait_for_total("faultd_results_total", 1)
         wait_until(lambda: any(m.topic == "faultd/results/a" for m in witness.messages), "result")
-        got_through = {m.topic for m in witness.messages if b"a>b" in m.payload}
+        got_through = {m.topic for m in witness.messages if b'"ok"' in m.payload}
         assert got_through == {"faultd/agents/a", "faultd/traces/a", "faultd/results/a"}
 
         with client_as("b", keys, broker, "faultd/requests/b") as other:

@@ -1,17 +1,21 @@
 """What is normal for each probe: a level and a spread for each measurement, and its standing loss.
 
-They come from the probe's last samples outside alarms, and stay as they are during one.
+They come from the probe's last samples outside alarms, and stay as they are during one. Those of
+delay and loss belong to the path that the probe takes.
 """
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.blocks import REFRESH_EVERY, Block
-from faultd.detection.evidence import ModelTables, directed
-from faultd.detection.rings import Move
+from faultd.detection.model import DELAYS
+from faultd.detection.parked import ParkedBaselines, PathKeys
+from faultd.detection.rings import Renumbering
+from faultd.detection.weighing import ModelTables, directed
 
 WINDOW = 120
 FIRST_BASELINE_AFTER = 30
@@ -77,6 +81,43 @@ class Baselines:
         # Rings: a probe's nth sample is at n % WINDOW.
         self.windows: dict[int, NDArray[np.float32]] = {}
         self.use = np.zeros((probes, WINDOW), np.int8)  # BARRED; zeros cost nothing until written
+        self.path: PathKeys = np.zeros(probes, np.uint64)
+        self.parked = ParkedBaselines(probes, tuple(self._of_path()))
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Views of the present baselines, under the names that they are saved by."""
+        columns = {"baseline_path": self.path, "recent_losses": self.recent_losses}
+        return columns | self._of_path() | self._levels(self._tables.names)
+
+    def _of_path(self) -> dict[str, NDArray[Any]]:
+        return self._levels(DELAYS) | {
+            "packets_lost": self.lost,
+            "packets_sent": self.sent,
+            "standing_loss": self.standing_loss,
+        }
+
+    def _levels(self, measurements: Sequence[str]) -> dict[str, NDArray[Any]]:
+        return {
+            f"{kind}/{name}": part[:, place]
+            for place, name in enumerate(measurements)
+            for kind, part in (("level", self.level), ("spread", self.spread))
+        }
+
+    def rename_paths(self, probes: Indices, keys: PathKeys) -> None:
+        self.parked.take(probes, keys)  # the present baseline of that path is the newer
+        self.path[probes] = keys
+
+    def switch_paths(self, probes: Indices, keys: PathKeys) -> None:
+        columns = self._of_path().values()
+        found, known = self.parked.take(probes, keys)
+        self.parked.park(probes, self.path[probes], np.column_stack([c[probes] for c in columns]))
+        for column in columns:
+            column[probes] = np.nan
+        self.lost[probes] = self.sent[probes] = self.recent_losses[probes] = 0
+        self.standing_loss[probes] = _PRIOR_LOST / _PRIOR_SENT
+        for column, values in zip(columns, known.T, strict=True):
+            column[probes[found]] = values
+        self.path[probes], self.use[probes] = keys, BARRED
 
     def window(self, measurement: int) -> NDArray[np.float32]:
         """Made on first use, so that a measurement which nobody sends costs nothing."""
@@ -158,11 +199,11 @@ class Baselines:
         self.use[probes] = np.where(held, TAUGHT, BARRED)
         return able
 
-    def take_samples_from(self, other: Self, move: Move) -> None:
-        self.use = move.apply(other.use, BARRED)
+    def take_samples_from(self, other: Self, renumbering: Renumbering) -> None:
+        self.use = renumbering.apply(other.use, BARRED)
         for theirs, window in other.windows.items():
             if (name := other._tables.names[theirs]) in self._tables.names:
-                self._add_window(self._tables.names.index(name), move.apply(window, np.nan))
+                self._add_window(self._tables.names.index(name), renumbering.apply(window, np.nan))
 
     def _take_improvement(self, measurement: int, probes: Indices, seen: Indices) -> None:
         """Drop the samples of a worse level. They would pass for a spread as wide as the step."""

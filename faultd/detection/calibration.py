@@ -15,9 +15,9 @@ import numpy as np
 from faultd.arrays import Floats, Indices
 from faultd.detection.baselines import FIRST_BASELINE_AFTER
 from faultd.detection.detector import Detector
-from faultd.detection.evidence import DAY_S
 from faultd.detection.model import DELAYS, Model
 from faultd.detection.samples import Samples, Verdict, new_verdicts
+from faultd.detection.weighing import DAY_S
 
 REPLAYS = 9
 WARM_UP = 360  # samples; after them a baseline has mostly forgotten where it began

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
 from faultd.detection.blocks import REFRESH_EVERY, Block, blocks, carried, previous
-from faultd.detection.evidence import FIXED_TESTS, LIMIT, LOSS, RTT, Evidence, ModelTables, weigh
+from faultd.detection.cusum import HEAD_START, WORTH_CONFIRMING, Progress, advance
 from faultd.detection.model import DELAYS, Model, default_model
+from faultd.detection.parked import PathKeys
 from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
-from faultd.detection.restarted import HEAD_START, WORTH_CONFIRMING, Progress, advance
-from faultd.detection.rings import Move
+from faultd.detection.rings import Renumbering
 from faultd.detection.rows import pack_rows
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
+from faultd.detection.saved import Columns, columns_of_tests, read_columns
+from faultd.detection.weighing import FIXED_TESTS, LIMIT, LOSS, RTT, ModelTables, Weighed, weigh
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
 _LONGEST_REFRESH_WAIT_S = 1_800.0
@@ -92,6 +94,30 @@ class Detector:
             outcome.changes, against_loss[:-1], against_delay[:-1], verdict[:-1], undecided[:-1]
         )
 
+    def switch_paths(
+        self, probes: Indices, path_keys: PathKeys, *, same_path: Mask | None = None
+    ) -> None:
+        """From now on these probes, each given once, take the paths that have these keys.
+
+        A probe takes up the baseline that it last had on that path, or learns one. Its tests of
+        loss and delay start again, so its verdict is unknown unless another test is failing.
+        Where `same_path` holds, the path only gets a new key. Every probe starts with the key 0.
+        """
+        keys = np.asarray(path_keys, np.uint64)
+        moved = keys != self.baselines.path[probes]
+        if same_path is not None:
+            self.baselines.rename_paths(probes[moved & same_path], keys[moved & same_path])
+            moved &= ~same_path
+        probes = probes[moved]
+        self.baselines.switch_paths(probes, keys[moved])
+        for part in self._tests:
+            part[probes, LOSS : RTT + len(DELAYS)] = 0
+        self._off_level_s[probes] *= _off_level(self._tests.of(probes))
+        self._last_excess[probes], self._uneven[probes] = 0, False
+        self._refreshed_s[probes] = -np.inf
+        self.verdict[probes] = _FAILING * self._tests.failing[probes].any(axis=1)
+        self._derive_verdicts(probes)
+
     def recent(self, probe: int) -> list[RecentSample]:
         """The probe's last samples, oldest first."""
         rtt_ring_ms = self.baselines.window(0)[probe].astype(np.float64)
@@ -102,7 +128,7 @@ class Detector:
         probes = block.probes
         gap_s = block.time_s - previous(block.time_s, self._last_time_s[probes])
         excess = self.baselines.excess(block)
-        evidence = weigh(
+        weighed = weigh(
             block,
             self._tables,
             self._model[probes],
@@ -113,35 +139,35 @@ class Detector:
             max_rtt_ms=self._max_rtt_ms[probes],
         )
         start = self._tests.of(probes)
-        path = advance(start, evidence.steps)
-        for part, along in zip(self._tests, path, strict=True):
+        course = advance(start, weighed.steps)
+        for part, along in zip(self._tests, course, strict=True):
             part[probes] = along[-1]
 
         # A probe passes only when no test is about to fail: a cut that heals onto a slow detour
         # is one alarm.
-        failing, rising = path.failing.any(axis=2), np.asarray(path.rising().any(axis=2))
-        settled = failing | (evidence.said & ~rising)
+        failing, rising = course.failing.any(axis=2), np.asarray(course.rising().any(axis=2))
+        settled = failing | (weighed.said & ~rising)
         verdict = carried(np.where(failing, _FAILING, _HEALTHY), settled, self.verdict[probes])
         undecided = rising
         rtt_excess = carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
         if failing.any() or self.reason[probes].any():
-            self._name_changes(block, start, path, verdict, settled, rtt_excess, outcome.changes)
-            self._time_alarms(block, start, path, gap_s)
-            recovering = (~path.failing | (evidence.steps.to_pass > 0)).all(axis=2)
+            self._name_changes(block, start, course, verdict, settled, rtt_excess, outcome.changes)
+            self._time_alarms(block, start, course, gap_s)
+            recovering = (~course.failing | (weighed.steps.to_pass > 0)).all(axis=2)
             undecided = np.where(failing, recovering, rising)
         self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
-        self._remember(block, evidence, start, path, verdict, gap_s)
+        self._remember(block, weighed, start, course, verdict, gap_s)
 
-        outcome.against_loss[block.position] = evidence.against_loss
-        outcome.against_delay[block.position] = evidence.against_delay
+        outcome.against_loss[block.position] = weighed.against_loss
+        outcome.against_delay[block.position] = weighed.against_delay
         outcome.verdict[block.position] = verdict
-        outcome.undecided[block.position] = undecided & evidence.said
+        outcome.undecided[block.position] = undecided & weighed.said
 
     def _name_changes(
         self,
         block: Block,
         start: Progress,
-        path: Progress,
+        course: Progress,
         verdict: Indices,
         settled: Mask,
         rtt_excess: Floats,
@@ -151,11 +177,11 @@ class Detector:
         # Delay that fails is jitter if it had a lull, or its last two samples were far apart.
         earlier = previous(rtt_excess, self._last_excess[probes])
         apart = np.abs(rtt_excess - earlier) > np.maximum(np.maximum(rtt_excess, earlier) / 3, 2)
-        just_failed = path.failing[..., RTT] & ~previous(path.failing, start.failing)[..., RTT]
+        just_failed = course.failing[..., RTT] & ~previous(course.failing, start.failing)[..., RTT]
         uneven = carried(
-            apart | (path.run[..., RTT] <= HEAD_START), just_failed, self._uneven[probes]
+            apart | (course.run[..., RTT] <= HEAD_START), just_failed, self._uneven[probes]
         )
-        reason = carried(_reasons(path.failing, uneven), settled, self.reason[probes])
+        reason = carried(_reasons(course.failing, uneven), settled, self.reason[probes])
         former = previous(reason, self.reason[probes])
         self._uneven[probes], self.reason[probes] = uneven[-1], reason[-1]
 
@@ -172,9 +198,9 @@ class Detector:
             for sample, probe, time_s, code, why in zip(*(c.tolist() for c in columns), strict=True)
         )
 
-    def _time_alarms(self, block: Block, start: Progress, path: Progress, gap_s: Floats) -> None:
+    def _time_alarms(self, block: Block, start: Progress, course: Progress, gap_s: Floats) -> None:
         """How long each probe has been off its level without a break."""
-        off_level = _off_level(path)
+        off_level = _off_level(course)
         unbroken = np.logical_and.accumulate(off_level[::-1])[::-1]
         lasting = unbroken & previous(off_level, _off_level(start))
         counted_s = np.clip(gap_s, 0, _LONGEST_COUNTED_GAP_S).sum(0, where=lasting & block.teaches)
@@ -183,9 +209,9 @@ class Detector:
     def _remember(
         self,
         block: Block,
-        evidence: Evidence,
+        weighed: Weighed,
         start: Progress,
-        path: Progress,
+        course: Progress,
         verdict: Indices,
         gap_s: Floats,
     ) -> None:
@@ -195,17 +221,17 @@ class Detector:
         probe = probes[column]
         number = self._seen[probe] + row
 
-        off_level = _off_level(path)
+        off_level = _off_level(course)
         began = off_level & ~previous(off_level, _off_level(start))
         if began.any():
             self.baselines.bar_held(probes[began.any(axis=0)])
-        use = self._use_for_baseline(block, evidence, path)
+        use = self._use_for_baseline(block, weighed, course)
         self.baselines.store(probe, number, block.values[real], use[real])
         if began.any():
             self.baselines.bar_onset(probe[began[real]], number[began[real]])
         self.baselines.count_packets(block, block.teaches & (verdict != _FAILING))
 
-        loss_ratio, statistic = block.lost / block.sent, path.statistic().max(axis=2)
+        loss_ratio, statistic = block.lost / block.sent, course.statistic().max(axis=2)
         self._recent.store(
             probe,
             number,
@@ -220,16 +246,16 @@ class Detector:
         self.statistic[probes], self._last_time_s[probes] = statistic[-1], block.time_s[last]
         self._seen[probes] += block.lengths
 
-    def _use_for_baseline(self, block: Block, evidence: Evidence, path: Progress) -> Codes:
+    def _use_for_baseline(self, block: Block, weighed: Weighed, course: Progress) -> Codes:
         # A burst of confirmations would crowd the window with one moment's samples.
-        confirming = evidence.in_burst & (path.total[..., LOSS:] >= WORTH_CONFIRMING).any(axis=2)
+        confirming = weighed.in_burst & (course.total[..., LOSS:] >= WORTH_CONFIRMING).any(axis=2)
         use = np.where(block.teaches & ~confirming, np.int8(TAUGHT), np.int8(BARRED))
-        if path.failing.any():
+        if course.failing.any():
             # A path that only loses packets may still earn its first baseline.
             new = np.isnan(self.baselines.level[block.probes]).all(axis=1)
-            lossy = path.failing.argmax(axis=2) == LOSS
-            use[path.failing.any(axis=2) & ~(new & lossy)] = BARRED
-            use[_off_level(path) & block.teaches] = HELD
+            lossy = course.failing.argmax(axis=2) == LOSS
+            use[course.failing.any(axis=2) & ~(new & lossy)] = BARRED
+            use[_off_level(course) & block.teaches] = HELD
         return use
 
     def _refresh(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
@@ -281,31 +307,24 @@ class Detector:
         self.verdict[probes] = np.where(self.reason[probes] > 0, _FAILING, _HEALTHY * known)
         self.statistic[probes] = np.where(known, tests.statistic().max(axis=1), np.nan)
 
-    def _lasting(self) -> dict[str, NDArray[Any]]:
-        """Views of what survives a restart, under names that do not depend on the models."""
-        baselines, names = self.baselines, self._tables.names
-        columns: dict[str, NDArray[Any]] = {
+    def _lasting(self) -> Columns:
+        """Views of what survives a restart, under the names that it is saved by."""
+        columns: Columns = {
             "verdict": self.verdict,
             "rtt_ms": self.rtt_ms,
             "loss_ratio": self.loss_ratio,
-            "uneven": self._uneven,
+            "fails_as_jitter": self._uneven,
             "off_level_s": self._off_level_s,
-            "lost": baselines.lost,
-            "sent": baselines.sent,
-            "recent_losses": baselines.recent_losses,
-            "standing_loss": baselines.standing_loss,
         }
-        for place, name in enumerate(names):
-            columns[f"level/{name}"] = baselines.level[:, place]
-            columns[f"spread/{name}"] = baselines.spread[:, place]
-        for place, name in enumerate([*FIXED_TESTS, *(f"of/{name}" for name in names)]):
-            for field, part in zip(Progress._fields, self._tests, strict=True):
-                columns[f"{field}/{name}"] = part[:, place]
-        return columns
+        tests = columns_of_tests(self._tests, self._tables.names)
+        return columns | self.baselines.columns() | tests
 
-    def state_columns(self) -> dict[str, NDArray[Any]]:
-        """The fields of `export_state`. Some are views, which the next update changes."""
-        columns = self._lasting().items()
+    def state_columns(self) -> Columns:
+        """The fields of `export_state`. Some are views, which the next update changes.
+
+        Those of parked baselines are (probes, paths), and absent until some probe has moved.
+        """
+        columns = (self._lasting() | self.baselines.parked.columns()).items()
         return {name: c.astype(np.float32) if c.dtype == "f8" else c for name, c in columns}
 
     def export_state(self) -> NDArray[np.void]:
@@ -314,9 +333,11 @@ class Detector:
 
     def restore_state(self, probes: Indices, rows: NDArray[np.void]) -> None:
         """Fields that these models do not use are ignored, and missing ones start afresh."""
+        saved = read_columns(rows)
         for name, column in self._lasting().items():
-            if name in (rows.dtype.names or ()):
-                column[probes] = rows[name]
+            if name in saved:
+                column[probes] = saved[name]
+        self.baselines.parked.restore(probes, saved)
         # A test that the probe's model lacks gets no evidence, and could never recover.
         untested = np.isnan(self._tables.scores[self._model[probes], :, 0])
         unlimited = np.isnan(self._max_rtt_ms[probes])
@@ -332,9 +353,9 @@ class Detector:
         self._last_time_s[probes] = other._last_time_s[from_probes]
         self._last_excess[probes] = other._last_excess[from_probes]
         self._refreshed_s[probes] = other._refreshed_s[from_probes]
-        move = Move(len(self.verdict), probes, from_probes)
-        self._recent.entries = move.apply(other._recent.entries, 0)
-        self.baselines.take_samples_from(other.baselines, move)
+        renumbering = Renumbering(len(self.verdict), probes, from_probes)
+        self._recent.entries = renumbering.apply(other._recent.entries, 0)
+        self.baselines.take_samples_from(other.baselines, renumbering)
         del other._recent, other.baselines  # it must not write to what are now our rings
 
 

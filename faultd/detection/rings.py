@@ -12,7 +12,7 @@ _SLOTS_AT_ONCE = 16  # a cache line of float32
 _Entry = TypeVar("_Entry", bound=np.generic)
 
 
-class Move(NamedTuple):
+class Renumbering(NamedTuple):
     """Where the rows of one set of probes go in the next."""
 
     probe_count: int

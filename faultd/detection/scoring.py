@@ -7,7 +7,6 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.baselines import FIRST_BASELINE_AFTER, WINDOW, level_and_spread
 from faultd.detection.blocks import REFRESH_EVERY
-from faultd.detection.evidence import SIGN, directed
 from faultd.detection.kernels import Kernels
 from faultd.detection.model import (
     FEATURE_RANGE,
@@ -18,6 +17,7 @@ from faultd.detection.model import (
     feature,
 )
 from faultd.detection.program import solve
+from faultd.detection.weighing import SIGN, directed
 
 # A long path's delay wanders by a percent or so, and a LAN's by its hosts' scheduling.
 DELAY_FLOORS = {"rtt_ms": (0.015, 0.1), "jitter_ms": (0.5, 0.2)}  # share of the level, and ms

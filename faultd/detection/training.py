@@ -18,10 +18,10 @@ from faultd.detection.calibration import (
     side_by_side,
 )
 from faultd.detection.detector import Detector
-from faultd.detection.evidence import INDEPENDENT_AFTER_S
 from faultd.detection.model import DELAYS, REASONS, Direction, Model
 from faultd.detection.samples import Samples, Verdict
 from faultd.detection.scoring import DELAY_FLOORS, Learned, Windows, learn
+from faultd.detection.weighing import INDEPENDENT_AFTER_S
 from faultd.errors import InputError
 
 FALSE_ALARMS_PER_DAY = 0.125

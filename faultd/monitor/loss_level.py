@@ -3,8 +3,8 @@
 import numpy as np
 
 from faultd.arrays import Mask
-from faultd.detection.evidence import FAULTY_LOSS
 from faultd.detection.samples import Samples
+from faultd.detection.weighing import FAULTY_LOSS
 
 _PRIOR_PACKETS = 10.0
 _MEMORY_PACKETS = 2000.0

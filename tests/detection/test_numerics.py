@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from faultd.detection.baselines import level_and_spread
+from faultd.detection.cusum import Progress, Steps, advance
 from faultd.detection.program import RIDGE, class_shares, place_kernels, solve
-from faultd.detection.restarted import Progress, Steps, advance
 from faultd.detection.scoring import Windows
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.blocks import Block
+from faultd.detection.cusum import Steps
 from faultd.detection.model import DELAYS, FEATURE_RANGE, Model, feature
-from faultd.detection.restarted import Steps
 
 REPORTED, LOSS, LIMIT, RTT = range(4)  # the other measurements follow RTT
 FIXED_TESTS = ("reported", "loss", "limit")
@@ -80,7 +80,7 @@ class ModelTables:
         return np.asarray(1 + np.log(faster) / self.log_quiet_samples[model])
 
 
-class Evidence(NamedTuple):
+class Weighed(NamedTuple):
     steps: Steps
     said: Mask  # (rows, probes): the sample has something to say
     in_burst: Mask
@@ -98,7 +98,7 @@ def weigh(
     standing_loss: Floats,
     recent_losses: Floats,
     max_rtt_ms: Floats,
-) -> Evidence:
+) -> Weighed:
     to_fail, to_pass, run = steps = np.zeros((3, *gap_s.shape, RTT + len(tables.names)))
     caution = tables.caution(model, gap_s)
     weight = np.where(gap_s < _TOGETHER_S, 1.0, np.minimum(gap_s / INDEPENDENT_AFTER_S, 1.0))
@@ -138,7 +138,7 @@ def weigh(
             against[cleared], against[reported] = np.inf, -np.inf
         said |= cleared | reported
     steps[np.isnan(steps)] = 0.0
-    return Evidence(Steps(to_fail, to_pass, run), said, weight < 1, against_loss, against_delay)
+    return Weighed(Steps(to_fail, to_pass, run), said, weight < 1, against_loss, against_delay)
 
 
 def _limit_steps(rtt_ms: Floats, max_rtt_ms: Floats) -> tuple[Floats, Floats]:

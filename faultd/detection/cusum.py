@@ -1,4 +1,4 @@
-"""The restarted sequential test, for many probes and questions side by side.
+"""Page's CUSUM, a sequential test that starts again at zero, for many probes side by side.
 
 While a test passes, it sums the evidence for a fault, S = max(0, S + step), and fails at 1. It then
 sums the evidence for health in the same way, and passes again at 1. Steps are log-likelihood
@@ -60,7 +60,7 @@ def advance(start: Progress, steps: Steps) -> Progress:
         calm = np.minimum(start.calm + good.cumsum(axis=0), CALM_RUN)
         return Progress(np.zeros(shape), bad, start.run[None].repeat(len(bad), axis=0), calm)
 
-    path = Progress(np.empty(shape), np.empty(shape, bool), np.empty(shape), np.empty(shape))
+    course = Progress(np.empty(shape), np.empty(shape, bool), np.empty(shape), np.empty(shape))
     total, failing, run, calm = start
     extends = steps.run > 0
     gained = np.where(good, STEADY_RECOVERY_GAIN * steps.to_pass, steps.to_pass)
@@ -76,9 +76,9 @@ def advance(start: Progress, steps: Steps) -> Progress:
         total[decided] = 0.0
         failing = failing ^ decided
         calm = (calm + good[row]) * ~bad[row]
-        path.total[row], path.failing[row], path.run[row], path.calm[row] = (
+        course.total[row], course.failing[row], course.run[row], course.calm[row] = (
             total, failing, run, calm
         )  # fmt: skip
-    np.minimum(path.run, STEADY_RUN, out=path.run)
-    np.minimum(path.calm, CALM_RUN, out=path.calm)
-    return path
+    np.minimum(course.run, STEADY_RUN, out=course.run)
+    np.minimum(course.calm, CALM_RUN, out=course.calm)
+    return course

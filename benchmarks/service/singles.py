@@ -14,7 +14,7 @@ from tqdm import trange
 
 from benchmarks.report import print_table
 from benchmarks.service.rig import cpu_s, network_of, running
-from faultd.protocol.results import RESULT
+from faultd.protocol.results import write_result
 from tests.support.processes import Process, wait_until
 from tests.support.site import Agents
 
@@ -40,7 +40,7 @@ def drain(subscriber, agents, prefix, messages, is_drained, poll_s):
     subscriber.popen.send_signal(signal.SIGSTOP)
     for number in range(messages):
         probe = probes[number * 7919 % len(probes)]
-        payload = RESULT.dump_json(agents.network.measure(probe.id), exclude_none=True)
+        payload = write_result(agents.network.measure(probe.id))
         sending = agents.paho.publish(f"{prefix}/results/{probe.agent}", payload, 1)
         if number % 1000 == 999 or number == messages - 1:
             sending.wait_for_publish()

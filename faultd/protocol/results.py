@@ -1,13 +1,18 @@
-"""A probe's result, as agents send it."""
+"""A probe's result, as agents send it.
+
+It has two readers. msgspec takes what is exactly right, and is many times quicker. All else goes
+to pydantic, which is lenient with types and says what is wrong. So each limit is given to both.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Required, Self, TypeVar
 
+import msgspec
 import pydantic
 import pydantic_core
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from msgspec import Meta
+from pydantic import AfterValidator, BeforeValidator, Field
 from typing_extensions import TypedDict
 
 MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
@@ -45,17 +50,21 @@ def _unix_seconds(value: Any) -> Any:
     return value
 
 
-_Count = Annotated[int, Field(ge=0, le=10**9)]
-_Milliseconds = Annotated[float, Field(ge=0, le=10**9)]
-UnixSeconds = Annotated[float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds)]
-_Note = Annotated[str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH])]
+_Count = Annotated[int, Field(ge=0, le=10**9), Meta(ge=0, le=10**9)]
+_Milliseconds = Annotated[float, Field(ge=0, le=10**9), Meta(ge=0, le=10**9)]
+UnixSeconds = Annotated[
+    float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds), Meta(ge=0, lt=10**11)
+]
+_Note = Annotated[
+    str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH]), Meta(max_length=MAX_NOTE_LENGTH)
+]
+_Metrics = Annotated[dict[str, float], Field(max_length=MAX_METRICS), Meta(max_length=MAX_METRICS)]
+_RequestId = Annotated[str, Field(max_length=200), Meta(max_length=200)]
+_Ttl = Annotated[int, Field(ge=0, le=255), Meta(ge=0, le=255)]
 
 
-@dataclass(slots=True)
-class Result:
-    """One sample of one probe."""
-
-    __pydantic_config__ = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+class Result(msgspec.Struct, omit_defaults=True, gc=False):
+    """One sample of one probe. `msgspec.structs.replace` makes a changed copy."""
 
     probe: str
     ok: bool | None = None
@@ -63,12 +72,12 @@ class Result:
     received: _Count | None = None
     rtt_ms: _Milliseconds | None = None
     jitter_ms: _Milliseconds | None = None
-    metrics: Annotated[dict[str, float], Field(max_length=MAX_METRICS)] | None = None
+    metrics: _Metrics | None = None
     time: UnixSeconds | None = None
-    request: Annotated[str, Field(max_length=200)] | None = None
+    request: _RequestId | None = None
     error: _Note | None = None
     detail: _Note | None = None
-    ttl: Annotated[int, Field(ge=0, le=255)] | None = None  # with which the replies arrived
+    ttl: _Ttl | None = None  # with which the replies arrived
     delivered: _Count | None = None  # of `sent`, to a UDP flow's peer
 
     def checked(self) -> Self:
@@ -96,16 +105,16 @@ class Result:
             self.sent, self.received = 1 if self.sent is None else self.sent, 0
             self.detail = self.detail or "a round trip of 0 ms is taken as no reply"
 
-    _check = model_validator(mode="after")(checked)
 
-
-RESULT = pydantic.TypeAdapter(Result)
-# pydantic fills dictionaries twice as fast as dataclasses. These have Result's own keys and rules.
-_Keys = TypedDict("_Keys", Result.__annotations__, total=False)  # type: ignore[misc]
-_SOUND_ARRAY = pydantic.TypeAdapter(
-    Annotated[list[_Keys], Field(max_length=MAX_BATCH_LENGTH, fail_fast=True)],
-    config=Result.__pydantic_config__,
+_Keys = TypedDict(  # type: ignore[misc]
+    "_Keys", Result.__annotations__ | {"probe": Required[str]}, total=False
 )
+pydantic.with_config(allow_inf_nan=False, coerce_numbers_to_str=True)(_Keys)
+_read_leniently: Callable[[Any], Result] = pydantic.TypeAdapter(
+    Annotated[_Keys, AfterValidator(lambda keys: Result(**keys).checked())]
+).validator.validate_python
+_read_strictly = msgspec.json.Decoder(list[Result] | Result).decode
+_write = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # numpy's, that is
 
 
 def describe(problem: pydantic.ValidationError) -> str:
@@ -118,26 +127,28 @@ def describe(problem: pydantic.ValidationError) -> str:
 def read_result(element: Any) -> Result:
     """One parsed element. Raises pydantic.ValidationError."""
     try:
-        result: Result = RESULT.validator.validate_python(element)
+        return _read_leniently(element)
     except pydantic.ValidationError:
         if not isinstance(element, dict) or element.get("received") not in (0, "0"):
             raise
         # Tools write -1 or NaN for the time of no reply, and total loss is too good to refuse.
-        result = RESULT.validator.validate_python(element | {"rtt_ms": None, "jitter_ms": None})
-    return result
+        return _read_leniently(element | {"rtt_ms": None, "jitter_ms": None})
 
 
 def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     """One object or an array of them. A bad element costs only itself."""
-    if len(payload) > MAX_PAYLOAD_BYTES:
-        return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
-    try:
-        array = payload if payload.startswith(b"[") else b"[%s]" % payload
-        sound = [Result(**keys).checked() for keys in _SOUND_ARRAY.validator.validate_json(array)]
-        if array is payload or len(sound) == 1:
-            return sound, []
-    except (ValueError, TypeError):
-        pass
+    if len(payload) <= MAX_PAYLOAD_BYTES:
+        try:
+            read = _read_strictly(payload.decode())
+            results = read if isinstance(read, list) else [read]
+            for each in results:
+                # The usual result has nothing to check, and a call costs half as much as reading.
+                if not (each.rtt_ms and each.received == each.sent != 0 and each.delivered is None):
+                    each.checked()
+            if len(results) <= MAX_BATCH_LENGTH:
+                return results, []
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            pass
     return read_each(payload, read_result, "results")
 
 
@@ -165,5 +176,9 @@ def read_each(
     return taken, rejections
 
 
+def write_result(result: Result) -> bytes:
+    return _write(result)
+
+
 def write_results(results: list[Result]) -> bytes:
-    return b"[" + b",".join(RESULT.dump_json(r, exclude_none=True) for r in results) + b"]"
+    return _write(results)

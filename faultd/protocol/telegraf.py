@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pydantic
 
-from faultd.protocol.results import RESULT, Rejection, Result, describe
+from faultd.protocol.results import Rejection, Result, describe, read_result
 from faultd.protocol.targets import USUAL_PORTS, read_target
 from faultd.protocol.telegraf_formats import Metric, read_metrics
 from faultd.protocol.telegraf_inputs import INPUTS
@@ -115,7 +115,7 @@ class TelegrafReader:
         time = _unix_time(metric.timestamp)
         try:
             return [
-                RESULT.validate_python({"probe": p.id, "time": time} | meaning(metric, p.params))
+                read_result({"probe": p.id, "time": time} | meaning(metric, p.params))
                 for p in probes
             ]
         except pydantic.ValidationError as problem:

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from faultd.monitor.columns import to_samples
 from faultd.protocol.results import Result, describe, read_result
 
 _FIRST_CAPACITY = 16
-_KEYS = frozenset(field.name for field in fields(Result))
+_KEYS = frozenset(Result.__struct_fields__)
 
 
 class VerdictChange(NamedTuple):

@@ -10,6 +10,8 @@ from faultd.protocol.results import (
     MAX_NOTE_LENGTH,
     MAX_PAYLOAD_BYTES,
     Result,
+    read_each,
+    read_result,
     read_results,
     write_results,
 )
@@ -112,7 +114,7 @@ SCALARS = st.one_of(
     st.from_regex(r"[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-6]0:[0-6]0(Z|[+-]\d\d:00)"),
 )
 VALUES = SCALARS | st.lists(SCALARS, max_size=2) | st.dictionaries(st.text(max_size=3), SCALARS)
-ELEMENTS = st.dictionaries(st.sampled_from(Result.__slots__), VALUES, max_size=3)
+ELEMENTS = st.dictionaries(st.sampled_from(Result.__struct_fields__), VALUES, max_size=3)
 
 
 @given(st.lists(ELEMENTS.map(lambda fields: {"probe": "a"} | fields) | VALUES, max_size=5))
@@ -123,6 +125,18 @@ def test_every_element_is_counted_and_what_is_accepted_can_be_written_again(elem
     assert read_results(json.dumps([*elements, None]).encode())[0] == results
     assert [r for e in elements for r in read_results(json.dumps([e]).encode())[0]] == results
     assert read_results(write_results(results)) == (results, [])
+
+
+@pytest.mark.parametrize("key", Result.__struct_fields__)
+def test_both_readers_agree_at_every_limit(key):
+    limits = [0, 5, 255, 10**9, 10**11]
+    values = [limit + step for limit in limits for step in (-1, -0.5, 0, 0.0, 1)]
+    values += ["x" * length for length in (0, 200, 201, MAX_NOTE_LENGTH, MAX_NOTE_LENGTH + 1)]
+    values += [dict.fromkeys(map(str, range(length)), 1) for length in (0, 64, 65)]
+    for usual in ({"ok": True}, {"rtt_ms": 1.5}, {"sent": 5, "received": 5, "rtt_ms": 1.5}):
+        for value in [*values, None, True]:
+            payload = json.dumps({"probe": "a"} | usual | {key: value}).encode()
+            assert read_results(payload) == read_each(payload, read_result, "results"), payload
 
 
 @given(st.binary(max_size=20), st.integers(0, len(GOOD)))

@@ -6,10 +6,11 @@ The record is FILE and one older part beside it, each at most half of the limit.
 import asyncio
 import contextlib
 import os
-from dataclasses import replace
 from pathlib import Path
 
-from faultd.protocol.results import MAX_PAYLOAD_BYTES, RESULT, Result
+from msgspec.structs import replace
+
+from faultd.protocol.results import MAX_PAYLOAD_BYTES, Result, write_result
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.settings import Settings
 from faultd.transport.logs import LogLimiter
@@ -33,7 +34,7 @@ class Recorder:
             return
         for result in results:
             timed = replace(result, time=unix_s) if result.time is None else result
-            self._waiting += RESULT.serializer.to_json(timed, exclude_none=True) + b"\n"
+            self._waiting += write_result(timed) + b"\n"
 
     def close(self) -> None:
         """Has `run` write what waits, and return."""

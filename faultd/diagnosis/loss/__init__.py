@@ -1,0 +1,1 @@
+"""Partial loss: packet counts, pooled on the components that the probes cross."""

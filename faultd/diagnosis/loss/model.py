@@ -1,0 +1,107 @@
+"""What is believed about loss before any packet is counted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.topology.classes import classes_of
+from faultd.topology.model import Topology
+
+DEFAULT_LEAST_LOSS = 0.001
+_MOST_PRIOR = 0.003  # in a small network, one fault among all components would be no surprise
+_NOT_A_LINK = 0.25  # optics and cables cause most partial loss
+_RATE_STEP_NATS = 0.45
+_NEARLY_ALL = 0.998
+_MOST_SCOPES = 16
+
+
+class Scope(NamedTuple):
+    """The classes of probes that one fault may touch."""
+
+    name: str | None  # None for all of them
+    classes: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LossModel:
+    least_loss: float
+    # For each component:
+    prior: Floats  # the chance that it is faulty
+    is_link: Mask
+    normal_loss: Floats  # of a round trip, which crosses it twice
+    # For each probe:
+    probe_class: Indices
+    agent: Indices  # -1 for none
+    target: Indices  # the host that may police it, or -1
+    scopes: tuple[Scope, ...]  # the first is all classes
+
+    @classmethod
+    def of(
+        cls, topology: Topology, least_loss: float = DEFAULT_LEAST_LOSS, faults_expected: float = 1
+    ) -> Self:
+        components, probes = topology.components, topology.probes
+        is_link = np.array([component.kind == "link" for component in components], bool)
+        weights = np.array([component.prior for component in components], float)
+        weights = weights / weights.max() * np.where(is_link, 1, _NOT_A_LINK)
+        normal = np.array([component.normal_loss for component in components], float)
+        classes, names = classes_of(probes)
+        pinged = (p.to or p.target if p.kind in ("icmp", None) else None for p in probes)
+        return cls(
+            least_loss,
+            faults_expected * weights * min(1 / weights.sum(), _MOST_PRIOR / weights.max()),
+            is_link,
+            1 - (1 - normal) ** 2,
+            classes,
+            _numbered([probe.agent for probe in probes]),
+            _numbered(list(pinged)),
+            _scopes(topology, classes, names),
+        )
+
+    @cached_property
+    def rates(self) -> Floats:
+        """The rates of loss that a cause may have. The first three are too slight for a fault."""
+        span = logit(_NEARLY_ALL) - logit(self.least_loss)
+        steps = logit(self.least_loss) + np.arange(0, span, _RATE_STEP_NATS)
+        faulty = expit(steps[steps < 2])
+        return np.concatenate([self.least_loss / np.array([6, 3.5, 2]), faulty, [0.95, _NEARLY_ALL]])
+
+    @cached_property
+    def is_faulty_rate(self) -> Mask:
+        return np.arange(len(self.rates)) >= 3
+
+    @cached_property
+    def in_scope(self) -> Mask:
+        """(scopes, classes)"""
+        table = np.zeros((len(self.scopes), len(self.scopes[0].classes)), bool)
+        for row, scope in zip(table, self.scopes, strict=True):
+            row[list(scope.classes)] = True
+        return table
+
+
+def _numbered(names: list[str | None]) -> Indices:
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)))}
+    return np.array([numbers.get(name or "", -1) for name in names], np.intp)
+
+
+def _scopes(topology: Topology, classes: Indices, names: tuple[str, ...]) -> tuple[Scope, ...]:
+    """Each class alone, and those that share a protocol, a DSCP or a least size."""
+    examples = [topology.probes[i] for i in np.unique(classes, return_index=True)[1]]
+    sizes = [payload_bytes(probe.params.get("size_bytes")) for probe in examples]
+    marks = [[p.kind for p in examples], [str(p.params.get("dscp") or 0) for p in examples]]
+    every = tuple(range(len(names)))
+    sets = [every, *((number,) for number in every)]
+    sets += [tuple(n for n in every if sizes[n] >= size) for size in sizes]
+    sets += [tuple(n for n in every if mark[n] == value) for mark in marks for value in mark]
+    return tuple(
+        Scope(None if chosen == every else ", ".join(names[n] for n in chosen), chosen)
+        for chosen in list(dict.fromkeys(sets))[:_MOST_SCOPES]
+    )
+
+
+def payload_bytes(size_bytes: object) -> int:
+    """A probe's `size_bytes`, which a topology may leave out or give as text."""
+    return int(str(size_bytes)) if str(size_bytes).isdecimal() else 56

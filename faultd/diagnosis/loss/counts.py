@@ -16,6 +16,8 @@ class Counts:
     path: Indices  # a row of `Paths.shares`
     sent: Floats
     lost: Floats
+    lost_out: Floats  # of `lost`, those known not to have reached the peer
+    lost_back: Floats  # and those known to have reached it
     # From before the loss in question began. They show which probes have always lost packets.
     sent_before: Floats
     lost_before: Floats
@@ -25,7 +27,7 @@ class Counts:
     def of(cls, probe: Indices, path: Indices, sent: Floats, lost: Floats) -> Self:
         """With no history, and no fault known."""
         nothing = np.zeros(len(probe))
-        return cls(probe, path, sent, lost, nothing, nothing, nothing)
+        return cls(probe, path, sent, lost, *[nothing] * 5)
 
     def __len__(self) -> int:
         return len(self.probe)

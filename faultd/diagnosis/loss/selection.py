@@ -150,8 +150,9 @@ def _counts_of(
     present = np.flatnonzero(known.path == posterior.paths.of_probe[known.probe])
     row[known.probe[present]] = present
     row = row[probes]
-    columns = known.sent, known.lost, known.sent_before, known.lost_before, known.explained
-    counts = Counts(probes, path, *(np.where(row >= 0, column[row], 0) for column in columns))
+    found = known.take(row)
+    columns = {name: np.where(row >= 0, column, 0) for name, column in vars(found).items()}
+    counts = replace(Counts(**columns), probe=probes, path=path)
     return counts, np.where(row >= 0, slot.otherwise[row], problem.background.loss(path))
 
 

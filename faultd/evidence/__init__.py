@@ -1,0 +1,1 @@
+"""What was measured, on which path, and when: the evidence that counts now."""

@@ -23,6 +23,7 @@ REACHES = np.array([0.98, 0.5])
 _HALF_REACH = 0.2
 # Against the chance of a component's fault for all probes:
 _ONE_CLASS, _TOO_SLIGHT, _EXCUSE = 0.2, 3.0, 0.02
+_RARER_WITH_RATE = 0.3  # a fault that loses ten times as much is half as common
 _MOST_COMPONENTS, _MOST_TARGETS, _MOST_ENTRIES = 300, 60, 400_000
 ANY = -1
 
@@ -138,7 +139,8 @@ def log_priors(
     chance *= np.where(candidates.scope > 0, _ONE_CLASS / max(len(model.scopes) - 1, 1), 1)
     chance *= np.where(is_fault, 1, _EXCUSE)
     alone = TURNS_BAD * sole_witnesses[candidates.component] * (is_fault & (candidates.scope == 0))
-    by_rate = np.outer(chance, np.where(faulty, 1 / faulty.sum(), _TOO_SLIGHT / (~faulty).sum()))
+    often = model.rates**-_RARER_WITH_RATE
+    by_rate = np.outer(chance, np.where(faulty, often / often[faulty].sum(), _TOO_SLIGHT / (~faulty).sum()))
     by_rate += np.outer(alone, faulty / faulty.sum())
 
     policers = np.flatnonzero(candidates.target != ANY)

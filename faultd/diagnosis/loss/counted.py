@@ -33,7 +33,9 @@ class CountedPackets:
     def solve(self, verdicts: Codes) -> LossPosterior:
         counts = self._counts()
         counts.sent[(counts.sent == 0) & (verdicts == PASSING)] = _PASS_PACKETS
-        return solve_loss(self.model, self._paths, counts.take(counts.sent > 0))
+        # Beside a failure, total loss is one more, and the verdicts are left to place it.
+        partial = (counts.lost < counts.sent) | (FAILING not in verdicts)
+        return solve_loss(self.model, self._paths, counts.take(partial & (counts.sent > 0)))
 
     def verdicts_beside(self, posterior: LossPosterior, verdicts: Codes) -> Codes:
         """Without the failures that loss accounts for. Counts speak for probes with no verdict."""
@@ -46,7 +48,7 @@ class CountedPackets:
         silent = (verdicts == UNKNOWN) & (counts.sent > 0)
         joined = verdicts.copy()
         joined[lossy & (ratio >= _FAILING_LOSS) & (ratio < 1)] = UNKNOWN
-        if FAILING in joined:
+        if FAILING in verdicts:
             joined[silent & (ratio < _FAILING_LOSS)] = PASSING
             joined[silent & (ratio == 1)] = FAILING
         return joined

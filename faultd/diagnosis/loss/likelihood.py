@@ -23,7 +23,9 @@ _MOST_OWN = 0.9
 # Probes across one fault differ in their loss by about a fifth, so a probe's loss is known no
 # better than from this many lost packets.
 _TELLING_LOSSES = 30.0
-_OWN_RATES = np.array([1, 2, 4, 8, 15, 27, 45, 70, 110, 170, 250, 350, 500, 650, 800, 930, 998]) / 1e3
+_OWN_RATES = (
+    np.array([1, 2, 4, 8, 15, 27, 45, 70, 110, 170, 250, 350, 500, 650, 800, 930, 998]) / 1e3
+)
 
 
 def either(first: Floats, second: Floats) -> Floats:

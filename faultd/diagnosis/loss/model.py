@@ -12,6 +12,7 @@ from faultd.topology.classes import classes_of
 from faultd.topology.model import Topology
 
 DEFAULT_LEAST_LOSS = 0.001
+LEAST_LOSS_LIMITS = 0.0001, 0.2
 _MOST_PRIOR = 0.003  # in a small network, one fault among all components would be no surprise
 _NOT_A_LINK = 0.25  # optics and cables cause most partial loss
 _RATE_STEP_NATS = 0.45
@@ -67,7 +68,9 @@ class LossModel:
         span = logit(_NEARLY_ALL) - logit(self.least_loss)
         steps = logit(self.least_loss) + np.arange(0, span, _RATE_STEP_NATS)
         faulty = expit(steps[steps < 2])
-        return np.concatenate([self.least_loss / np.array([6, 3.5, 2]), faulty, [0.95, _NEARLY_ALL]])
+        return np.concatenate(
+            [self.least_loss / np.array([6, 3.5, 2]), faulty, [0.95, _NEARLY_ALL]]
+        )
 
     @cached_property
     def is_faulty_rate(self) -> Mask:

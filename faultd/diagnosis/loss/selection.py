@@ -77,7 +77,9 @@ class _Hunt:
         best = best[chances[best] >= _NEGLIGIBLE * least]
         paths = posterior.paths
         everyone = np.arange(len(available))
-        shares = problem.candidates.take(best).shares(problem.model, paths, everyone, paths.of_probe)
+        shares = problem.candidates.take(best).shares(
+            problem.model, paths, everyone, paths.of_probe
+        )
         # Twins are one hypothesis, which the likeliest of them stands for.
         marks = shares @ np.random.default_rng(0).random(len(available))
         _, first, twin = np.unique(marks.round(9), return_index=True, return_inverse=True)
@@ -161,7 +163,9 @@ def _varied(marks: Floats, counts: Counts, otherwise: Floats) -> Indices:
     _, alike = distinct_rows(np.column_stack([marks[counts.probe].round(9), counts.lost > 0]))
     order = np.lexsort((otherwise, counts.sent, alike))
     turn = np.arange(len(order)) - np.searchsorted(alike[order], alike[order])
-    return order[np.argsort(turn, kind="stable")[: min((turn < _MOST_ALIKE).sum(), _MOST_QUESTIONS)]]
+    return order[
+        np.argsort(turn, kind="stable")[: min((turn < _MOST_ALIKE).sum(), _MOST_QUESTIONS)]
+    ]
 
 
 def _outcome_chances(

@@ -4,16 +4,21 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from faultd.cli.terminal import counted, printable, table
 from faultd.detection.model import Model
 from faultd.diagnosis.diagnosis import Diagnosis
+from faultd.diagnosis.loss.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMITS
 from faultd.diagnosis.planned_work import excused_probes
 from faultd.errors import InputError, did_you_mean
+from faultd.incidents.incident import LossRate
+from faultd.incidents.wording import loss_with_interval
 from faultd.loading import load_topology
-from faultd.replay.verdicts import final_verdicts, load_model
+from faultd.replay.packets import final_packets
+from faultd.replay.verdicts import judged, load_model
 from faultd.topology.model import Topology
 
 _REPORT_VERSION = 1
@@ -33,20 +38,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]FILE",
         help="a model from `faultd train`, for the probes that name it or else for all others",
     )
+    parser.add_argument(
+        "--least-loss",
+        type=_share,
+        default=DEFAULT_LEAST_LOSS,
+        metavar="SHARE",
+        help="the least loss that is worth a fault, such as 0.005 or 0.5%% (default: 0.1%%)",
+    )
+
+
+def _share(text: str) -> float:
+    lowest, highest = LEAST_LOSS_LIMITS
+    with suppress(ValueError):
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if lowest <= share <= highest:
+            return share
+    raise argparse.ArgumentTypeError(f"give a share from {lowest:g} to {highest:g}, or such as 1%")
 
 
 def run(arguments: argparse.Namespace) -> int:
     topology = load_topology(arguments.topology)
     try:
-        diagnosis = Diagnosis(topology)
+        diagnosis = Diagnosis(topology, least_loss=arguments.least_loss)
     except InputError as problem:
         raise InputError(f"{arguments.topology}: {problem}") from None
-    verdicts = final_verdicts(arguments.results, topology, _models(arguments.model, topology))
+    recording, verdicts = judged(arguments.results, topology, _models(arguments.model, topology))
     try:
         for probe, failed in verdicts.items():
             diagnosis.observe(probe, failed)
     except InputError as problem:
         raise InputError(f"{arguments.results}: {problem}") from None
+    for request in final_packets(recording, topology, verdicts, arguments.least_loss):
+        diagnosis.observe_packets(*request)
     report = _report(topology, diagnosis, verdicts)
     print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
     return 0
@@ -107,6 +130,9 @@ def _lines(report: dict[str, Any]) -> list[str]:
         lines.append(
             printable(f"Fault ({_percent(fault['probability'])}): {fault['component']}") + others
         )
+        if fault["loss_ratio"] is not None:
+            loss = loss_with_interval(LossRate(fault["loss_ratio"], *fault["loss_interval"]))
+            lines.append(f"  It loses {loss} of the packets that meet it.")
     if not report["faults"]:
         decided = counts["failing"] + counts["passing"]
         lines.append("No fault." if decided else "The results are too few to decide any probe.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -66,7 +65,7 @@ class Diagnosis:
     ) -> None:
         """`least_loss` is the least share of packets whose loss is worth a fault."""
         lowest, highest = LEAST_LOSS_LIMITS
-        if not isinstance(least_loss, Real) or not lowest <= least_loss <= highest:
+        if not isinstance(least_loss, int | float) or not lowest <= least_loss <= highest:
             raise InputError(f"least_loss is {least_loss!r}; give from {lowest:g} to {highest:g}")
         if not isinstance(topology, Topology):
             raise InputError(f"{topology!r:.60} is not a topology; read it with load_topology()")
@@ -98,7 +97,11 @@ class Diagnosis:
         """Adds one request's packets to the probe's counts."""
         index = _find("probe", probe, self._probe_index)
         for name, count in ("sent", sent), ("received", received):
-            if not isinstance(count, Real) or not 0 <= count <= _MOST_PACKETS or count % 1:
+            if (
+                not isinstance(count, int | float | np.number)
+                or not 0 <= count <= _MOST_PACKETS
+                or count % 1
+            ):
                 raise InputError(f"{name} is {count!r}; give a whole number of packets")
         if received > sent:
             raise InputError(f"received is {received}, which is more than the {sent} sent")
@@ -164,12 +167,15 @@ class Diagnosis:
     def explain(self, component: str) -> Explanation:
         index = _find("component", component, self._topology.component_index)
         failing, passing, settling = self._current().explain(index, self._usable)
+        failing = np.union1d(failing, self._loss.losing(index))
+        passing = np.setdiff1d(passing, failing)
         probe = None if settling is None else self._topology.probes[settling].id
         return Explanation(self._ids(failing), self._ids(passing), probe)
 
     def lying_probes(self) -> list[str]:
         """The failing probes whose whole path other probes show to be well."""
-        return list(self._ids(self._current().lying))
+        lying, policed = self._current().lying, self._loss.excused()[0]
+        return list(self._ids(np.union1d(lying, policed[self._verdicts[policed] == FAILING])))
 
     def _current(self) -> Posterior:
         if self._unread:

@@ -37,7 +37,7 @@ class Onsets:
         views = np.append(1, np.full(shape[1] - 1, 0.2 / self._classes))
         self._hazard_per_s = (views[:, None] / _RATES / _FAULTS_EVERY_S).astype(float)
         self._odds = np.broadcast_to(self._hazard_per_s * _UNWATCHED_S, shape).copy()
-        self._since_s = np.full(shape, now_s)
+        self._since_s = np.full(shape, now_s, float)
         self._updated_s = now_s
         self._sent = np.zeros(0)  # by path and class, since the last update
         self._losses: list[tuple[Indices, Floats, Floats]] = []

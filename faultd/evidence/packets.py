@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.diagnosis.loss.counts import Counts, burst_packets
+from faultd.diagnosis.loss.counts import Counts, burst_packets, sums
 
 _SHORTEST_PERIOD_S, _KEPT_S = 1.0, 86_400.0
 _WIDTH_TO_AGE = 0.4  # about 35 periods cover a day
@@ -163,8 +163,8 @@ def _summed(
     by_stream = np.zeros(len(row_of_stream))
     for period in periods:
         by_stream[: len(period.sent)] += period.sent
-    sent, row = np.bincount(row_of_stream, by_stream, rows), row_of_stream[losses["stream"]]
+    sent, row = sums(row_of_stream, by_stream, rows), row_of_stream[losses["stream"]]
     burst = burst_packets(row, losses["sent"], losses["lost"], sent)
     kept = 1 - burst / losses["lost"]
-    lost, out, back = (np.bincount(row, losses[n] * kept, rows) for n in ("lost", "out", "back"))
+    lost, out, back = (sums(row, losses[n] * kept, rows) for n in ("lost", "out", "back"))
     return np.maximum(sent - np.bincount(row, burst, rows), lost), lost, out, back

@@ -30,12 +30,12 @@ def limits_ms(recording: Recording, topology: "Topology | None") -> Floats:
     return np.array([limits.get(probe_id) for probe_id in recording.probe_ids], np.float64)
 
 
-def final_verdicts(
+def judged(
     results_path: str | os.PathLike[str],
     topology: "Topology | None" = None,
     models: Mapping[str, Model] | None = None,
-) -> dict[str, bool]:
-    """Whether each probe is failing at the end of the file. Undecided probes are left out.
+) -> tuple[Recording, dict[str, bool]]:
+    """The file, and whether each probe is failing at its end. Undecided probes are left out.
 
     A probe is judged by the model that it names, if that is among `models`, or else by `default`.
     """
@@ -52,7 +52,7 @@ def final_verdicts(
         max_rtt_ms=limits_ms(recording, topology),
     )
     detector.update(recording.samples)
-    return {
+    return recording, {
         probe_id: verdict == Verdict.FAILING
         for probe_id, verdict in zip(recording.probe_ids, detector.verdict.tolist(), strict=True)
         if verdict != Verdict.UNKNOWN

@@ -6,7 +6,7 @@ import pytest
 
 from faultd import Detector, InputError
 from faultd.detection.model import default_model
-from faultd.replay.verdicts import final_verdicts
+from faultd.replay.verdicts import judged
 
 START = 1_767_225_600
 SLOW_SPELL = np.repeat([20.0, 40.0, 20.0], [60, 20, 20])
@@ -110,7 +110,7 @@ def test_bad_models_name_the_cause(faultd, write_csv, tmp_path, old, new, words)
 
 def test_final_verdicts_leave_out_the_undecided(write_csv):
     file = write_csv(probe=["cut", "well", "blip"], sent=[5, 5, 1], received=[0, 5, 0])
-    assert final_verdicts(file) == {"cut": True, "well": False}
+    assert judged(file)[1] == {"cut": True, "well": False}
 
 
 class TestPythonDetector:

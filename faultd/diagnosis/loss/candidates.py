@@ -13,14 +13,17 @@ from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.counts import Counts
-from faultd.diagnosis.loss.likelihood import TURNS_BAD, log_history, policed_chances
+from faultd.diagnosis.loss.likelihood import TURNS_BAD, Reach, log_history, policed_chances
 from faultd.diagnosis.loss.model import LossModel
 from faultd.topology.paths import Paths
 
-# The share of the probes across it that a cause touches. An inventory has the odd wrong path; and
-# a link's fault may lie in one direction, or in one member of a bundle, which half the flows miss.
-REACHES = np.array([0.98, 0.5])
+# A cause touches nearly all the probes across it, as an inventory has the odd wrong path, and those
+# are mostly pinned or mostly spread. Or a link's fault lies in one direction, or in one member of a
+# bundle, and half the flows miss it.
+REACHES = Reach(np.array([0.98, 0.98, 0.5]), np.array([0.95, 0.05, 0.95]))
+HALF = 2
 _HALF_REACH = 0.2
+_ERRATIC = 1e-7  # the chance that an agent's counts are anything at all; it takes the place of HALF
 # Against the chance of a component's fault for all probes:
 _ONE_CLASS, _TOO_SLIGHT, _EXCUSE = 0.2, 3.0, 0.02
 _RARER_WITH_RATE = 0.3  # a fault that loses ten times as much is half as common
@@ -44,6 +47,11 @@ class Candidates:
     def is_fault(self) -> Mask:
         fault: Mask = (self.agent == ANY) & (self.target == ANY)
         return fault
+
+    @property
+    def is_whole_agent(self) -> Mask:
+        whole: Mask = (self.agent != ANY) & (self.component == ANY)
+        return whole
 
     def take(self, chosen: Indices | Mask) -> Self:
         columns = self.component, self.scope, self.agent, self.target
@@ -140,18 +148,22 @@ def log_priors(
     chance *= np.where(is_fault, 1, _EXCUSE)
     alone = TURNS_BAD * sole_witnesses[candidates.component] * (is_fault & (candidates.scope == 0))
     often = model.rates**-_RARER_WITH_RATE
-    by_rate = np.outer(chance, np.where(faulty, often / often[faulty].sum(), _TOO_SLIGHT / (~faulty).sum()))
+    by_rate = np.outer(
+        chance, np.where(faulty, often / often[faulty].sum(), _TOO_SLIGHT / (~faulty).sum())
+    )
     by_rate += np.outer(alone, faulty / faulty.sum())
 
     policers = np.flatnonzero(candidates.target != ANY)
     if len(policers):
-        rows = np.unique(shares[policers].indices)
+        rows = np.unique(shares[policers].indices).astype(np.intp)
         history = log_history(counts.take(rows), healthy[rows], model.rates)
         by_rate[policers] += policed_chances(shares[policers][:, rows] @ history, model.rates)
         by_rate[policers] = by_rate[policers] / (1 - by_rate[policers].sum(1, keepdims=True))
 
     half = np.where(on_component & is_fault & model.is_link[candidates.component], _HALF_REACH, 0)
-    by_reach = np.column_stack([1 - half, half])
+    priors = np.column_stack([(1 - half) / 2, (1 - half) / 2, half])[..., None] * by_rate[:, None]
+    if model.agent.max() > 0:
+        priors[candidates.is_whole_agent, HALF, -1] = _ERRATIC
     with np.errstate(divide="ignore"):
-        logs: Floats = np.log(by_reach[:, :, None] * by_rate[:, None, :])
+        logs: Floats = np.log(priors)
     return logs

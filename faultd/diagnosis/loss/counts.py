@@ -36,6 +36,10 @@ class Counts:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
+def sums(group: Indices, values: Floats, groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(group, values, groups), np.float64)
+
+
 def burst_packets(row: Indices, sent: Floats, lost: Floats, sent_by_row: Floats) -> Floats:
     """For each request, the packets that it lost beyond what its probe's other requests allow.
 

@@ -7,10 +7,9 @@ left out, since every hypothesis has the same.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.counts import Counts
@@ -28,15 +27,24 @@ _OWN_RATES = (
 )
 
 
-def either(first: Floats, second: Floats) -> Floats:
+class Reach(NamedTuple):
+    """How a cause meets the probes that cross it."""
+
+    touched: Floats  # the share of them that it touches at all
+    pinned: Floats  # the share that keep to one of their equal-cost paths; the rest use them all
+
+    def take(self, chosen: Indices | int | tuple[slice, None]) -> "Reach":
+        return Reach(self.touched[chosen], self.pinned[chosen])
+
+
+def either(first: Floats, second: Floats | float) -> Floats:
     """The loss of two causes in a row."""
     return first + second - first * second
 
 
 def log_binomial(sent: Floats, lost: Floats, loss: Floats) -> Floats:
     loss = np.minimum(loss, 1 - 1e-6)
-    logs: Floats = xlogy(lost, loss) + xlog1py(sent - lost, -loss)
-    return logs
+    return np.asarray(lost * np.log(loss) + (sent - lost) * np.log1p(-loss))
 
 
 def log_sum(logs: Floats, axis: int = -1) -> Floats:
@@ -100,32 +108,37 @@ class Tallies:
         """The first term of L."""
         return self.log_typical + log_binomial(self.sent, self.lost, loss)
 
+    def log_erratic(self) -> Floats:
+        """log L for a probe whose counts have nothing to do with its path."""
+        logs = log_binomial(self.sent[:, None], self.lost[:, None], _OWN_RATES)
+        return np.asarray(log_sum(logs) - np.log(len(_OWN_RATES)))
+
     def log_without(self, otherwise: Floats) -> Floats:
         """log L, where the path loses only what it would lose `otherwise`."""
         return np.logaddexp(self.log_at(otherwise), self.log_own)
 
     def terms(
-        self, otherwise: Floats, share: Floats, rate: Floats, reach: Floats
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
     ) -> tuple[Floats, Floats, Floats]:
         """The first term of L in three parts, where a cause loses `rate` of what crosses it.
 
-        A probe with a share below 1 is either pinned to one of its equal-cost paths, or spread
-        over them all. And a cause touches only `reach` of the probes that cross it. So a probe
-        meets the whole loss, or its share of the loss, or none of it.
+        A probe meets the whole loss, or its share of the loss, or none of it.
         """
-        whole, diluted = reach * share / 2, reach / 2
+        whole, diluted = reach.touched * reach.pinned * share, reach.touched * (1 - reach.pinned)
         return (
             np.log(whole) + self.log_at(either(otherwise, rate)),
             np.log(diluted) + self.log_at(either(otherwise, share * rate)),
             np.log1p(-whole - diluted) + self.log_at(otherwise),
         )
 
-    def log_with(self, otherwise: Floats, share: Floats, rate: Floats, reach: Floats) -> Floats:
+    def log_with(
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
+    ) -> Floats:
         whole, diluted, spared = self.terms(otherwise, share, rate, reach)
         return np.logaddexp(np.logaddexp(whole, diluted), np.logaddexp(spared, self.log_own))
 
     def exposure(
-        self, otherwise: Floats, share: Floats, rate: Floats, reach: Floats
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
     ) -> tuple[Floats, Floats]:
         """The chance that a cause touches each probe, and the share of its packets if it does."""
         whole, diluted, _ = self.terms(otherwise, share, rate, reach)

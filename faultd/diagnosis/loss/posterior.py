@@ -11,7 +11,7 @@ from scipy.special import betaincinv
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.background import Background
 from faultd.diagnosis.loss.candidates import candidates_for, log_priors
-from faultd.diagnosis.loss.counts import Counts
+from faultd.diagnosis.loss.counts import Counts, sums
 from faultd.diagnosis.loss.likelihood import Tallies, log_sum
 from faultd.diagnosis.loss.model import LossModel
 from faultd.diagnosis.loss.search import Member, Problem, Slot, best_set
@@ -40,7 +40,6 @@ class Cause:
     probability: float
     rate: Rate  # of the round trips that meet it, beyond any normal loss
     scope: int  # among the model's; 0 is every probe
-    reach: float
     counts: Counts  # of the probes across it
     touched: Floats  # for each of those, the chance that it meets this loss
     exposure: Floats  # the share of its packets that do, if it does
@@ -68,6 +67,12 @@ class LossPosterior:
             return np.zeros(0, np.intp), np.zeros(0)
         chances = sum(self._by_component(slot) for slot in self.slots)
         return self._components[0], np.minimum(chances, 1)
+
+    def losing(self, component: int) -> Indices:
+        """The probes that lost packets across a component, if it is among a likely cause's."""
+        causes = [c for c in self.causes if component in c.members and c.probability >= 0.5]
+        lossy = [cause.counts.probe[cause.counts.lost > 0] for cause in causes]
+        return np.unique(np.concatenate([np.zeros(0, np.intp), *lossy]))
 
     def log_gain(self, component: int) -> float:
         """The most that the counts have raised the odds of any loss on a component, in nats."""
@@ -104,10 +109,11 @@ class LossPosterior:
         return np.asarray(chances.sum((1, 2)))
 
     def _by_component(self, slot: Slot) -> Floats:
-        return np.bincount(self._components[1], self._faulty(slot), len(self._components[0]))
+        return sums(self._components[1], self._faulty(slot), len(self._components[0]))
 
     def _cause(self, member: Member, slot: Slot) -> Cause | None:
-        assert (problem := self.problem) is not None
+        problem = self.problem
+        assert problem is not None
         chances, (components, place) = self._by_component(slot), self._components
         if chances.sum() < 1e-3:
             return None
@@ -127,7 +133,6 @@ class LossPosterior:
             min(float(chances[in_group].sum()), 1.0),
             rate,
             int(scopes[best]),
-            member.reach,
             problem.counts.take(member.rows),
             member.touched,
             member.exposure,
@@ -140,14 +145,15 @@ def _rate(problem: Problem, member: Member, otherwise: Floats) -> Rate:
     counts, weight = problem.counts.take(member.rows), member.touched * problem.weight[member.rows]
     exposed = counts.sent * (1 - otherwise) * member.exposure
     excess = counts.lost - counts.sent * otherwise
-    total = weight @ exposed + 1e-9
+    total = float(weight @ exposed) + 1e-9
     ratio = float(np.clip(weight @ excess / total, 1e-9, 1))
     variance = exposed * ratio * (1 - ratio * member.exposure) + counts.sent * otherwise + 1e-9
     scatter = (weight @ ((excess - exposed * ratio) ** 2 / variance) + 1) / max(weight.sum(), 1)
-    packets = total * min(total * ratio * (1 - ratio) / (weight @ variance) + ratio, 1)
+    packets = total * min(total * ratio * (1 - ratio) / float(weight @ variance) + ratio, 1)
     packets /= max(scatter, 1)
     ends = betaincinv(packets * ratio + 0.5, packets * (1 - ratio) + 0.5, [0.025, 0.975])
-    return Rate(ratio, min(float(ends[0]), ratio), max(float(ends[1]), ratio))
+    highest = 1.0 if packets * (1 - ratio) < 1 else max(float(ends[1]), ratio)
+    return Rate(ratio, min(float(ends[0]), ratio), highest)
 
 
 def solve_loss(

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from faultd.arrays import Floats, Indices
 from faultd.diagnosis.loss.background import Background
-from faultd.diagnosis.loss.candidates import REACHES, Candidates
+from faultd.diagnosis.loss.candidates import HALF, REACHES, Candidates
 from faultd.diagnosis.loss.counts import Counts
 from faultd.diagnosis.loss.likelihood import Tallies, either, log_sum
 from faultd.diagnosis.loss.model import LossModel
@@ -41,7 +41,7 @@ class Member:
     """A cause in the set."""
 
     candidate: int
-    reach: float
+    reach: int  # among REACHES
     rate: float
     rows: Indices
     touched: Floats  # the chance for each of those rows
@@ -69,6 +69,10 @@ class Problem:
         matrix = sparse.csr_array(layout, (shares.shape[0], len(keys)))
         return keys // len(levels), levels[keys % len(levels)], matrix
 
+    @cached_property
+    def _log_erratic(self) -> Floats:
+        return self.tallies.log_erratic()
+
     def due(self, members: Sequence[Member]) -> Floats:
         """For each row, the loss that these causes and the known ones account for."""
         loss = self.counts.explained.copy()
@@ -86,12 +90,15 @@ class Problem:
         first, kind = distinct_rows(np.column_stack([*columns, np.log(rounded), share]))
         alike = tallies.take((row[first], None, None))
         before, share = rounded[first, None, None], share[first, None, None]
-        gains = alike.log_with(before, share, self.model.rates, REACHES[:, None])
+        gains = alike.log_with(before, share, self.model.rates, REACHES.take((slice(None), None)))
         gains -= alike.log_without(before)
         by_kind = sparse.csr_array(
             (matrix.data, kind[matrix.indices], matrix.indptr), (matrix.shape[0], len(first))
         )
         pooled = (by_kind @ gains.reshape(len(first), -1)).reshape(self.log_priors.shape)
+        agents = self.candidates.is_whole_agent
+        erratic = self.weight * (self._log_erratic - tallies.log_without(otherwise))
+        pooled[agents, HALF, -1] = (self.shares @ erratic)[agents]
         log_odds = self.log_priors + pooled
         log_odds[[other.candidate for other in others]] = -np.inf
         return Slot(otherwise, log_odds)
@@ -104,12 +111,14 @@ class Problem:
         span = slice(*self.shares.indptr[candidate : candidate + 2])
         rows, share = self.shares.indices[span].astype(np.intp), self.shares.data[span]
         tallies, otherwise = self.tallies.take(rows), slot.otherwise[rows]
-        touched, exposure = tallies.exposure(otherwise, share, rate, REACHES[reach])
+        if reach == HALF and self.candidates.is_whole_agent[candidate]:
+            return Member(candidate, reach, 1.0, rows, share, tallies.lost / tallies.sent)
+        touched, exposure = tallies.exposure(otherwise, share, rate, REACHES.take(reach))
         weight = touched * self.weight[rows]
         excess = weight @ (tallies.lost - tallies.sent * otherwise)
         exposed = weight @ (tallies.sent * (1 - otherwise) * exposure) + 1e-9
         rate = np.clip(excess / exposed, rate / 1.5, min(rate * 1.5, self.model.rates[-1]))
-        return Member(candidate, float(REACHES[reach]), float(rate), rows, touched, exposure)
+        return Member(candidate, reach, float(rate), rows, touched, exposure)
 
     def refitted(self, members: Sequence[Member]) -> "Problem":
         new = replace(self, background=self.background.fitted(self.counts, self.due(members)))
@@ -169,7 +178,7 @@ def _settled(problem: Problem, members: list[Member], most: int) -> list[Member]
 def _fits_loosely(problem: Problem, member: Member) -> bool:
     component = problem.candidates.component[member.candidate]
     is_fault = problem.candidates.is_fault[member.candidate]
-    return bool(is_fault and (not problem.model.is_link[component] or member.reach < REACHES[0]))
+    return bool(member.reach == HALF or (is_fault and not problem.model.is_link[component]))
 
 
 def _log_odds(problem: Problem, members: Sequence[Member]) -> float:

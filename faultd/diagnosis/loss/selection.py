@@ -12,8 +12,8 @@ from scipy.special import entr, gammaln
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.candidates import REACHES
-from faultd.diagnosis.loss.counts import Counts
-from faultd.diagnosis.loss.likelihood import Tallies, log_sum
+from faultd.diagnosis.loss.counts import Counts, sums
+from faultd.diagnosis.loss.likelihood import Reach, Tallies, log_sum
 from faultd.diagnosis.loss.posterior import LossPosterior, sole_witnesses
 from faultd.diagnosis.loss.search import Problem, Slot
 from faultd.diagnosis.ranking import distinct_rows
@@ -39,7 +39,7 @@ NO_PICKS = Picks(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, bool))
 
 
 def select_loss(
-    posterior: LossPosterior, count: int, available: Mask, least_doubt: float = 1e-3
+    posterior: LossPosterior, count: int, available: Mask, least_doubt: float = 0.01
 ) -> Picks:
     """Up to `count` probes. A cause is hunted while its likeliest answer leaves `least_doubt`."""
     if (problem := posterior.problem) is None or not available.any():
@@ -83,7 +83,7 @@ class _Hunt:
         # Twins are one hypothesis, which the likeliest of them stands for.
         marks = shares @ np.random.default_rng(0).random(len(available))
         _, first, twin = np.unique(marks.round(9), return_index=True, return_inverse=True)
-        weights = np.append(np.bincount(twin, chances[best]), np.exp(-slot.log_total))
+        weights = np.append(sums(twin, chances[best]), np.exp(-slot.log_total))
         weights /= weights.sum()
         best, shares = best[first], shares[first]
         crossing = np.unique(shares.indices).astype(np.intp)
@@ -101,7 +101,7 @@ class _Hunt:
             sole_witnesses(problem.model, paths)[0][crossing[asked]],
             shares[:, crossing[asked]].toarray().T,
             rates,
-            cells.sum(2) @ REACHES,
+            Reach(*(cells.sum(2) @ part for part in REACHES)),
             max(round(_LOSSES_AHEAD / rate), _FEWEST_PACKETS),
         )
         return cls(weights, crossing[asked], outcomes, rate)
@@ -174,10 +174,10 @@ def _outcome_chances(
     sole_witness: Mask,
     shares: Floats,
     rates: Floats,
-    reaches: Floats,
+    reaches: Reach,
     packets: int,
 ) -> Floats:
-    """(questions, outcomes, hypotheses): L(counts and the outcome) / L(counts), with "nothing" last.
+    """(questions, outcomes, hypotheses): L(counts and outcome) / L(counts). "Nothing" is last.
 
     So a probe that may be policed, or pinned to another path, is known to tell less.
     """

@@ -150,7 +150,7 @@ def _rate(problem: Problem, member: Member, otherwise: Floats) -> Rate:
     variance = exposed * ratio * (1 - ratio * member.exposure) + counts.sent * otherwise + 1e-9
     scatter = (weight @ ((excess - exposed * ratio) ** 2 / variance) + 1) / max(weight.sum(), 1)
     packets = total * min(total * ratio * (1 - ratio) / float(weight @ variance) + ratio, 1)
-    packets /= max(scatter, 1)
+    packets /= max(float(scatter), 1)
     ends = betaincinv(packets * ratio + 0.5, packets * (1 - ratio) + 0.5, [0.025, 0.975])
     highest = 1.0 if packets * (1 - ratio) < 1 else max(float(ends[1]), ratio)
     return Rate(ratio, min(float(ends[0]), ratio), highest)

@@ -11,9 +11,11 @@ import pydantic
 from faultd.protocol.results import Rejection, Result, describe, read_result
 from faultd.protocol.targets import USUAL_PORTS, read_target
 from faultd.protocol.telegraf_formats import Metric, read_metrics
-from faultd.protocol.telegraf_inputs import INPUTS
+from faultd.protocol.telegraf_inputs import INPUTS, PING_DID_NOT_RUN, PING_LOST_ITS_ROUTE, Keys
 
 _LAST_UNIX_S = 1e11  # the year 5138: a greater timestamp is in a finer unit
+_APART_S = 1e-6
+_MOST_AT_ONE_TIME = 1000  # of one probe's metrics
 
 
 class _Probe(Protocol):
@@ -33,9 +35,9 @@ def _destination(kind: str, target: str, port: object) -> str:
     """The one spelling of a target, as the topology and Telegraf may each have their own."""
     with contextlib.suppress(ValueError):
         host, own_port = read_target(target)
-        if kind == "http":
-            url = urlsplit(target if "://" in target else f"http://{target}")
-            port = own_port or USUAL_PORTS["http"]
+        if kind in ("http", "https"):
+            url = urlsplit(target if "://" in target else f"{kind}://{target}")
+            port = own_port or USUAL_PORTS[kind]
             return f"{url.scheme}://{host}:{port}{url.path or '/'}?{url.query}"
         if kind in ("tcp", "udp"):
             return f"{host}:{own_port or port}"
@@ -67,10 +69,17 @@ class TelegrafReader:
         for probe in probes:
             if probe.target:
                 kind = "http" if probe.kind == "https" else probe.kind or "icmp"
-                given = (kind, probe.target, str(probe.params.get("port")))
+                given = (probe.kind or kind, probe.target, str(probe.params.get("port")))
                 if given not in spellings:
                     spellings[given] = _destination(*given)
                 self._probes[probe.agent, kind, spellings[given]].append(probe)
+        self._have_pinged: set[tuple[str, str | None]] = set()  # each probe's id and target
+        self._latest: dict[str, tuple[float, list[int]]] = {}  # a time, and its metrics' tags
+
+    def take_over(self, earlier: "TelegrafReader") -> None:
+        """Keep, over a reload, which pings have worked."""
+        probes = (probe for alike in self._probes.values() for probe in alike)
+        self._have_pinged = earlier._have_pinged & {(probe.id, probe.target) for probe in probes}
 
     def read(self, topic: str, payload: bytes) -> tuple[dict[str, list[Result]], list[Rejection]]:
         """Results by agent. Metrics of other inputs, such as `cpu`, are passed over."""
@@ -112,13 +121,29 @@ class TelegrafReader:
         ]
         if not probes:
             return Rejection("unknown_probe", f"no {kind} probe from {agent!r} to {target!r}")
-        time = _unix_time(metric.timestamp)
         try:
-            return [
-                read_result({"probe": p.id, "time": time} | meaning(metric, p.params))
-                for p in probes
-            ]
+            return [self._result(probe, metric, meaning(metric, probe.params)) for probe in probes]
         except pydantic.ValidationError as problem:
             return Rejection("invalid", f"{metric.name}: {describe(problem)}")
         except (ValueError, OverflowError) as problem:
             return Rejection("invalid", f"{metric.name}: {problem}")
+
+    def _result(self, probe: _Probe, metric: Metric, keys: Keys) -> Result:
+        if keys is PING_DID_NOT_RUN and (probe.id, probe.target) in self._have_pinged:
+            keys = PING_LOST_ITS_ROUTE
+        result = read_result({"probe": probe.id, "time": _unix_time(metric.timestamp)} | keys)
+        if result.sent:
+            self._have_pinged.add((probe.id, probe.target))
+        if result.time is not None:
+            result.time += _APART_S * self._place_at_its_time(probe, result.time, metric)
+        return result
+
+    def _place_at_its_time(self, probe: _Probe, time: float, metric: Metric) -> int:
+        """Queries for several domains share a time, and would be taken for one, delivered again."""
+        latest, seen = self._latest.get(probe.id, (None, []))
+        if time != latest:
+            self._latest[probe.id] = (time, seen := [])
+        tags = hash(frozenset(metric.tags.items()))
+        if tags not in seen and len(seen) < _MOST_AT_ONE_TIME:
+            seen.append(tags)
+        return seen.index(tags) if tags in seen else len(seen)

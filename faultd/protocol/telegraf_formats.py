@@ -32,6 +32,10 @@ _LINE = re.compile(
 )
 _SKIPPED = re.compile(r"(?:\s++|#[^\n]*+)*+")
 _ESCAPE = re.compile(r"\\([ ,=])")
+_ADVICE = (
+    '; in Telegraf, set data_format = "influx" and layout = "batch": '
+    'the layouts "field" and "homie-v4" send each value alone'
+)
 
 
 def _number(text: str) -> float | None:
@@ -43,7 +47,7 @@ def _number(text: str) -> float | None:
 
 
 def _lines(text: str) -> Iterator[Metric | Rejection]:
-    position = 0
+    position, advice = 0, "" if "=" in text else _ADVICE
     while (skipped := _SKIPPED.match(text, position)) and (position := skipped.end()) < len(text):
         if line := _LINE.match(text, position):
             tags = _TAG.findall(line["tags"])
@@ -57,7 +61,7 @@ def _lines(text: str) -> Iterator[Metric | Rejection]:
         else:
             start, position = position, text.find("\n", position) + 1 or len(text)
             excerpt = text[start:position].strip()[:80]
-            yield Rejection("invalid", f"neither JSON nor line protocol: {excerpt!r}")
+            yield Rejection("invalid", f"neither JSON nor line protocol: {excerpt!r}{advice}")
 
 
 def _objects(text: str) -> Iterator[Metric | Rejection]:

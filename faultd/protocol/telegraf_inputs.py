@@ -8,6 +8,13 @@ from faultd.protocol.telegraf_formats import Metric
 Keys = dict[str, Any]
 _NXDOMAIN = 3
 
+# Telegraf writes the same for both: a result code, and no counts.
+PING_DID_NOT_RUN: Keys = {"error": "Telegraf could not run ping or find the host; its log says why"}
+PING_LOST_ITS_ROUTE: Keys = {
+    "ok": False,
+    "detail": "ping no longer starts, as when there is no route; Telegraf's log says why",
+}
+
 
 def _number(metric: Metric, *names: str) -> float | None:
     """The first of these fields that is there."""
@@ -28,17 +35,23 @@ def _answered(time: float | None, unit_ms: float) -> Keys:
 
 
 def _ping(metric: Metric, _params: Mapping[str, Any]) -> Keys:
-    # The result code of total loss differs between systems, so the counts decide. Windows
-    # counts a router's "unreachable" as a packet received, but not as a reply.
-    sent = _number(metric, "packets_transmitted")
+    # The result code of total loss differs between systems, so the counts decide. With a
+    # deadline, ping sends until it has `count` replies, and the counts are still true.
+    sent, rtt_ms = _number(metric, "packets_transmitted"), _number(metric, "average_response_ms")
+    # Windows counts a router's "unreachable" as a packet received, so Telegraf counts the lines
+    # with "TTL=" as replies. Those of IPv6 have none, but only true replies give a time.
     received = _number(metric, "reply_received", "packets_received")
+    if received == 0 and rtt_ms is not None:
+        received = _number(metric, "packets_received") or 0
     if not sent or received is None:
-        return {"error": "Telegraf could not run ping or find the host; its log says why"}
+        return PING_DID_NOT_RUN
+    ttl = _number(metric, "ttl")
     return {
         "sent": sent,
-        "received": min(received, sent),  # duplicates count as received
-        "rtt_ms": _number(metric, "average_response_ms"),
+        "received": received,
+        "rtt_ms": rtt_ms,
         "jitter_ms": _number(metric, "standard_deviation_ms"),
+        "ttl": ttl if ttl and 0 < ttl <= 255 else None,
     }
 
 

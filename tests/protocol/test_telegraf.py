@@ -10,20 +10,20 @@ from faultd.protocol.telegraf_formats import Metric, read_metrics
 from faultd.topology.model import Probe
 
 TIME_S = 1767225600
-READER = TelegrafReader(
-    [
-        Probe("ping", "ams-1", "icmp", "192.0.2.2"),
-        Probe("ping6", "ams-1", None, "2001:db8::2"),
-        Probe("theirs", "fra-1", "icmp", "192.0.2.2"),
-        Probe("anyones", None, "icmp", "Gateway.example"),
-        Probe("ssh", "ams-1", "tcp", "192.0.2.2:22"),
-        Probe("smtp", "ams-1", "tcp", "192.0.2.2", {"port": 25}),
-        Probe("shop", "ams-1", "http", "https://shop.example"),
-        Probe("login", "ams-1", "http", "https://shop.example/a b,c?d=1", {"status": 401}),
-        Probe("a", "ams-1", "dns", "192.0.2.53", {"name": "shop.example.", "type": "a"}),
-        Probe("mx", "ams-1", "dns", "192.0.2.53", {"name": "shop.example", "type": "MX"}),
-    ]
-)
+PROBES = [
+    Probe("ping", "ams-1", "icmp", "192.0.2.2"),
+    Probe("ping6", "ams-1", None, "2001:db8::2"),
+    Probe("theirs", "fra-1", "icmp", "192.0.2.2"),
+    Probe("anyones", None, "icmp", "Gateway.example"),
+    Probe("ssh", "ams-1", "tcp", "192.0.2.2:22"),
+    Probe("smtp", "ams-1", "tcp", "192.0.2.2", {"port": 25}),
+    Probe("shop", "ams-1", "http", "https://shop.example"),
+    Probe("login", "ams-1", "http", "https://shop.example/a b,c?d=1", {"status": 401}),
+    Probe("bare", "ams-1", "https", "bare.example"),
+    Probe("any", "ams-1", "dns", "192.0.2.54"),
+    Probe("a", "ams-1", "dns", "192.0.2.53", {"name": "shop.example.", "type": "a"}),
+    Probe("mx", "ams-1", "dns", "192.0.2.53", {"name": "shop.example", "type": "MX"}),
+]
 PING = "ping,host=ams-1,url=192.0.2.2"
 COUNTS = "packets_transmitted=5i,packets_received"
 NET = "net_response,host=ams-1,server=192.0.2.2,protocol=tcp"
@@ -40,9 +40,23 @@ MEANINGS = [
     ),
     (f"{PING} {COUNTS}=5i,reply_received=0i", Result("ping", sent=5, received=0)),
     (f"{PING} {COUNTS}=7i", Result("ping", sent=5, received=5)),
+    (f"{PING} {COUNTS}=5i,ttl=61i", Result("ping", sent=5, received=5, ttl=61)),
+    (f"{PING} {COUNTS}=5i,ttl=0i", Result("ping", sent=5, received=5)),
+    (  # Windows, by IPv6
+        f"{PING} {COUNTS}=5i,reply_received=0i,average_response_ms=7",
+        Result("ping", sent=5, received=5, rtt_ms=7),
+    ),
+    (  # and in under a millisecond
+        f"{PING} {COUNTS}=5i,reply_received=0i,average_response_ms=0",
+        Result("ping", sent=5, received=5),
+    ),
+    (  # ping -c 5 -w 10, when two are lost
+        f"{PING} packets_transmitted=7i,packets_received=5i,result_code=0i",
+        Result("ping", sent=7, received=5),
+    ),
     (
-        f"{PING} result_code=2i",
-        Result("ping", error="Telegraf could not run ping or find the host; its log says why"),
+        "http_response,host=ams-1,server=https://bare.example result_code=0i",
+        Result("bare", ok=True),
     ),
     (f"ping,host=AMS-1.corp,url=2001:DB8:0::2 {COUNTS}=5u", Result("ping6", sent=5, received=5)),
     (f"ping,host=ams-1,url=gateway.example {COUNTS}=5i", Result("anyones", sent=5, received=5)),
@@ -83,7 +97,7 @@ MEANINGS = [
 
 
 def read(payload, topic="telegraf"):
-    return READER.read(topic, payload.encode())
+    return TelegrafReader(PROBES).read(topic, payload.encode())
 
 
 def as_json(line):
@@ -111,6 +125,40 @@ def test_a_timestamp_may_be_in_any_unit(timestamp):
     payload = json.dumps(as_json(f"{PING} {COUNTS}=5i") | {"timestamp": timestamp})
     assert read(payload)[0]["ams-1"][0].time == TIME_S
     assert read(f"{PING} {COUNTS}=5i {TIME_S}000000000")[0]["ams-1"][0].time == TIME_S
+
+
+@pytest.mark.parametrize("fields", ["result_code=2i", "packets_transmitted=0i,packets_received=0i"])
+def test_a_ping_without_counts_is_failing_only_if_it_has_worked_at_that_target(fields):
+    def outcome(reader, line):
+        (result,) = reader.read("telegraf", line.encode())[0]["ams-1"]
+        return "error" if result.error else result.ok
+
+    reader, reloaded = TelegrafReader(PROBES), TelegrafReader(PROBES)
+    moved = TelegrafReader([Probe("ping", "ams-1", "icmp", "192.0.2.9")])
+    assert outcome(reader, f"{PING} {fields}") == "error"
+    assert outcome(reader, f"{PING} {COUNTS}=5i") is None
+    reloaded.take_over(reader)
+    moved.take_over(reader)
+    assert outcome(reader, f"{PING} {fields}") is outcome(reloaded, f"{PING} {fields}") is False
+    assert outcome(reader, f"ping,host=ams-1,url=2001:db8::2 {fields}") == "error"
+    assert outcome(moved, f"ping,host=ams-1,url=192.0.2.9 {fields}") == "error"
+
+
+def test_domains_of_one_time_stay_apart_and_in_order_but_one_delivered_again_does_not():
+    reader = TelegrafReader(PROBES)
+
+    def time_of(domain):
+        line = f"dns_query,host=ams-1,server=192.0.2.54,domain={domain} result_code=0i {TIME_S}"
+        return reader.read("telegraf", line.encode())[0]["ams-1"][0].time
+
+    first, second, third, second_again = map(time_of, "caba")
+    assert TIME_S == first < second == second_again < third < TIME_S + 0.001
+
+
+@pytest.mark.parametrize("value", ["5", "7.9", "-1", "true", "success"])
+def test_a_value_alone_names_the_layout(value):
+    _, (rejection,) = read(value, "telegraf/ams-1/ping/result_code")
+    assert 'layout = "batch"' in rejection.detail
 
 
 def test_a_bad_line_costs_only_itself_and_other_inputs_are_passed_over():
@@ -141,7 +189,7 @@ def test_the_topic_names_the_host_when_no_tag_does_and_no_tag_overrules_it():
     ids=range(7),
 )
 def test_an_unreadable_payload_counts_as_one(payload, reason):
-    results, (rejection,) = READER.read("telegraf", payload)
+    results, (rejection,) = TelegrafReader(PROBES).read("telegraf", payload)
     assert (results, rejection.reason) == ({}, reason)
 
 

@@ -32,10 +32,13 @@ class Intake:
         self._queue = FairQueue(0)
         self._allowance, self._allowed_at_s = 0.0, 0.0
         self._batch_limit, self._fed = float(_SMALLEST_BATCH), 0.0
+        self._telegraf = configuration.telegraf
         self.configure(configuration)
         instruments.queue_bytes.set_function(lambda: self._queue.size_bytes)
 
     def configure(self, configuration: Configuration) -> None:
+        if self._telegraf and configuration.telegraf:
+            configuration.telegraf.take_over(self._telegraf)
         self._telegraf = configuration.telegraf
         self._max_rate_per_s = configuration.settings.max_result_rate
         self._queue.max_bytes = int(configuration.settings.max_queue_mb * 1e6)

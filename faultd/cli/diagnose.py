@@ -10,7 +10,7 @@ from typing import Any
 
 from faultd.cli.terminal import counted, printable, table
 from faultd.detection.model import Model
-from faultd.diagnosis.diagnosis import Diagnosis
+from faultd.diagnosis.diagnosis import Diagnosis, Fault
 from faultd.diagnosis.loss.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMITS
 from faultd.diagnosis.planned_work import excused_probes
 from faultd.errors import InputError, did_you_mean
@@ -19,6 +19,7 @@ from faultd.incidents.wording import loss_with_interval
 from faultd.loading import load_topology
 from faultd.replay.packets import final_packets
 from faultd.replay.verdicts import judged, load_model
+from faultd.topology.classes import classes_of
 from faultd.topology.model import Topology
 
 _REPORT_VERSION = 1
@@ -96,7 +97,7 @@ def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool])
     failing = [probe for probe, failed in verdicts.items() if failed]
     in_planned_work = excused_probes(topology.paths, topology.in_planned_work)
     excused = [probe for probe in failing if in_planned_work[topology.probe_index[probe]]]
-    explained = (diagnosis.explain(fault.component).failing for fault in faults)
+    explained = (_explained(topology, diagnosis, fault) for fault in faults)
     accounted_for = set(lying).union(excused, *explained)
     named = {name for fault in faults for name in (fault.component, *fault.alternatives)}
     return {
@@ -119,6 +120,14 @@ def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool])
     }
 
 
+def _explained(topology: Topology, diagnosis: Diagnosis, fault: Fault) -> Sequence[str]:
+    failing = diagnosis.explain(fault.component).failing
+    if fault.probe_class is None:
+        return failing
+    classes, names = classes_of(topology.probes)
+    return [p for p in failing if names[classes[topology.probe_index[p]]] == fault.probe_class]
+
+
 def _lines(report: dict[str, Any]) -> list[str]:
     counts = report["verdicts"]
     lines = [
@@ -127,9 +136,9 @@ def _lines(report: dict[str, Any]) -> list[str]:
     ]
     for fault in report["faults"]:
         others = f", or else {_names(fault['alternatives'])}" if fault["alternatives"] else ""
-        lines.append(
-            printable(f"Fault ({_percent(fault['probability'])}): {fault['component']}") + others
-        )
+        only = f", for the {fault['probe_class']} probes only" if fault["probe_class"] else ""
+        chance = _percent(fault["probability"])
+        lines.append(printable(f"Fault ({chance}){only}: {fault['component']}") + others)
         if fault["loss_ratio"] is not None:
             loss = loss_with_interval(LossRate(fault["loss_ratio"], *fault["loss_interval"]))
             lines.append(f"  It loses {loss} of the packets that meet it.")

@@ -1,84 +1,113 @@
 """Paths in the form that diagnosis reads, worked out once for each `Paths`."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from faultd.arrays import Codes, Floats, Indices
-from faultd.topology.paths import Paths
+from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.topology.paths import SURE_SHARE, Paths
 
 # Shares fall into a few levels, so that a likelihood depends on a handful of counts. The usual
-# shares (1/2, 1/3, 1/4, 1/8) have a level each.
-_LEVEL_EDGES = np.array([0.09, 0.18, 0.3, 0.4, 0.6, 0.999])
+# shares (1/2, 1/3, 1/4, 1/8, 1/16) have a level each.
+_LEVEL_EDGES = np.array([0.045, 0.09, 0.18, 0.3, 0.4, 0.6, SURE_SHARE])
+_SHARES_SAMPLED = 20_000
+_ENTRIES_AT_ONCE = 500_000  # bounds the memory that a fabric's long paths take
 
 
 class Entries(NamedTuple):
-    """Entries of the matrix, in columns of equal length."""
+    """Entries of a matrix, in columns of equal length."""
 
     owner: Indices  # position among the rows or columns that were asked for
-    other: Indices  # the component on that probe, or the probe across that component
+    other: Indices  # the column on that row, or the row across that column
     level: Codes
+
+
+def spans(starts: Indices, lengths: Indices) -> Indices:
+    """The ranges with these starts and lengths, one after another."""
+    places: Indices = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    places += np.arange(len(places))
+    return places
 
 
 class Lines:
     """The rows or the columns of a matrix. Slicing through scipy costs ten times as much."""
 
-    def __init__(self, starts: Indices, others: Indices, levels: Codes) -> None:
-        self._starts, self._others, self._levels = starts, others, levels
-        self.lengths: Indices = np.diff(starts)
+    def __init__(
+        self, starts: NDArray[np.integer], others: NDArray[np.integer], levels: Codes
+    ) -> None:
+        self._starts, self._others, self._levels = starts.astype(np.intp), others, levels
+        self.lengths: Indices = np.diff(self._starts)
 
     def many(self, lines: Indices) -> Entries:
         lengths = self.lengths[lines]
+        places = spans(self._starts[lines], lengths)
         owner = np.arange(len(lines)).repeat(lengths)
-        shifts = self._starts[lines] - lengths.cumsum() + lengths
-        places = np.arange(len(owner)) + shifts[owner]
-        return Entries(owner, self._others[places].astype(np.intp), self._levels[places])
+        return Entries(owner, self._others.take(places).astype(np.intp), self._levels.take(places))
+
+    def in_parts(self, lines: Indices) -> Iterator[tuple[slice, Entries]]:
+        """Like `many`, for one slice of the lines at a time."""
+        step = 1 + _ENTRIES_AT_ONCE * len(lines) // (1 + int(self.lengths[lines].sum()))
+        for first in range(0, len(lines), step):
+            part = slice(first, first + step)
+            yield part, self.many(lines[part])
+
+    def met_by(self, lines: Indices, size: int) -> Mask:
+        """The columns on any of these rows, or the rows across any of these columns."""
+        met = np.zeros(size, bool)
+        for _, entries in self.in_parts(lines):
+            met[entries.other] = True
+        return met
 
 
 class Crossings:
-    """Which probe crosses which component, and at what level.
+    """Which path crosses which component, and at what level.
 
     Level 0 is not crossed, and the last level is crossed by every try.
     """
 
     def __init__(self, paths: Paths) -> None:
-        shares, self._of_probe = paths.shares, paths.of_probe
-        self.probe_count, self.component_count = len(paths.of_probe), shares.shape[1]
-        levels, self.level_shares = _levels(shares.data)
-        self._rows = Lines(shares.indptr.astype(np.intp), shares.indices.astype(np.intp), levels)
-        columns = sparse.csr_array((levels, shares.indices, shares.indptr), shares.shape).tocsc()
-        starts = columns.indptr.astype(np.intp)
-        self._columns = Lines(starts, columns.indices.astype(np.intp), columns.data)
-        starts = np.append(0, np.bincount(paths.of_probe, minlength=shares.shape[0]).cumsum())
-        probes = np.argsort(paths.of_probe, kind="stable")
-        self._takers = Lines(starts, probes, np.zeros(len(probes), np.int8))
+        self._shares, self._of_probe = paths.shares, paths.of_probe
+        self.path_count, self.component_count = paths.shares.shape
+        self._levels, self.level_shares = _levels(paths.shares.data)
+        self.level_count = len(self.level_shares)
+        self.rows = Lines(paths.shares.indptr, paths.shares.indices, self._levels)
+        self.watched: Mask = np.zeros(self.component_count, bool)  # some path crosses it
+        self.watched[paths.shares.indices] = True
+        self._columns: Lines | None = None
+        self._transposed: Mask = np.zeros(self.component_count, bool)
 
-    @property
-    def level_count(self) -> int:
-        return len(self.level_shares)
+    def columns(self, components: Indices) -> Lines:
+        """Columns, of which at least these are filled in.
 
-    def hops(self, probes: Indices) -> Indices:
-        return self._rows.lengths[self._of_probe[probes]]
+        Many a `Paths` serves one incident only, so the whole is transposed only on second demand.
+        """
+        if self._columns is not None and self._transposed[components].all():
+            return self._columns
+        starts, columns, levels = self._shares.indptr, self._shares.indices, self._levels
+        if self._columns is None and 4 * len(components) < self.component_count:
+            self._transposed[components] = True
+            kept = np.flatnonzero(self._transposed.take(columns))
+            starts = np.searchsorted(kept, starts).astype(starts.dtype)
+            columns, levels = columns[kept], levels[kept]
+        else:
+            self._transposed[:] = True
+        matrix = sparse.csr_array((levels, columns, starts), self._shares.shape).tocsc()
+        self._columns = Lines(matrix.indptr, matrix.indices, matrix.data)
+        return self._columns
 
-    def along(self, probes: Indices) -> Entries:
-        """The components on these probes."""
-        return self._rows.many(self._of_probe[probes])
-
-    def across(self, components: Indices) -> Entries:
-        """The probes across these components."""
-        owner, paths, levels = self._columns.many(components)
-        entry, probes, _ = self._takers.many(paths)
-        return Entries(owner[entry], probes, levels[entry])
-
-    def levels_under(self, faults: Indices) -> Codes:
-        """For each probe, the highest level at which it crosses one of the faults."""
-        levels = np.zeros(self.probe_count, np.int8)
-        if len(faults):
-            entries = self.across(faults)
-            np.maximum.at(levels, entries.other, entries.level)
-        return levels
+    @cached_property
+    def witnesses(self) -> Floats:
+        """For each component, the probes that cross it on every try."""
+        sure = np.flatnonzero(self._levels == self.level_count - 1)
+        rows = np.searchsorted(self._shares.indptr, sure, "right") - 1
+        takers = np.bincount(self._of_probe, minlength=self.path_count)
+        counts = np.bincount(self._shares.indices[sure], takers[rows], self.component_count)
+        return counts.astype(np.float64)
 
 
 _known: WeakKeyDictionary[Paths, Crossings] = WeakKeyDictionary()
@@ -91,10 +120,15 @@ def crossings_of(paths: Paths) -> Crossings:
 
 
 def _levels(shares: Floats) -> tuple[Codes, Floats]:
-    """Each share's level, and each level's mean share."""
-    partial = np.flatnonzero(shares < _LEVEL_EDGES[-1])
-    _, level = np.unique(np.searchsorted(_LEVEL_EDGES, shares[partial]), return_inverse=True)
-    means = np.bincount(level, shares[partial]) / np.bincount(level)
-    levels = np.full(len(shares), len(means) + 1, np.int8)
-    levels[partial] = level + 1
-    return levels, np.array([0.0, *means, 1.0])
+    """Each share's level, and each level's mean share. Only the levels in use are numbered."""
+    levels, means = np.ones(len(shares), np.int8), [0.0]
+    stride = 1 + len(shares) // _SHARES_SAMPLED
+    below = 0
+    for edge in _LEVEL_EDGES[shares.min(initial=1) < _LEVEL_EDGES]:
+        above = shares >= edge
+        if (now_below := len(shares) - int(np.count_nonzero(above))) > below:
+            below = now_below
+            levels += above.view(np.int8)
+            sample = shares[::stride][levels[::stride] == len(means)]
+            means.append(float(sample.mean() if len(sample) else shares[levels == len(means)][0]))
+    return levels, np.array([*means, 1.0])

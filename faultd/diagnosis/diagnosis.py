@@ -23,7 +23,9 @@ from faultd.topology.model import Topology
 
 _CODES = {True: FAILING, False: PASSING, None: UNKNOWN}
 _MOST_PACKETS = 10**15
-_prepared: WeakKeyDictionary[Topology, tuple[Mask, Indices, tuple[str, ...]]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Topology, tuple[Mask, Indices | None, tuple[str, ...]]] = (
+    WeakKeyDictionary()
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ class Diagnosis:
         if topology not in _prepared:
             _check(topology)
             usable = ~excused_probes(topology.paths, topology.in_planned_work)
-            _prepared[topology] = usable, *classes_of(topology.probes)
+            classes, names = classes_of(topology.probes)
+            _prepared[topology] = usable, classes if len(names) > 1 else None, names
         self._topology, self._method = topology, method
         self._usable, self._classes, self._class_names = _prepared[topology]
         self._verdicts = np.zeros(len(topology.probes), np.int8)
@@ -120,6 +123,7 @@ class Diagnosis:
                 components[cause.component].id,
                 tuple(sorted(components[m].id for m in cause.members if m != cause.component)),
                 cause.probability,
+                None if cause.probe_class is None else self._class_names[cause.probe_class],
             )
             for cause in self._current().explanations
         ]

@@ -15,21 +15,21 @@ _HOPELESS_NATS = 12.0
 class Pairs(NamedTuple):
     candidates: Indices  # (pairs, 2)
     scores: Floats
-    tallies: Floats  # (pairs, 2, levels)
+    tallies: Floats  # (pairs, rows, levels)
 
 
 def no_pairs(others: FaultSet) -> Pairs:
     return Pairs(np.zeros((0, 2), np.intp), np.zeros(0), others.shifts[:0])
 
 
-def pairs_instead_of(others: FaultSet, member: int, shared: Indices) -> Pairs:
+def pairs_instead_of(others: FaultSet, member: int) -> Pairs:
     """The best pairs that divide a member's failures between them.
 
-    `shared` has, for each candidate, how many of those failures it accounts for. One of a pair
-    accounts for at least half, so only those are tried as the first.
+    One of a pair accounts for at least half, so only those are tried as the first.
     """
-    partial = (shared > 0) & (shared < shared[member])
-    candidates, scores, _ = others.additions
+    shared, classes = others.shared_failures(member), others.case.probe_class
+    partial = (shared > 0) & (shared < shared[member]) & (classes == classes[member])
+    candidates, scores, _ = others.rivals_of(member)
     halves = np.flatnonzero((partial & (2 * shared >= shared[member]))[candidates])
     if not len(halves):
         return no_pairs(others)

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.diagnosis.crossings import crossings_of
-from faultd.diagnosis.fault_sets import Case
-from faultd.diagnosis.likelihood import PASSED
+from faultd.diagnosis.case import EVERY_CLASS, Case
+from faultd.diagnosis.likelihood import FAILED, PASSED
 from faultd.diagnosis.method import Method
 from faultd.diagnosis.observations import FAILING, PASSING, Observations
-from faultd.diagnosis.questions import WORTH_NATS, Questions, is_settled
+from faultd.diagnosis.questions import WORTH_NATS, Hypotheses
 from faultd.diagnosis.ranking import worst_case_ranks
 from faultd.diagnosis.slots import Slot, slot_for_one_fault, slots_for_any_faults
 
@@ -47,13 +46,12 @@ class Testimony(NamedTuple):
 
 def solve(observations: Observations, method: Method | None = None) -> "Posterior":
     method = method or Method()
-    if not method.single_fault and FAILING not in observations.verdicts:
+    if not method.single_fault and observations.verdicts.max(initial=0) < FAILING:
         return Posterior(observations, method, None, [])
     case = Case(observations, method)
     if not len(case.components):
         return Posterior(observations, method, case, [])
     slots = [slot_for_one_fault(case)] if method.single_fault else slots_for_any_faults(case)
-    case.visited.clear()  # a cycle of references would hold these arrays for long
     return Posterior(observations, method, case, slots)
 
 
@@ -65,13 +63,13 @@ class Posterior:
     ) -> None:
         self.observations, self.slots = observations, slots
         self._method, self._case = method, case
-        self._questions: dict[Slot, Questions] = {}
+        self._hypotheses: dict[Slot, Hypotheses] = {}
 
     @cached_property
     def explanations(self) -> tuple[Cause, ...]:
         """The best set of causes, most probable first, whatever the probabilities."""
         causes = [
-            self._cause(slot, slot.widened(slot.leader, 0.9))
+            self._cause(slot, slot.leader)
             for slot in self.slots
             if slot.leader is not None and len(slot.others.case.failing)
         ]
@@ -82,51 +80,59 @@ class Posterior:
         """Best first. Ties take the worst rank."""
         if self._case is None:
             return []
-        logs = self._log_probabilities
+        accused, logs = self._case.accused, np.full(len(self._case.accused), -np.inf)
+        places = np.searchsorted(accused, self._case.components)
+        np.logaddexp.at(logs, places, self._log_probabilities)
+        logs = logs.clip(max=0)
         ranks = worst_case_ranks(logs)
         order = np.argsort(ranks, kind="stable")[: np.isfinite(logs).sum()][:limit]
-        columns = self._case.components[order], np.exp(logs[order]), ranks[order]
+        columns = accused[order], np.exp(logs[order]), ranks[order]
         return list(map(Ranked, *(column.tolist() for column in columns)))
 
     def explain(self, component: int, available: Mask | None = None) -> Testimony:
         """The settling probe is one of those `available`."""
-        failing, passing = self._across(component, FAILING), self._across(component, PASSING)
-        homes = [(s, int(p)) for s in self.slots for p in np.flatnonzero(s.components == component)]
-        home = max(homes, key=lambda home: home[0].log_probabilities[home[1]], default=None)
-        if home is None or is_settled(home[0]):
-            return Testimony(failing, passing, None)
-        questions = self.questions(home[0])
-        told = questions.information_on(home[1])
-        if available is not None:
-            told = told * available[questions.probes]
-        helps = told.max(initial=0) >= WORTH_NATS
-        return Testimony(failing, passing, int(questions.probes[told.argmax()]) if helps else None)
+        case, verdicts = self._case, self.observations.verdicts
+        if case is not None and component in case.accused:
+            cohorts, _ = case.heard_across(int(np.searchsorted(case.accused, component)))
+            probes = np.sort(case.heard.members(cohorts))
+        else:
+            probes = self.observations.paths.crossing(component)
+        failing, passing = (probes[verdicts[probes] == code] for code in (FAILING, PASSING))
+        return Testimony(failing, passing, self._settling_probe(component, available))
 
     @cached_property
     def unexplained(self) -> Indices:
         """The failing probes that no cause accounts for, lying ones included."""
         if self._case is None:
             return _NO_PROBES
-        failing = self._case.failing
-        names = np.array([cause.component for cause in self.explanations], np.intp)
-        return np.compress(self._case.crossings.levels_under(names)[failing] == 0, failing)
+        left = self.observations.verdicts == FAILING
+        for cause in self.explanations:
+            left[cause.explained] = False
+        return np.flatnonzero(left)
 
     @cached_property
     def lying(self) -> Indices:
         """The failing probes whose whole path other probes show to be well."""
-        probes, case = self.unexplained, self._case
-        if case is None:
+        case = self._case
+        if case is None or not len(self.unexplained):
             return _NO_PROBES
-        owner, components, _ = case.crossings.along(probes)
-        candidates = case.position[components]
-        doubt = np.exp(self._log_probabilities[candidates])
-        doubt[~case.counts[candidates, PASSED].any(1)] = 1
-        return probes[np.bincount(owner, doubt, len(probes)) < _OUTVOTED]
+        cohorts = case.heard.holding(self.unexplained)
+        cohorts = cohorts[case.tally_row[cohorts] == FAILED]
+        chances, whole = np.exp(self._log_probabilities), len(case.accused)
+        doubt = np.zeros((len(case.classes) + 1, case.crossings.component_count))
+        doubt[case.probe_class[whole:], case.components[whole:]] = chances[whole:]
+        doubt[:, case.accused] += np.where(case.counts[:whole, PASSED].any(1), chances[:whole], 1)
+        lying = [_NO_PROBES]
+        for part, (owner, components, _) in case.crossings.rows.in_parts(case.heard.path[cohorts]):
+            classes = case.heard.probe_class[cohorts[part]]
+            left = np.bincount(owner, doubt[classes[owner], components], len(classes))
+            lying.append(case.heard.members(cohorts[part][left < _OUTVOTED]))
+        return np.sort(np.concatenate(lying))
 
-    def questions(self, slot: Slot) -> Questions:
-        if slot not in self._questions:
-            self._questions[slot] = Questions(slot, exact=self._method.single_fault)
-        return self._questions[slot]
+    def hypotheses(self, slot: Slot) -> Hypotheses:
+        if slot not in self._hypotheses:
+            self._hypotheses[slot] = Hypotheses(slot, exact=self._method.single_fault)
+        return self._hypotheses[slot]
 
     @cached_property
     def _log_probabilities(self) -> Floats:
@@ -136,22 +142,44 @@ class Posterior:
         for slot in self.slots:
             logs[slot.candidates] = np.logaddexp(logs[slot.candidates], slot.log_probabilities)
             np.logaddexp.at(logs, slot.pairs.candidates.ravel(), slot.pairs.scores.repeat(2))
-        return logs.clip(max=0)
+        return logs
 
-    def _cause(self, slot: Slot, members: Mask) -> Cause:
-        def precedence(index: int) -> tuple[bool, float, bool, str]:
-            component = self.observations.components[index]
+    def _settling_probe(self, component: int, available: Mask | None) -> int | None:
+        """It is asked for in the slot where the component is most probable."""
+        homes = [(s, int(p)) for s in self.slots for p in np.flatnonzero(s.components == component)]
+        if not homes:
+            return None
+        slot, _ = max(homes, key=lambda home: home[0].log_probabilities[home[1]])
+        hypotheses, unheard = self.hypotheses(slot), slot.others.case.unheard
+        if hypotheses.settled or not len(unheard):
+            return None
+        own = np.flatnonzero(slot.components[hypotheses.places] == component)
+        probes = unheard.first_of(hypotheses.questions.cohorts, available)
+        told = hypotheses.questions.information_on(own) * (probes >= 0)
+        return int(probes[told.argmax()]) if told.max(initial=0) >= WORTH_NATS else None
+
+    def _cause(self, slot: Slot, leader: int) -> Cause:
+        case = slot.others.case
+
+        def precedence(candidate: int) -> tuple[bool, bool, float, bool, str]:
+            component = self.observations.components[case.components[candidate]]
             return (
+                bool(case.probe_class[candidate] != EVERY_CLASS),
                 component.state != "active",
                 -component.prior,
                 component.kind != "link",
                 component.id,
             )
 
-        name = min(slot.components[slot.best_supported(members)].tolist(), key=precedence)
-        probability = slot.probability_of(members)
-        return Cause(name, slot.components[members], probability, self._across(name, FAILING))
-
-    def _across(self, component: int, verdict: int) -> Indices:
-        probes = crossings_of(self.observations.paths).across(np.array([component])).other
-        return np.sort(np.compress(self.observations.verdicts[probes] == verdict, probes))
+        named = min(slot.candidates[slot.equals(leader)].tolist(), key=precedence)
+        members = np.unique(slot.components[slot.inseparable(leader)])
+        cohorts, _ = case.heard_across(named)
+        explained = np.sort(case.heard.members(cohorts[case.tally_row[cohorts] != PASSED]))
+        touched = case.probe_class[named]
+        return Cause(
+            int(case.components[named]),
+            members,
+            slot.probability_of(members),
+            explained,
+            None if touched == EVERY_CLASS else int(case.classes[touched]),
+        )

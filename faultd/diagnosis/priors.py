@@ -1,5 +1,6 @@
-"""How likely each component is to be broken before any probe is heard."""
+"""How likely components are to be broken before any probe is heard."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,24 +8,43 @@ import numpy as np
 from faultd.arrays import Floats, Mask
 from faultd.topology.model import Component
 
-_EXPECTED_FAULTS = 0.7
+# The odds of a first fault, shared out among the components that probes watch.
+_FIRST_FAULT = 0.7
+# Faults come together, in a storm or a botched change, so each adds this to the odds of another.
+_FURTHER_FAULT = 0.3
+# A component is no more fragile for being in a small network. It shares the odds with these too.
+UNSEEN_COMPONENTS = 60
+ONE_CLASS_ODDS = 0.03  # of a fault for one given class of probes, to one for all
 
 
-class Priors(NamedTuple):
+class Traits(NamedTuple):
+    """What diagnosis reads of each component."""
+
     components: tuple[Component, ...]
-    log_odds: Floats
+    priors: Floats
     is_link: Mask
 
 
-_latest: list[Priors] = []  # a tuple of components can be neither hashed nor weakly referred to
+_latest: list[Traits] = []  # a tuple of components can be neither hashed nor weakly referred to
 
 
-def priors_of(components: tuple[Component, ...]) -> Priors:
-    for priors in _latest:
-        if priors.components is components:
-            return priors
-    logs = np.log([component.prior for component in components])
-    log_odds = logs - np.logaddexp.reduce(logs) + np.log(_EXPECTED_FAULTS)
-    priors = Priors(components, log_odds, np.array([each.kind == "link" for each in components]))
-    _latest[:] = [priors]
-    return priors
+def traits_of(components: tuple[Component, ...]) -> Traits:
+    for traits in _latest:
+        if traits.components is components:
+            return traits
+    priors = np.array([component.prior for component in components], float)
+    is_link = np.array([component.kind == "link" for component in components], bool)
+    traits = Traits(components, (priors / priors.max()).clip(min=1e-300), is_link)
+    _latest[:] = [traits]
+    return traits
+
+
+def usual_odds(watched_count: int) -> float:
+    """That a component with the mean prior is the first fault."""
+    return _FIRST_FAULT / (watched_count + UNSEEN_COMPONENTS)
+
+
+def log_odds_of_company(fault_count: int) -> float:
+    """What a set gains over faults that are independent: the count is negative binomial."""
+    shape = _FIRST_FAULT / _FURTHER_FAULT
+    return math.lgamma(shape + fault_count) - math.lgamma(shape) - fault_count * math.log(shape)

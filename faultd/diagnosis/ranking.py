@@ -1,10 +1,12 @@
-"""Worst-case ranks, and their expectation after one more probe: equations (2), (3) and (6)."""
+"""Ranks, and their expectation after one more probe: equations (2), (3) and (6)."""
 
 import numpy as np
+from scipy.special import gammaln
 
 from faultd.arrays import Floats, Indices
 
 TIE_NATS = 1e-9  # sums of logarithms that are equal on paper differ by rounding
+_FINGERPRINT = np.random.default_rng(0).uniform(1, 2, 32)
 
 
 def worst_case_ranks(scores: Floats) -> Indices:
@@ -15,32 +17,70 @@ def worst_case_ranks(scores: Floats) -> Indices:
 def distinct_rows(table: Floats) -> tuple[Indices, Indices]:
     """One row of each kind, and each row's kind. Sorting a fingerprint beats sorting the rows."""
     flat = table.reshape(len(table), -1)
-    fingerprints = (flat * _FINGERPRINT[: flat.shape[1]]).sum(1)
-    _, first, kind = np.unique(fingerprints, return_index=True, return_inverse=True)
-    return first, kind
+    fingerprints = np.einsum("ij,j", flat, _FINGERPRINT[: flat.shape[1]])
+    distinct = np.unique(fingerprints)
+    kind, one = np.searchsorted(distinct, fingerprints), np.empty(len(distinct), np.intp)
+    one[kind] = np.arange(len(kind))
+    return one, kind
 
 
-_FINGERPRINT = np.random.default_rng(0).uniform(1, 2, 32)
+def numbered(values: Indices, limit: int) -> tuple[Indices, Indices]:
+    """The distinct values below a limit, and where each value is among them, without a sort."""
+    present, places = np.zeros(limit, bool), np.empty(limit, np.intp)
+    present[values] = True
+    distinct = np.flatnonzero(present)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[values]
 
 
-def expected_ranks(scores: Floats, counts: Floats, *, logarithmic: bool = False) -> Floats:
+def expected_ranks(scores: Floats, counts: Indices, blocks: Indices | None = None) -> Floats:
     """The sum over z and i of prior_i Pr(z_A, z | i) R(i | z_A, z), for each probe.
 
     Hypotheses with equal tallies and priors that a probe crosses alike form a cell, and share one
     score after the probe. So the cells are sorted once for each outcome, whatever the probe, and
-    a probe's ranks are the running sums of its counts.
+    a probe's ranks are the running sums of its counts. Ties take the worst rank.
 
     scores: (2, cells), log(prior x likelihood) after a pass and after a failure.
     counts: (cells, probes), the hypotheses in each cell.
-    logarithmic: expect log R, which cares more for the top of the list than for its tail.
+    blocks: for each cell, in rising order. Hypotheses are ranked within their block.
     """
+    blocks = np.zeros(len(counts), np.intp) if blocks is None else blocks
     total = np.zeros(counts.shape[1])
     for outcome in scores:
-        order = np.argsort(-outcome)
-        falling, sizes = outcome[order], counts[order]
-        last_tied = np.searchsorted(-falling, TIE_NATS - falling, "right") - 1
-        ranks = sizes.cumsum(0)[last_tied]
-        total += np.exp(falling) @ (
-            sizes * (np.log(np.maximum(ranks, 1)) if logarithmic else ranks)
-        )
+        falling, sizes, ranks = _ranked(outcome, counts, blocks)
+        untied = (falling[:-1] > falling[1:] + TIE_NATS) | (blocks[:-1] != blocks[1:])
+        ends = np.flatnonzero(np.append(untied, True))
+        last_tied = ends[np.searchsorted(ends, np.arange(len(falling)))]
+        total += np.exp(falling) @ (sizes * ranks[last_tied])
     return total
+
+
+def expected_log_ranks(scores: Floats, counts: Indices, blocks: Indices) -> Floats:
+    """The same for log R, with tied hypotheses in random order.
+
+    The logarithm cares more for the top of the list than for its tail. If ties took the worst
+    rank, the criterion would shun a probe that might bring the second suspect level with the first.
+    """
+    log_factorials = gammaln(np.arange(counts[:, 0].sum() + 1) + 1)
+    total = np.zeros(counts.shape[1])
+    for outcome in scores:
+        falling, sizes, ranks = _ranked(outcome, counts, blocks)
+        total += np.exp(falling) @ (log_factorials[ranks] - log_factorials[ranks - sizes])
+    return total
+
+
+def _ranked(scores: Floats, counts: Indices, blocks: Indices) -> tuple[Floats, Indices, Indices]:
+    """The cells in order: their scores, their counts, and the rank of the last in each."""
+    order = np.lexsort((-scores, blocks))
+    sizes = counts[order]
+    ranks = sizes.cumsum(0)
+    if blocks[-1] != blocks[0]:
+        ranks -= (ranks[:, :1] - sizes[:, :1])[np.searchsorted(blocks, blocks)]
+    return scores[order], sizes, ranks
+
+
+def log_rank_now(weights: Floats, blocks: Indices) -> float:
+    """The expected log rank with no further probe."""
+    ones = np.ones((len(weights), 1), np.intp)
+    falling, _, ranks = _ranked(weights[np.argsort(blocks, kind="stable")], ones, np.sort(blocks))
+    return float(falling @ np.log(ranks[:, 0]))

@@ -1,68 +1,107 @@
-"""Chooses the probes to ask next."""
+"""Chooses the probes to ask next, by the expected rank of the true fault."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.posterior import Posterior
-from faultd.diagnosis.questions import WORTH_NATS, Questions, is_settled
+from faultd.diagnosis.questions import WORTH_NATS, Hypotheses
+from faultd.diagnosis.ranking import TIE_NATS, log_rank_now
+
+_TIED_RANKS = 0.01  # expected ranks that differ by less than this share are tied
 
 
-class _Round:
-    """One slot's part in choosing several probes at once.
-
-    The probes already chosen divide the hypotheses into blocks that they will tell apart. A
-    further probe is worth only what it tells within those blocks.
-    """
-
-    def __init__(self, questions: Questions, available: Mask | None, pending: Indices) -> None:
-        self.questions = questions
-        self._open = np.ones(len(questions.probes), bool)
-        if available is not None:
-            self._open &= available[questions.probes]
-        self._blocks = questions.one_block()
-        self._worth: Floats | None = None
-        if len(pending):
-            for probe in pending[np.isin(pending, questions.probes)]:
-                self.note_asked(probe)
-
-    def note_asked(self, probe: int) -> None:
-        blocks = self.questions.split(self._blocks, probe)
-        if blocks is not self._blocks:
-            self._blocks, self._worth = blocks, None
-            self._open &= self.questions.probes != probe
-
-    @property
-    def worth(self) -> Floats:
-        if self._worth is None:
-            divided = self._blocks.any()
-            questions = self.questions
-            told = questions.information_within(self._blocks) if divided else questions.information
-            self._worth = told * self._open
-        return self._worth
-
-    def choice(self) -> int:
-        if self._blocks.any():
-            return int(self.questions.probes[self.worth.round(12).argmax()])
-        return int(self.questions.probes[self.questions.best(self.worth >= WORTH_NATS)])
+class Choice(NamedTuple):
+    probe: int
+    tied: bool  # a probe that tells more or less had the same expected rank
 
 
 def select(
     posterior: Posterior, count: int, available: Mask | None = None, pending: Indices | None = None
 ) -> Indices:
-    """Up to `count` unobserved probes, none asking what another or a pending one asks.
+    """Up to `count` unobserved probes, none asking what another or a pending one asks."""
+    chosen = islice(choices(posterior, available, pending), max(count, 0))
+    return np.array([choice.probe for choice in chosen], np.intp)
 
-    Each goes to the slot that has most to learn from one.
+
+def choices(
+    posterior: Posterior, available: Mask | None = None, pending: Indices | None = None
+) -> Iterator[Choice]:
+    """Each is the probe that lowers a slot's expected rank most, given those before it.
+
+    Of tied probes the most informative wins, and then the shortest. They end when no probe is
+    expected to tell anything.
     """
-    asked = np.asarray([] if pending is None else pending, np.intp)
-    slots = [slot for slot in posterior.slots if not is_settled(slot)]
-    rounds = [_Round(posterior.questions(slot), available, asked) for slot in slots]
-    chosen: list[int] = []
-    while rounds and len(chosen) < count:
-        if chosen:
-            for each in rounds:
-                each.note_asked(chosen[-1])
-        neediest = max(rounds, key=lambda each: each.worth.max(initial=0))
-        if neediest.worth.max(initial=0) < WORTH_NATS:
-            break
-        chosen.append(neediest.choice())
-    return np.array(chosen, np.intp)
+    open_slots = [each for each in map(posterior.hypotheses, posterior.slots) if not each.settled]
+    if not open_slots:
+        return
+    case = open_slots[0].slot.others.case
+    asked = [] if pending is None or not len(pending) else case.unheard.holding(pending).tolist()
+    rounds = [_Round(hypotheses, available, asked) for hypotheses in open_slots]
+    tolerance = TIE_NATS if open_slots[0].exact else _TIED_RANKS
+    while True:
+        offers, best = [], -np.inf
+        for each in sorted(rounds, key=lambda each: -each.greatest_gain):
+            if each.greatest_gain >= best - tolerance and len(each.offers.gains):
+                offers.append(each.offers)
+                best = max(best, each.offers.gains.max())
+        if not offers:
+            return
+        cohorts, probes, gains, told = map(np.concatenate, zip(*offers, strict=True))
+        tied = np.flatnonzero(gains >= best - tolerance)
+        hops = case.crossings.rows.lengths[case.unheard.path[cohorts[tied]]]
+        winner = tied[np.lexsort((probes[tied], hops, -told[tied].round(12)))[0]]
+        yield Choice(int(probes[winner]), bool(np.ptp(told[tied]) > TIE_NATS))
+        asked = [*asked, int(cohorts[winner])]
+        rounds = [each.after(asked) for each in rounds]
+
+
+class _Offers(NamedTuple):
+    """The questions that are worth asking about one slot."""
+
+    cohorts: Indices
+    probes: Indices
+    gains: Floats  # the fall in expected rank
+    told: Floats  # in nats
+
+
+class _Round:
+    """One slot's part in one choice.
+
+    The probes already asked divide the hypotheses into blocks that they will tell apart. A further
+    probe is worth what it does to the ranks within those blocks.
+    """
+
+    def __init__(self, hypotheses: Hypotheses, available: Mask | None, asked: list[int]) -> None:
+        self._hypotheses, self._available = hypotheses, available
+        self._blocks = np.zeros(len(hypotheses.weights), np.intp)
+        self._asked = self._questions_among(asked)
+        for question in self._asked:
+            self._blocks = hypotheses.questions.split(self._blocks, question)
+        self._rank_now = log_rank_now(hypotheses.weights, self._blocks)
+        self.greatest_gain = np.inf if hypotheses.exact else self._rank_now
+
+    def after(self, asked: list[int]) -> "_Round":
+        concerned = self._questions_among(asked[-1:])
+        return _Round(self._hypotheses, self._available, asked) if concerned else self
+
+    @cached_property
+    def offers(self) -> _Offers:
+        questions = self._hypotheses.questions
+        told = questions.information(self._blocks)
+        told[self._asked] = 0
+        worthy = np.flatnonzero(told >= WORTH_NATS)
+        unheard = self._hypotheses.slot.others.case.unheard
+        probes = unheard.first_of(questions.cohorts[worthy], self._available)
+        worthy, probes = worthy[probes >= 0], probes[probes >= 0]
+        ranks = questions.expected_ranks(worthy, self._blocks) if len(worthy) else told[:0]
+        return _Offers(questions.cohorts[worthy], probes, self._rank_now - ranks, told[worthy])
+
+    def _questions_among(self, cohorts: list[int]) -> list[int]:
+        if not cohorts:
+            return []
+        return list(np.flatnonzero(np.isin(self._hypotheses.questions.cohorts, cohorts)))

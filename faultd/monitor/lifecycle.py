@@ -23,7 +23,6 @@ from faultd.monitor.watch import Watch
 
 _DECLARE_HOLD_S = 0.4
 _PATIENCE_S = 60.0  # for probes that could narrow a group
-_UNCONTESTED_ODDS = 9.0  # turns the usual 0.9 into 0.5
 _KEEP_PROBABILITY = 0.5
 _CHANGE_HOLD_S = 3.0  # of symptom or alternatives, which waver while a repair comes to light
 _CLOSE_HOLD_S = 2.0  # doubled for each recent repair, so that a flapping link stays one fault
@@ -122,7 +121,7 @@ class Lifecycle:
         """The groups to declare now. Those that are not yet ripe are remembered."""
         watch, ripe, since_s, to_verify = self._watch, [], {}, [_NONE]
         for group in groups:
-            if not len(group.explained) or not self._is_probable(group):
+            if not len(group.explained) or group.probability < watch.policy.declare_probability:
                 continue
             failed_s = watch.streams.doubt_since_s[group.explained].min()
             if watch.presence.any_unheard(group.members, min(failed_s, now_s)):
@@ -139,16 +138,6 @@ class Lifecycle:
                 to_verify.append(_NONE if verified else verifiers)
         self._probable_since_s, self.to_verify = since_s, np.unique(np.concatenate(to_verify))
         return ripe
-
-    def _is_probable(self, group: Cause) -> bool:
-        """Less will do where no probe across it reports health: no second opinion is coming."""
-        watch, wanted = self._watch, self._watch.policy.declare_probability
-        if group.probability >= wanted:
-            return True
-        if _UNCONTESTED_ODDS * group.probability * (1 - wanted) < wanted * (1 - group.probability):
-            return False
-        across = np.concatenate([watch.topology.crossing(member) for member in group.members])
-        return not (watch.evidence.verdict[across] == Verdict.HEALTHY).any()
 
     def _declare(
         self, group: Cause, doubted: list[_Fault], now_s: float, unix_s: float

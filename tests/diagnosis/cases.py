@@ -10,6 +10,7 @@ from faultd import Diagnosis, load_topology
 from faultd.diagnosis.observations import Observations
 from faultd.diagnosis.posterior import solve
 from faultd.topology.build import topology_from
+from faultd.topology.classes import classes_of
 from faultd.topology.model import Component, Probe, Topology
 from faultd.topology.paths import Paths
 
@@ -44,8 +45,21 @@ def from_matrix(shares, priors=None):
 
 
 def solved(topology, verdicts, method=None, *, confirmed=False):
-    codes = np.asarray(verdicts, np.int8)
-    return solve(Observations(topology.components, topology.paths, codes, None, confirmed), method)
+    codes, (classes, _) = np.array(verdicts, np.int8), classes_of(topology.probes)
+    observations = Observations(topology.components, topology.paths, codes, classes, confirmed)
+    return solve(observations, method)
+
+
+def confirmed(topology, failing):
+    """The posterior when these probes fail and all others pass."""
+    verdicts = [1 + (probe.id in failing) for probe in topology.probes]
+    return solved(topology, verdicts, confirmed=True)
+
+
+def declared(topology, posterior):
+    """The members of each cause that the daemon would declare."""
+    causes = [cause for cause in posterior.explanations if cause.probability >= 0.9]
+    return sorted(sorted(topology.components[m].id for m in cause.members) for cause in causes)
 
 
 def across(topology, *components):

@@ -8,6 +8,8 @@ from faultd.simulation.noise import Noise
 from faultd.topology.build import topology_from
 from tests.diagnosis.cases import (
     across,
+    confirmed,
+    declared,
     from_matrix,
     from_paths,
     given_all,
@@ -160,26 +162,25 @@ def test_a_link_that_one_probe_crosses_is_blamed_among_liars_only_if_confirmed()
     matrix = np.zeros((200, 101))
     matrix[np.arange(199), np.arange(199) % 10] = matrix[199, 100] = 1
     codes = np.where(np.isin(np.arange(200), [0, 1, 2, 3, 4, 199]), 2, 1)
-    for confirmed, expected in (True, [100]), (False, []):
-        posterior = solved(from_matrix(matrix), codes, confirmed=confirmed)
+    for is_confirmed, expected in (True, [100]), (False, []):
+        posterior = solved(from_matrix(matrix), codes, confirmed=is_confirmed)
         assert [g.component for g in posterior.explanations if g.probability >= 0.9] == expected
         suspected = {suspect.component for suspect in posterior.suspects()}
         assert 100 in suspected
         assert 50 not in suspected
 
 
-def test_weak_alternatives_that_no_probe_can_rule_out_join_the_group():
+def test_one_confirmed_pass_clears_a_component():
     shared = ["service", "left", "right"]
     paths = {f"full{n}": shared for n in range(5)} | {"l": ["left"], "r": ["right"]}
     topology = from_paths(paths, left={"prior": 3}, right={"prior": 3})
-    (fault,) = given_all(topology, across(topology, "service")).faults(0.9)
-    assert (fault.component, fault.alternatives) == ("service", ("left", "right"))
+    assert declared(topology, confirmed(topology, across(topology, "service"))) == [["service"]]
 
 
 def test_a_hub_is_declared_though_both_of_its_spokes_could_be_broken_instead():
     topology = from_paths({f"p{n}": ["hub", f"link{n}", f"node{n}"] for n in range(2)})
     (fault,) = given_all(topology, {"p0", "p1"}).faults(0.9)
-    assert fault.component == "hub" and "link0" in fault.alternatives
+    assert (fault.component, fault.alternatives) == ("hub", ())
 
 
 def test_planned_work_raises_no_fault_and_accuses_nothing_else():
@@ -218,8 +219,8 @@ def test_faults_declared_at_nine_tenths_are_right_nine_times_in_ten():
         broken = rng.choice(watched, run % 3, replace=False)
         failed = Noise(false_alarm=0.04, miss=0.1).verdicts(topology.shares, broken, rng)
         posterior = solved(topology, (1 + failed) * (rng.random(len(failed)) < 0.4))
-        declared = [group for group in posterior.explanations if group.probability >= 0.9]
-        right += [np.isin(group.members, broken).any() for group in declared]
+        sure = [group for group in posterior.explanations if group.probability >= 0.9]
+        right += [np.isin(group.members, broken).any() for group in sure]
     assert len(right) > 60 and np.mean(right) >= 0.9
 
 

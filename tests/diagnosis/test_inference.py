@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from faultd import Diagnosis, Method
+from faultd.diagnosis.fault_sets import FaultSet
 from faultd.diagnosis.likelihood import MISSES, likelihood_for
 from faultd.diagnosis.search import most_probable_set
 from faultd.diagnosis.selection import select
@@ -51,7 +52,7 @@ def test_the_chances_of_all_outcomes_add_up_to_one(method):
     likelihood = likelihood_for(method, np.array([0, 0.25, 0.5, 1]), 50)
     levels, total = [0, 0, 1, 2, 2, 3], 0
     for outcome in product((0, 1), repeat=len(levels)):
-        tally = np.zeros((2, 4))
+        tally = np.zeros((3, 4))
         np.add.at(tally, (list(outcome), levels), 1)
         total += np.exp(likelihood(tally))
     assert total == pytest.approx(1)
@@ -64,11 +65,11 @@ def test_tallies_kept_step_by_step_equal_a_recount(seed):
     levels = np.searchsorted([0, 0.25, 0.5, 1], matrix)[:, case.components]
 
     def recount(members):
-        tally = np.zeros((3, 4))
+        tally = np.zeros((4, 4))
         np.add.at(tally, (codes, levels[:, list(members)].max(1, initial=0)), 1)
         return tally[1:]
 
-    faults = case.no_faults()
+    faults = FaultSet.empty(case)
     for candidate in np.random.default_rng(seed).integers(len(case.components), size=8):
         faults = faults.toggled(int(candidate))
         assert np.array_equal(faults.tally, recount(faults.members))
@@ -80,7 +81,7 @@ def test_the_search_nearly_always_finds_the_best_of_all_sets():
     found = 0
     for seed in range(40):
         case = incident(seed, components=7)[0]._case
-        nothing, scores = case.no_faults(), []
+        nothing, scores = FaultSet.empty(case), []
         for size in range(5):
             for members in combinations(range(len(case.components)), size):
                 faults = nothing
@@ -96,8 +97,9 @@ def test_information_is_the_expected_fall_in_entropy(seed):
     method = Method("known", false_alarm=0.03, miss=0.1, single_fault=True)
     posterior, matrix, _ = incident(seed, method, probes=10)
     slot = posterior.slots[0]
-    questions = posterior.questions(slot)
-    for probe, told in zip(questions.probes, questions.information, strict=True):
+    questions = posterior.hypotheses(slot).questions
+    probes = posterior._case.unheard.first_of(questions.cohorts, None)
+    for probe, told in zip(probes, questions.information(questions.one_block()), strict=True):
         fails = 0.03 + 0.87 * matrix[probe, slot.components]
         joints = slot.probabilities * fails, slot.probabilities * (1 - fails)
         left = sum(joint.sum() * stats.entropy(joint) for joint in joints)

@@ -116,13 +116,14 @@ def test_the_selector_follows_the_equations(name, seed):
     posterior = posterior_for(matrix, priors, verdicts, **method)
     assert our_ranks(posterior) == ranks(weights(matrix, priors, verdicts, likelihood))
 
-    questions = posterior.questions(posterior.slots[0])
-    slow = [criterion(matrix, priors, verdicts, likelihood, probe) for probe in questions.probes]
-    assert questions.expected_ranks(np.arange(len(slow))) == pytest.approx(slow)
+    questions = posterior.hypotheses(posterior.slots[0]).questions
+    probes, block = posterior._case.unheard.first_of(questions.cohorts, None), questions.one_block()
+    slow = [criterion(matrix, priors, verdicts, likelihood, probe) for probe in probes]
+    assert questions.expected_ranks(np.arange(len(slow)), block) == pytest.approx(slow)
 
-    helpful = np.compress(questions.information >= WORTH_NATS, slow)
+    helpful = np.compress(questions.information(block) >= WORTH_NATS, slow)
     for probe in select(posterior, 1):
-        assert slow[list(questions.probes).index(probe)] == pytest.approx(helpful.min())
+        assert slow[list(probes).index(probe)] == pytest.approx(helpful.min())
 
 
 def test_ties_take_the_worst_rank_as_in_figure_3():

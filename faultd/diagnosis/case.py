@@ -1,0 +1,172 @@
+"""The part of the observations that bears on the failures, and the candidates for their cause."""
+
+from functools import cached_property
+
+import numpy as np
+
+from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.diagnosis.cohorts import Cohorts
+from faultd.diagnosis.crossings import Entries, crossings_of
+from faultd.diagnosis.likelihood import FAILED, PASSED, ROWS, UNDISPUTED, likelihood_for
+from faultd.diagnosis.method import Method
+from faultd.diagnosis.observations import FAILING, UNKNOWN, Observations
+from faultd.diagnosis.priors import ONE_CLASS_ODDS, traits_of, usual_odds
+from faultd.diagnosis.ranking import distinct_rows, numbered
+
+EVERY_CLASS = -1
+_MOST_CLASSES = 16  # those with most failures may have faults of their own
+_WORTH_MERGING = 500  # with more counts than this, finding the equal tallies saves time
+
+
+class Case:
+    """A candidate is a fault of one component, for every class of probes or for one.
+
+    Candidates lie on a failing probe; finding faults that have failed no probe is the sweep's job.
+    The first are those for every class, one for each of the `accused` components. Classes are
+    numbered by their place in `classes`, and all others share the next number.
+    """
+
+    def __init__(self, observations: Observations, method: Method) -> None:
+        self.observations = observations
+        self.crossings = crossings = crossings_of(observations.paths)
+        self.failing = np.flatnonzero(observations.verdicts == FAILING)
+        self.classes = self.failing[:0] if method.single_fault else self._failing_classes()
+        of_probe = observations.paths.of_probe
+        paths = np.unique(of_probe if method.single_fault else of_probe[self.failing])
+        self.accused = np.flatnonzero(crossings.rows.met_by(paths, crossings.component_count))
+        self._position = np.full(crossings.component_count, len(self.accused), np.int32)
+        self._position[self.accused] = np.arange(len(self.accused))
+        self._columns = crossings.columns(self.accused)
+        self._near = np.flatnonzero(
+            self._columns.met_by(self.accused, crossings.path_count).take(of_probe)
+        )
+        self.heard = self._cohorts(self._near[observations.verdicts[self._near] != UNKNOWN])
+        self.tally_row: Indices = self.heard.verdict - 1  # of each cohort that was heard
+
+        counts = self._counts(np.arange(len(self.heard)))
+        undisputed = self.failing[:0] if method.single_fault else self._undisputed(counts)
+        if len(undisputed):
+            moved = self._counts(undisputed)[:, :, FAILED]
+            counts[:, :, FAILED] -= moved
+            counts[:, :, UNDISPUTED] = moved
+            self.tally_row[undisputed] = UNDISPUTED
+        self.totals: Floats = np.zeros(ROWS)
+        self.totals[PASSED] = np.count_nonzero(observations.verdicts) - len(self.failing)
+        self.totals[UNDISPUTED] = self.heard.sizes[undisputed].sum()
+        self.totals[FAILED] = len(self.failing) - self.totals[UNDISPUTED]
+
+        self._narrow = np.nonzero(counts[: len(self.classes), :, FAILED:].any((2, 3)))
+        self.components = np.append(self.accused, self.accused[self._narrow[1]])
+        self.probe_class = np.append(np.full(len(self.accused), EVERY_CLASS), self._narrow[0])
+        self.counts = self._by_candidate(counts)  # (candidates, rows, levels); level 0 is empty
+
+        priors = traits_of(observations.components).priors
+        watched = max(1, int(np.count_nonzero(crossings.watched)))
+        scale = usual_odds(watched) * watched / (priors.sum(where=crossings.watched) or 1)
+        self.log_odds: Floats = np.log(priors[self.components] * scale)
+        self.log_odds[len(self.accused) :] += np.log(ONE_CLASS_ODDS)
+        self._likelihood = likelihood_for(
+            method, crossings.level_shares, watched, confirmed=observations.confirmed
+        )
+        self._heard_across: dict[int, tuple[Indices, Codes]] = {}
+
+    @cached_property
+    def unheard(self) -> Cohorts:
+        return self._cohorts(self._near[self.observations.verdicts[self._near] == UNKNOWN])
+
+    def across(self, candidates: Indices, cohorts: Cohorts) -> Entries:
+        """The cohorts that each of these candidates touches."""
+        asked = candidates if len(cohorts) else candidates[:0]
+        owner, cohort, level = cohorts.on(self._columns.many(self.components[asked]))
+        if not len(self.classes):
+            return Entries(owner, cohort, level)
+        touched = self.probe_class[candidates][owner]
+        kept = (touched == EVERY_CLASS) | (touched == cohorts.probe_class[cohort])
+        return Entries(owner[kept], cohort[kept], level[kept])
+
+    def heard_across(self, candidate: int) -> tuple[Indices, Codes]:
+        if candidate not in self._heard_across:
+            self._heard_across[candidate] = self.across(np.array([candidate]), self.heard)[1:]
+        return self._heard_across[candidate]
+
+    def summed(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
+        """For each candidate, the sum of an effect over those of some heard probes that it touches.
+
+        `effects` is (states, levels, n): what one probe adds, by its cohort's state and the level
+        at which it crosses the candidate. The result is (candidates, n).
+        """
+        return self._by_candidate(self._summed_by_class(cohorts, states, effects))
+
+    def log_likelihoods(self, tallies: Floats) -> Floats:
+        if tallies.size < _WORTH_MERGING:
+            return self._likelihood(tallies)
+        first, kind = distinct_rows(tallies)
+        return self._likelihood(tallies[first])[kind]
+
+    def _summed_by_class(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
+        """(classes, accused, n)"""
+        heard, (state_count, levels, width) = self.heard, effects.shape
+        sums = np.zeros((len(self.classes) + 1, len(self.accused), width))
+        keys = heard.probe_class[cohorts] * state_count + states
+        groups, group = numbered(keys, len(sums) * state_count)
+        shape = len(self.accused) + 1, len(groups), levels  # the last row takes those not accused
+        table, sizes = np.zeros(shape), heard.sizes[cohorts].astype(float)
+        for part, (owner, components, level) in self.crossings.rows.in_parts(heard.path[cohorts]):
+            cells = (group[part] * levels).take(owner) + level
+            cells += self._position.take(components) * np.intp(len(groups) * levels)
+            table += np.bincount(cells, sizes[part].take(owner), table.size).reshape(shape)
+        for place, key in enumerate(groups.tolist()):
+            sums[key // state_count] += table[:-1, place] @ effects[key % state_count]
+        return sums
+
+    def _by_candidate(self, by_class: Floats) -> Floats:
+        if len(by_class) == 1:
+            return by_class.reshape(by_class.shape[1:])
+        return np.concatenate([by_class.sum(0), by_class[self._narrow]])
+
+    def _counts(self, cohorts: Indices) -> Floats:
+        """(classes, accused, rows, levels)"""
+        levels = self.crossings.level_count
+        each_in_its_cell = np.eye(ROWS * levels).reshape(ROWS, levels, -1)
+        counts = self._summed_by_class(cohorts, self.tally_row[cohorts], each_in_its_cell)
+        return counts.reshape(len(counts), len(self.accused), ROWS, levels)
+
+    def _undisputed(self, counts: Floats) -> Indices:
+        """The failing cohorts that surely cross a component for which no probe speaks.
+
+        A probe that only may cross it, or is of another class, does not speak for it. Failures that
+        are not confirmed must also be the only check that the component has. Nor do they count on a
+        link, since a large mesh has many links that one probe happens to cross.
+        """
+        passes, failures = counts[:, :, PASSED, -1], counts[:, :, FAILED, -1]
+        bare: Mask = np.zeros((len(counts), len(self.accused) + 1), bool)
+        if self.observations.confirmed:
+            bare[:-1, :-1] = passes[:-1] == 0
+            bare[-1, :-1] = passes.sum(0) == 0
+        else:
+            is_link = traits_of(self.observations.components).is_link[self.accused]
+            bare[:, :-1] = ~is_link & (self.crossings.witnesses[self.accused] == 1)
+        bare[:, :-1] &= failures > 0
+        failing = np.flatnonzero((self.tally_row == FAILED) & bare.any())
+        undisputed = np.zeros(len(failing), bool)
+        for part, (owner, on, level) in self.crossings.rows.in_parts(self.heard.path[failing]):
+            sure = np.flatnonzero(level == self.crossings.level_count - 1)
+            owner, places = owner[sure] + part.start, self._position[on[sure]]
+            undisputed[owner[bare[self.heard.probe_class[failing[owner]], places]]] = True
+        return failing[undisputed]
+
+    def _failing_classes(self) -> Indices:
+        classes = self.observations.classes
+        if classes is None or classes.min() == classes.max():
+            return self.failing[:0]
+        failing, counts = np.unique(classes[self.failing], return_counts=True)
+        return failing[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
+
+    def _cohorts(self, probes: Indices) -> Cohorts:
+        observations, classes = self.observations, np.full(len(probes), len(self.classes))
+        if len(self.classes) and observations.classes is not None:
+            given = observations.classes[probes]
+            for place, number in enumerate(self.classes):
+                classes[given == number] = place
+        paths, verdicts = observations.paths.of_probe[probes], observations.verdicts[probes]
+        return Cohorts(probes, paths, classes, verdicts.astype(np.intp), self.crossings.path_count)

@@ -109,7 +109,7 @@ def _report(topology: Topology, diagnosis: Diagnosis, verdicts: dict[str, bool])
         },
         "faults": [asdict(fault) for fault in faults],
         "suspects": [
-            asdict(suspect) | asdict(diagnosis.explain(suspect.component))
+            vars(suspect) | vars(diagnosis.explain(suspect.component))
             for place, suspect in enumerate(diagnosis.suspects())
             if place < _MOST_SUSPECTS or suspect.component in named
         ],
@@ -125,7 +125,8 @@ def _explained(topology: Topology, diagnosis: Diagnosis, fault: Fault) -> Sequen
     if fault.probe_class is None:
         return failing
     classes, names = classes_of(topology.probes)
-    return [p for p in failing if names[classes[topology.probe_index[p]]] == fault.probe_class]
+    touched = [f", {name}, " in f", {fault.probe_class}, " for name in names]  # it may list several
+    return [probe for probe in failing if touched[classes[topology.probe_index[probe]]]]
 
 
 def _lines(report: dict[str, Any]) -> list[str]:

@@ -30,15 +30,15 @@ def classes_of(probes: Sequence[Probe]) -> tuple[Indices, tuple[str, ...]]:
     """
     numbers: dict[_Traffic, int] = {}
     meshes: dict[int, set[str | None]] = defaultdict(set)
-    classes, number, last = [], 0, None
+    known: dict[tuple[str | None, int, str | None], int] = {}  # a mesh's probes share `params`
+    classes = []
     for probe in probes:
-        # A mesh's probes come in runs that share their `params`.
-        if (this := (probe.kind, id(probe.params), probe.mesh)) != last:
+        if (key := (probe.kind, id(probe.params), probe.mesh)) not in known:
             size, dscp = probe.params.get("size_bytes"), probe.params.get("dscp")
             traffic = _Traffic(probe.kind, str(size or _USUAL_SIZE_BYTES), str(dscp or 0))
-            number, last = numbers.setdefault(traffic, len(numbers)), this
-            meshes[number].add(probe.mesh)
-        classes.append(number)
+            known[key] = numbers.setdefault(traffic, len(numbers))
+            meshes[known[key]].add(probe.mesh)
+        classes.append(known[key])
     uses = Counter(mesh for names in meshes.values() for mesh in names)
     names = []
     for traffic, number in numbers.items():

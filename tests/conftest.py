@@ -8,6 +8,8 @@ from tests.support.broker import Mosquitto
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
+# For a longer search: pytest --hypothesis-profile long
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=5000)
 settings.load_profile("seeded")
 
 

@@ -32,6 +32,8 @@ _LINE = re.compile(
 )
 _SKIPPED = re.compile(r"(?:\s++|#[^\n]*+)*+")
 _ESCAPE = re.compile(r"\\([ ,=])")
+# A string may span lines, so each bad line can cost a pass over all the rest.
+_MOST_LONG_TRIES = 10
 _ADVICE = (
     '; in Telegraf, set data_format = "influx" and layout = "batch": '
     'the layouts "field" and "homie-v4" send each value alone'
@@ -47,9 +49,11 @@ def _number(text: str) -> float | None:
 
 
 def _lines(text: str) -> Iterator[Metric | Rejection]:
-    position, advice = 0, "" if "=" in text else _ADVICE
+    position, bad_lines, advice = 0, 0, "" if "=" in text else _ADVICE
     while (skipped := _SKIPPED.match(text, position)) and (position := skipped.end()) < len(text):
-        if line := _LINE.match(text, position):
+        line_end = text.find("\n", position) + 1 or len(text)
+        limit = len(text) if bad_lines < _MOST_LONG_TRIES else line_end
+        if line := _LINE.match(text, position, limit):
             tags = _TAG.findall(line["tags"])
             yield Metric(
                 name=_ESCAPE.sub(r"\1", line["name"]),
@@ -59,8 +63,8 @@ def _lines(text: str) -> Iterator[Metric | Rejection]:
             )
             position = line.end()
         else:
-            start, position = position, text.find("\n", position) + 1 or len(text)
-            excerpt = text[start:position].strip()[:80]
+            excerpt = text[position:line_end].strip()[:80]
+            position, bad_lines = line_end, bad_lines + 1
             yield Rejection("invalid", f"neither JSON nor line protocol: {excerpt!r}{advice}")
 
 

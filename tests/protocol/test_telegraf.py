@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.protocol.results import MAX_PAYLOAD_BYTES, Result
+from faultd.protocol.results import MAX_PAYLOAD_BYTES, Result, read_results, write_results
 from faultd.protocol.telegraf import TelegrafReader
 from faultd.protocol.telegraf_formats import Metric, read_metrics
 from faultd.topology.model import Probe
@@ -191,6 +191,24 @@ def test_the_topic_names_the_host_when_no_tag_does_and_no_tag_overrules_it():
 def test_an_unreadable_payload_counts_as_one(payload, reason):
     results, (rejection,) = TelegrafReader(PROBES).read("telegraf", payload)
     assert (results, rejection.reason) == ({}, reason)
+
+
+def test_lines_that_run_into_each_other_are_refused_without_a_pass_for_each():
+    payload = (b"a" * 98 + b"\\\n") * 9000 + f"\n{PING} {COUNTS}=5i".encode()
+    results, rejections = TelegrafReader(PROBES).read("telegraf", payload)
+    assert (results, len(rejections)) == ({"ams-1": [Result("ping", sent=5, received=5)]}, 9000)
+
+
+PIECES = st.sampled_from([*' ,="\\\n#{[-1iu\0é', "ping", ",host=ams-1", " a=1", "e999", "nan"])
+
+
+@given(st.lists(PIECES | st.sampled_from([line for line, _ in MEANINGS])), st.binary(max_size=2))
+def test_any_payload_gives_results_that_can_be_recorded_or_rejections(pieces, tail):
+    payload = "".join(pieces).encode() + tail
+    results, rejections = TelegrafReader(PROBES).read("telegraf", payload)
+    found = [result for each in results.values() for result in each]
+    assert read_results(write_results(found)) == (found, [])
+    assert all(rejection.detail for rejection in rejections)
 
 
 WORDS = st.text('ab ,="é', min_size=1)

@@ -31,7 +31,7 @@ def test_a_unit_is_valid_and_hardened(tmp_path, name):
 
 
 def test_the_units_check_passes_without_credentials_and_fails_on_a_wrong_file(tmp_path):
-    command = re.search("ExecReload=(.*)", (UNITS / "faultd.service").read_text())[1]
+    command = re.search("ExecReload=(.* --check)", (UNITS / "faultd.service").read_text())[1]
     _, *words = shlex.split(command.replace("/etc/faultd", str(tmp_path)))
     (tmp_path / "faultd.yaml").write_text((UNITS / "faultd.yaml").read_text())
     (tmp_path / "topology.yaml").write_text("version: 1\nprobes: [{id: p, path: [c]}]")

@@ -32,6 +32,10 @@ _FLAGS = (
     *BROKER_FLAGS,
     "embedded_broker_port",
     "record_file",
+    "notify",
+    "notify_file",
+    "public_url",
+    "operator_token_file",
     "log_level",
 )
 

@@ -24,8 +24,10 @@ _METAVARS = {
     "s": "SECONDS",
     "broker": "URL",
     "timezone": "ZONE",
+    "notify": "URL",
     "listen": "HOST:PORT",
 }
+_REPEATABLE = ("notify",)
 BROKER_FLAGS = (
     "prefix",
     "broker_username",
@@ -50,7 +52,8 @@ def add_flags(
         if isinstance(usual := field.default, str | int | float | Path):
             summary += f" Default: {format(usual, 'g' if isinstance(usual, float) else '')}."
         metavar = _METAVARS.get(last_word, last_word.upper())
-        parser.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
+        flag, action = f"--{name.replace('_', '-')}", "append" if name in _REPEATABLE else "store"
+        parser.add_argument(flag, action=action, metavar=metavar, help=summary)
 
 
 def given_values(model: type[Model], arguments: argparse.Namespace) -> dict[str, Given]:

@@ -19,6 +19,8 @@ class Heartbeat(pydantic.BaseModel):
     since: float = 0  # when it took that role, in Unix seconds; it only settles ties
     sent: float = 0  # on the sender's steady clock, so of use to the sender alone
     faults: list[dict[str, Any]] = []  # the leader's open faults
+    digest: str = Field("", max_length=64)  # of the shared entries that the sender holds
+    shared: list[dict[str, Any]] = []  # some of them, for a replica with another digest
 
 
 def read_heartbeat(payload: bytes) -> Heartbeat:

@@ -9,9 +9,12 @@ from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
 from faultd.loading import load_topology
 from faultd.protocol.telegraf import TelegrafReader
+from faultd.service.notify.receivers import Receiver, make_receivers
 from faultd.service.settings import NEED_RESTART, Settings
 from faultd.topology.model import Topology
-from faultd.transport.credentials import load_certificate, read_secret
+from faultd.transport.credentials import load_certificate, read_secret, read_token
+
+_MAX_NOTIFY_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Configuration:
     telegraf: TelegrafReader | None
     http_password: str | None = field(default=None, repr=False)
     http_tls: ssl.SSLContext | None = None
+    operator_token: str | None = field(default=None, repr=False)
+    receivers: tuple[Receiver, ...] = ()
 
 
 def load_configuration(settings: Settings) -> Configuration:
@@ -33,8 +38,21 @@ def load_configuration(settings: Settings) -> Configuration:
         if record.is_dir() or not has_folder:
             raise InputError(f"record_file: {record} must name a file in a folder that exists")
     password = read_secret(settings.http_password_file) if settings.http_password_file else None
+    token = read_token(settings.operator_token_file) if settings.operator_token_file else None
     tls = _load_http_tls(settings)
-    return replace(load_without_secrets(settings), http_password=password, http_tls=tls)
+    return replace(
+        load_without_secrets(settings),
+        http_password=password,
+        http_tls=tls,
+        operator_token=token,
+        receivers=load_receivers(settings),
+    )
+
+
+def load_receivers(settings: Settings) -> tuple[Receiver, ...]:
+    text = read_text(settings.notify_file, _MAX_NOTIFY_BYTES) if settings.notify_file else ""
+    lines = (line.strip() for line in text.splitlines())
+    return make_receivers([*settings.notify, *(u for u in lines if u and not u.startswith("#"))])
 
 
 def load_without_secrets(settings: Settings) -> Configuration:
@@ -49,7 +67,8 @@ def load_without_secrets(settings: Settings) -> Configuration:
             f"{settings.topology}: has no probes, so nothing can be found; add `agents` or `probes`"
         )
     telegraf = TelegrafReader(topology.probes) if settings.telegraf_topics else None
-    return Configuration(settings, topology, _load_models(settings, topology), telegraf)
+    models, receivers = _load_models(settings, topology), make_receivers(settings.notify)
+    return Configuration(settings, topology, models, telegraf, receivers=receivers)
 
 
 def _load_models(settings: Settings, topology: Topology) -> dict[str, Model]:

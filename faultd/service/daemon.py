@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import structlog
 
 from faultd.errors import InputError
 from faultd.monitor.monitor import Monitor
+from faultd.monitor.saved import SavedState
 from faultd.service.configuration import (
     Configuration,
     load_configuration,
@@ -17,9 +19,12 @@ from faultd.service.configuration import (
 )
 from faultd.service.loop import Loop, read_clocks
 from faultd.service.metrics.instruments import Instruments
+from faultd.service.oncall.desk import Desk
 from faultd.service.settings import Settings
 from faultd.service.state.keeper import StateKeeper, locked_directory
+from faultd.service.state.queries import still_open
 from faultd.service.web.app import DemoControls, make_app
+from faultd.service.web.connections import Connections
 from faultd.service.web.server import serving, waiting_for
 from faultd.transport.settings import BrokerSettings
 
@@ -32,6 +37,7 @@ class Daemon:
     configuration: Configuration
     broker: BrokerSettings  # how to reach the broker in use, the embedded one too
     http_url: str
+    desk: Desk
 
     def __init__(self, settings: Settings, *, demo: DemoControls | None = None) -> None:
         self.configuration = load_configuration(settings)
@@ -65,6 +71,7 @@ class Daemon:
                 log.error("reload failed; nothing has changed", problem=str(problem))
                 return False
             self.configuration = configuration
+            self.desk.configure(configuration, self.http_url)
             self._instruments.reload_successful.set(1)
             self._instruments.reloaded_at.set_to_current_time()
             self._log_topology("reloaded")
@@ -74,13 +81,13 @@ class Daemon:
     async def _live(self) -> AsyncIterator[None]:
         settings = self.configuration.settings
         async with AsyncExitStack() as stack:
-            keeper = None
             if settings.state_dir:
                 stack.enter_context(locked_directory(settings.state_dir))
-                keeper = StateKeeper(settings.state_dir, self._instruments)
+            keeper = StateKeeper(settings.state_dir, self._instruments)
             self.broker = await self._find_broker(stack)
-            self._loop = self._make_loop(keeper)
+            await self._restore(keeper)
             self.http_url = await stack.enter_async_context(self._serve_http(keeper))
+            self.desk.configure(self.configuration, self.http_url)
             await stack.enter_async_context(self._run_tasks(keeper))
             self._log_topology(
                 "started",
@@ -99,45 +106,59 @@ class Daemon:
         url = await stack.enter_async_context(embedded_broker(settings.embedded_broker_port))
         return settings.model_copy(update={"broker": url})
 
-    def _make_loop(self, keeper: StateKeeper | None) -> Loop:
+    async def _restore(self, keeper: StateKeeper) -> None:
         loaded = self.configuration
-        saved = keeper.load() if keeper else None
+        saved = keeper.load()
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
         monitor = Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved)
-        return Loop(monitor, loaded, self.broker, self._instruments, keeper)
+        documents, records = saved.documents if saved else {}, await keeper.read(still_open)
+        self.desk = Desk(
+            lambda: self.monitor, read_clocks, keeper, self._instruments, documents, records
+        )
+        self._loop = Loop(monitor, loaded, self.broker, self._instruments, self.desk)
 
-    def _serve_http(self, keeper: StateKeeper | None) -> AbstractAsyncContextManager[str]:
+    def _present_state(self) -> SavedState:
+        state = self.monitor.save()
+        return replace(state, documents={**state.documents, **self.desk.documents()})
+
+    def _serve_http(self, keeper: StateKeeper) -> AbstractAsyncContextManager[str]:
         app = make_app(
             lambda: self.monitor,
             self._instruments.registry,
+            self.desk,
             healthy=lambda: self._loop.is_stepping,
             ready=lambda: self.monitor.snapshot().connected,
             max_probe_series=lambda: self.configuration.settings.max_probe_series,
             refusals=lambda: self._loop.refusals,
+            operator_token=lambda: self.configuration.operator_token,
             demo=self._demo,
         )
-        if keeper:
-            app.middlewares.append(waiting_for(keeper.wait_to_tell_faults))
-        return serving(app, lambda: self.configuration)
+        app.middlewares.append(waiting_for(keeper.wait_to_tell_faults))
+        connections = Connections()
+        self._instruments.http_connections.set_function(connections.count)
+        return serving(app, lambda: self.configuration, connections)
 
     @asynccontextmanager
-    async def _run_tasks(self, keeper: StateKeeper | None) -> AsyncIterator[None]:
+    async def _run_tasks(self, keeper: StateKeeper) -> AsyncIterator[None]:
         loop = self._loop
         try:
             async with asyncio.TaskGroup() as tasks:
-                endless = [tasks.create_task(part.run()) for part in (loop, loop.link, loop.bypass)]
+                parts = (loop, loop.link, loop.bypass, self.desk)
+                endless = [tasks.create_task(part.run()) for part in parts]
+                notifier = tasks.create_task(self.desk.notifier.run())
                 writers = [tasks.create_task(loop.recorder.run())]
-                if keeper:
-                    writers.append(tasks.create_task(keeper.run(lambda: self.monitor.save())))
+                writers.append(tasks.create_task(keeper.run(self._present_state)))
                 try:
                     yield
                 finally:
+                    self.desk.notifier.close()
+                    await asyncio.wait([notifier])  # its receipts are yet to be shared and saved
+                    self.desk.spans.end_all()
                     loop.send_events()
                     loop.recorder.close()
-                    if keeper:
-                        keeper.close()
+                    keeper.close()
                     for task in endless:
                         task.cancel()
                     await asyncio.wait([*endless, *writers])

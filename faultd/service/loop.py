@@ -26,8 +26,8 @@ from faultd.service.intake.intake import Intake
 from faultd.service.intake.recorder import Recorder
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.instruments import Instruments
+from faultd.service.oncall.desk import Desk
 from faultd.service.replication.replica import Replica
-from faultd.service.state.keeper import StateKeeper
 from faultd.transport.link import Link, Message
 from faultd.transport.settings import BrokerSettings
 from faultd.transport.systemd import Watchdog, notify
@@ -53,15 +53,18 @@ class Loop:
         configuration: Configuration,
         broker: BrokerSettings,
         instruments: Instruments,
-        keeper: StateKeeper | None,
+        desk: Desk,
     ) -> None:
         settings = configuration.settings
-        self.monitor, self._instruments, self._keeper = monitor, instruments, keeper
+        self.monitor, self._instruments, self._keeper = monitor, instruments, desk.keeper
+        self._desk = desk
         self._topics = topics = Topics(settings.prefix)
         self._heartbeat_stem = topics.replica("")
         self._intake = Intake(configuration, instruments)
         self.recorder = Recorder(settings, instruments)
-        self._replica = replica = Replica(topics, settings.replica_name)
+        self._replica = replica = Replica(topics, settings.replica_name, desk.shared)
+        desk.voice = lambda: replica.voice(read_clocks(), self.link.connected)
+        desk.shared.on_write = self._share
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
         wildcards = [topics.presence("+"), topics.results("#"), *settings.telegraf_topics]
         self.bypass = Bypass(broker, wildcards, self._on_agents_message, self._subscribe)
@@ -121,18 +124,19 @@ class Loop:
         """Returns how long the next step can wait."""
         with self._instruments.step_seconds.time():
             step = self.monitor.step(now)
+        self._desk.track(now)
         self.recorder.add(now.unix_s, step.accepted)
         for event in step.events:
             fields = {key: value for key, value in asdict(event).items() if value}
             log.info(f"fault {fields.pop('type')}", **fields)
         self._unsent_events.extend(step.events)
-        if step.events and self._keeper:
+        if step.events:
             self._keeper.save_faults()
         if not self.link.connected:
             return step.wait_s
         # The followers hear of a fault first, so that none announces it again.
         self._replica.beat(now, self.monitor, self.link, at_once=bool(step.events))
-        if self._keeper is None or self._keeper.may_tell_faults:
+        if self._keeper.may_tell_faults:
             self.send_events()
         for agent, requests in step.requests.items():
             for start in range(0, len(requests), _REQUESTS_PER_MESSAGE):
@@ -150,6 +154,11 @@ class Loop:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(due_s - time.monotonic(), _LONGEST_WAIT_S)):
                 await self._news.wait()
+
+    def _share(self) -> None:
+        if self.link.connected:
+            self._replica.beat(read_clocks(), self.monitor, self.link, at_once=True)
+        self._news.set()
 
     def _lag_s(self) -> float:
         return self._replica.election.lag_s(time.monotonic()) if self.link.connected else 0.0

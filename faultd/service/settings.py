@@ -1,6 +1,7 @@
 """The daemon's settings. A name is a key of the file, a flag and a FAULTD_* variable at once."""
 
 import json
+import re
 import socket
 from itertools import zip_longest
 from pathlib import Path
@@ -59,6 +60,25 @@ def _from_json(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _as_urls(value: Any) -> Any:
+    """A URL can hold commas, so one ends only where the next scheme begins."""
+    if isinstance(value, str):
+        return re.split(r"(?:\s+|\s*,\s+)(?=\w+://)", value.strip())
+    return value or ()
+
+
+def _page_url(text: str) -> str:
+    url = text.strip() if "://" in text else f"http://{text.strip()}"
+    try:
+        parts = urlsplit(url)
+        is_plain = url.isprintable() and " " not in url and "@" not in parts.netloc
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain:
+            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+    except ValueError:
+        pass
+    raise ValueError("must be such as https://faultd.example.net, with no password in it")
 
 
 def _topic_filter(text: str) -> str:
@@ -132,8 +152,9 @@ class Settings(VersionedSettings):
     suspects_shown: int = Field(
         _USUAL.suspects_shown, ge=1, le=1000, description="How many suspects are published."
     )
-    incidents_kept: int = Field(
-        _USUAL.incidents_kept, ge=0, le=10_000, description="How many past incidents are kept."
+    history_days: int = Field(400, ge=1, le=36_500, description="How long past incidents are kept.")
+    incidents_kept: int | None = Field(
+        None, ge=0, le=1_000_000, description="Keeps at most this many of them."
     )
     max_probe_series: int = Field(
         5000, ge=0, description="The most per-probe series in /metrics. Failing probes come first."
@@ -160,6 +181,23 @@ class Settings(VersionedSettings):
     http_cert_file: Path | None = Field(None, description="A certificate (PEM). It turns TLS on.")
     http_key_file: Path | None = Field(
         None, description="Its private key, unless the certificate's file holds it."
+    )
+    operator_token_file: Path | None = Field(
+        None, description="A file that holds the token with which work is planned and notes added."
+    )
+    notify: Annotated[tuple[str, ...], BeforeValidator(_as_urls), _Json] = Field(
+        (),
+        repr=False,
+        description="A webhook, chat or mail URL that is told of faults. Repeatable.",
+    )
+    notify_file: Path | None = Field(
+        None, description="A file with more such URLs, one a line, since they are secrets."
+    )
+    public_url: Annotated[str, AfterValidator(_page_url)] | None = Field(
+        None, description="The page's address as people reach it, for links in messages."
+    )
+    blind_after_s: float = Field(
+        30, gt=0, description="How long faultd is blind before it sends word of that."
     )
     log_level: LogLevel = Field("info", description="`debug`, `info`, `warning` or `error`.")
     log_format: LogFormat = Field(
@@ -202,6 +240,5 @@ class Settings(VersionedSettings):
             declare_probability=self.declare_probability,
             adopt_level_after_s=self.adopt_level_after_s,
             suspects_shown=self.suspects_shown,
-            incidents_kept=self.incidents_kept,
             method=self.diagnosis,
         )

@@ -16,6 +16,14 @@ def read_secret(path: Path) -> str:
     return secret
 
 
+def read_token(path: Path) -> str:
+    """A secret that an HTTP header can carry."""
+    token = read_text(path, _MAX_SECRET_BYTES).strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise InputError(f"{path}: must hold the token alone, on one line, in ASCII")
+    return token
+
+
 def load_certificate(context: ssl.SSLContext, cert_file: Path, key_file: Path | None) -> None:
     try:
         # Without a password, OpenSSL would wait for one at the terminal.

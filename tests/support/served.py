@@ -9,7 +9,11 @@ from urllib.request import Request, urlopen
 
 from aiohttp import web
 
+from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
+from faultd.service.oncall.desk import Desk
+from faultd.service.settings import Settings
+from faultd.service.state.keeper import StateKeeper
 from faultd.service.web.app import make_app
 from tests.support.processes import free_port
 from tests.support.timeline import Timeline
@@ -27,16 +31,27 @@ class Served:
         self._demo, self._port = demo, free_port()
         self.address = f"127.0.0.1:{self._port}"
         self.url = f"http://{self.address}"
+        self.operator_token = "operator-token"
+        self._instruments = instruments = Instruments("faultd")
+        timeline, keeper = self.timeline, StateKeeper(None, instruments)
+        self.desk = Desk(
+            lambda: timeline.monitor, lambda: timeline.now, keeper, instruments, {}, ()
+        )
+        self.desk.configure(Configuration(Settings(), topology, {}, None), self.url)
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self._saving = asyncio.run_coroutine_threadsafe(self.desk.keeper.run(None), self._loop)
+        self._await(self.desk.survey())
         self.start()
         return self
 
     def __exit__(self, *_):
         self.stop()
+        self.between_requests(self.desk.keeper.close)
+        self._saving.result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -44,11 +59,13 @@ class Served:
     def start(self):
         app = make_app(
             lambda: self.timeline.monitor,
-            Instruments("faultd").registry,
+            self._instruments.registry,
+            self.desk,
             healthy=lambda: True,
             ready=lambda: self.timeline.snapshot.connected,
             max_probe_series=lambda: self.max_probe_series,
             refusals=lambda: self.refusals,
+            operator_token=lambda: self.operator_token,
             demo=self.network if self._demo else None,
         )
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
@@ -68,7 +85,7 @@ class Served:
         return self._await(act())
 
     def run(self, seconds):
-        self.between_requests(lambda: self.timeline.run(seconds))
+        self._await(self._run(seconds))
 
     def break_component(self, component, how="cut"):
         """Returns once one more fault is declared."""
@@ -96,13 +113,26 @@ class Served:
         return json.loads(body)
 
     def _change_faults(self, change, by):
-        def act():
+        async def act():
             wanted = len(self.timeline.named) + by
             change()
-            self.timeline.wait(lambda: len(self.timeline.named) == wanted, 120)
-            self.timeline.run(3)
+            await self._run(120, lambda: len(self.timeline.named) == wanted)
+            assert len(self.timeline.named) == wanted, self.timeline.story
+            await self._run(3)
 
-        self.between_requests(act)
+        self._await(act())
+
+    async def _run(self, seconds, until=lambda: False):
+        """The desk looks once a second, or 120 times in a long wait."""
+        timeline, end_s = self.timeline, self.timeline.elapsed_s + seconds
+
+        def track():
+            self.desk.track(timeline.now)
+            return until()
+
+        while (left_s := end_s - timeline.elapsed_s) > 1e-6 and not until():
+            timeline.run(min(left_s, max(1, seconds / 120)), track)
+            await self.desk.survey()
 
     def _await(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -62,6 +62,25 @@ class Instruments:
             "results_unrecorded", "Accepted results that could not be written to the record."
         )
 
+        self.page = self._gauge("page_info", "The page's address, for links in alerts.", "url")
+        self.http_connections = self._gauge("http_connections", "HTTP clients connected now.")
+        self.acknowledged = self._gauge(
+            "fault_acknowledged", "1 once someone has acknowledged the fault, else 0.", "component"
+        )
+        self.windows = self._gauge("maintenance_windows", "Windows of planned work in force now.")
+        self.messages_sent = self._counter("notifications_sent", "Messages delivered.", "receiver")
+        self.messages_failed = self._counter(
+            "notifications_failed", "Attempts to deliver a message that failed.", "receiver"
+        )
+        self.messages_dropped = self._counter(
+            "notifications_dropped",
+            "Messages given up as too old, too many or refused.",
+            "receiver",
+        )
+        self.messages_queued = self._gauge(
+            "notifications_queued", "Messages that wait to be delivered.", "receiver"
+        )
+
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"faultd_{name}", meaning, labels, registry=self.registry)
 

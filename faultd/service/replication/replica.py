@@ -1,8 +1,10 @@
 """This daemon as one of several: it holds the election, and tells the monitor its part."""
 
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import pydantic
 import structlog
@@ -14,17 +16,23 @@ from faultd.protocol.replicas import Heartbeat, read_heartbeat, write_heartbeat
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics
 from faultd.service.replication.election import Election
+from faultd.service.replication.shared import Shared
 from faultd.transport.link import Link, Message
 from faultd.transport.logs import LogLimiter
 
 _INCIDENTS = pydantic.TypeAdapter(list[Incident])
 _EVENTS_SHARED = 10  # of a fault's timeline: its opening and the latest
+_CATCH_UP_S = 3.0  # for a new leader to hear from the others what has been told already
+
+# Which messages a replica may send: every one, only those about its own blindness, or none.
+Voice = Literal["all", "own", "none"]
 
 log = structlog.get_logger()
 
 
 class Replica:
-    def __init__(self, topics: Topics, name: str) -> None:
+    def __init__(self, topics: Topics, name: str, shared: Shared) -> None:
+        self._shared = shared
         self.election = Election(secrets.token_hex(8))
         self._topic = topics.replica(name)
         gone = Heartbeat(instance=self.election.instance, role="gone")
@@ -32,6 +40,13 @@ class Replica:
         self._leaders_faults: Sequence[Incident] | None = None
         self._is_following, self._logged_role = False, "listening"
         self._limiter = LogLimiter()
+        self._leading_since_s, self._was_alone = math.inf, False
+
+    def voice(self, now: Instant, connected: bool) -> Voice:
+        if not connected:
+            return "all" if self._was_alone else "own"
+        has_caught_up = self._was_alone or now.steady_s - self._leading_since_s >= _CATCH_UP_S
+        return "all" if self.election.role == "leading" and has_caught_up else "none"
 
     def hear(self, now: Instant, message: Message) -> bool:
         """Returns whether it may call for a step. The echo of a settled replica does not."""
@@ -45,12 +60,17 @@ class Replica:
             detail = describe(problem) if isinstance(problem, pydantic.ValidationError) else problem
             self._limiter.warning("refused a heartbeat", topic=message.topic, detail=str(detail))
             return False
+        if heartbeat.instance != self.election.instance:
+            self._shared.hear(heartbeat.digest, heartbeat.shared, now.unix_s)
         self.election.hear(now, heartbeat)
         return heartbeat.instance != self.election.instance or heartbeat.role == "listening"
 
     def direct(self, now: Instant, monitor: Monitor) -> None:
         """Before each step while connected. Until it has a role, the monitor is kept blind."""
         role = self.election.decide(now)
+        is_leading = role == "leading"
+        self._leading_since_s = min(self._leading_since_s, now.steady_s) if is_leading else math.inf
+        self._was_alone = is_leading and self.election.replicas == 1
         monitor.set_connected(now, role != "listening")
         news, self._leaders_faults = self._leaders_faults, None
         if news is not None and (self._is_following or role != "leading"):
@@ -70,9 +90,14 @@ class Replica:
         """After each step while connected."""
         if at_once or now.steady_s >= self.election.next_beat_s:
             heartbeat = self.election.beat(now)
-            if heartbeat.role == "leading":
-                faults = _INCIDENTS.dump_python(list(map(_abridged, monitor.faults)))
-                heartbeat = heartbeat.model_copy(update={"faults": faults})
+            faults = monitor.faults if heartbeat.role == "leading" else ()
+            heartbeat = heartbeat.model_copy(
+                update={
+                    "faults": _INCIDENTS.dump_python(list(map(_abridged, faults))),
+                    "digest": self._shared.digest,
+                    "shared": self._shared.offer(),
+                }
+            )
             link.publish(self._topic, write_heartbeat(heartbeat))
 
 

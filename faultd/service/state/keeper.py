@@ -1,4 +1,4 @@
-"""Saves the state often, off the loop. No failure of the disk stops diagnosis."""
+"""Saves the state often and reads the history, off the loop. No failure of the disk stops diagnosis."""
 
 import asyncio
 import contextlib
@@ -14,11 +14,15 @@ import structlog
 from faultd.errors import InputError, OperationError
 from faultd.monitor.saved import SavedState
 from faultd.service.metrics.instruments import Instruments
-from faultd.service.state.file import CorruptStateError, StateFile
+from faultd.service.state.file import Answer, StateFile
+from faultd.service.state.history import Unsaved
+from faultd.service.state.schema import CorruptStateError
 from faultd.transport.logs import LogLimiter
 
 SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose
 _PATIENCE_S = 0.5  # the longest that a slow disk can hold back word of a fault
+_OPERATORS_PATIENCE_S = 5.0
+_FAILURES = (sqlite3.Error, OSError, CorruptStateError, InputError)
 
 log = structlog.get_logger()
 
@@ -44,8 +48,16 @@ def locked_directory(folder: Path) -> Iterator[None]:
 
 
 class StateKeeper:
-    def __init__(self, folder: Path, instruments: Instruments) -> None:
-        self._file = StateFile(folder / "state.db")
+    """Without a folder it keeps only the history, in memory."""
+
+    def __init__(self, folder: Path | None, instruments: Instruments) -> None:
+        self.is_on_disk = folder is not None
+        self.unsaved = Unsaved()
+        self._file = StateFile(folder and folder / "state.db")
+        # Always the same thread: malloc keeps a save's large buffers once for each thread.
+        self._thread = ThreadPoolExecutor(1, "state")
+        self._reading = asyncio.Lock()  # so that a save waits for one reader at most
+        self._next_save = asyncio.Event()
         self._instruments, self._limiter = instruments, LogLimiter(300)
         self._wanted, self._faults_saved = asyncio.Event(), asyncio.Event()
         self._faults_saved.set()
@@ -63,8 +75,24 @@ class StateKeeper:
             # It may be sound, so starting afresh would overwrite good state.
             raise OperationError(f"{self._file.path}: cannot be read: {problem}") from problem
 
+    async def read(self, query: Callable[[sqlite3.Connection], Answer]) -> Answer:
+        async with self._reading:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._thread, self._read, query, self.unsaved.copy())
+
+    def save_soon(self) -> None:
+        self._wanted.set()
+
+    async def save_now(self) -> None:
+        """Returns once what is true now has been saved, or the disk has failed or taken too long."""
+        self._wanted.set()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._next_save.wait(), _OPERATORS_PATIENCE_S)
+
     def save_faults(self) -> None:
         """A fault has changed. Told before it is saved, it would get a new id after a crash."""
+        if not self.is_on_disk:
+            return
         if self._faults_saved.is_set():
             self._faults_saved.clear()
             self._patience = asyncio.get_running_loop().call_later(
@@ -86,12 +114,15 @@ class StateKeeper:
 
     async def run(self, present_state: Callable[[], SavedState]) -> None:
         loop, is_last = asyncio.get_running_loop(), False
-        # Always the same thread: malloc keeps a save's large buffers once for each thread.
-        with ThreadPoolExecutor(1, "state") as writer:
+        with contextlib.closing(self._file), self._thread:
             while not is_last:
                 due_s, is_last = loop.time() + SAVE_EVERY_S, self._is_closing
                 self._wanted.clear()
-                await loop.run_in_executor(writer, self._save, present_state())
+                this_save, self._next_save = self._next_save, asyncio.Event()
+                state, unsaved = present_state() if self.is_on_disk else None, self.unsaved.copy()
+                if await loop.run_in_executor(self._thread, self._save, state, unsaved):
+                    self.unsaved.discard(unsaved)
+                this_save.set()
                 if self._patience and not self._wanted.is_set():
                     self._patience.cancel()
                     self._faults_saved.set()
@@ -99,15 +130,26 @@ class StateKeeper:
                     async with asyncio.timeout_at(0 if is_last else due_s):
                         await self._wanted.wait()
 
-    def _save(self, state: SavedState) -> None:
+    def _read(self, query: Callable[[sqlite3.Connection], Answer], unsaved: Unsaved) -> Answer:
+        try:
+            return self._file.read(query, unsaved)
+        except _FAILURES as problem:
+            self._limiter.warning("cannot read the history", problem=str(problem))
+            with contextlib.closing(StateFile(None)) as empty:
+                return empty.read(query, unsaved)
+
+    def _save(self, state: SavedState | None, unsaved: Unsaved) -> bool:
+        if state is None:
+            self._file.save(None, unsaved)
+            return True
         try:
             with self._instruments.save_seconds.time():
                 try:
-                    self._file.save(state)
+                    self._file.save(state, unsaved)
                 except CorruptStateError as damage:
                     self._set_aside(damage)
-                    self._file.save(state)
-        except (sqlite3.Error, OSError, CorruptStateError, InputError) as problem:
+                    self._file.save(state, unsaved)
+        except _FAILURES as problem:
             self._limiter.warning(
                 "cannot save the state", file=str(self._file.path), problem=str(problem)
             )
@@ -118,6 +160,7 @@ class StateKeeper:
             self._is_failing = False
             self._instruments.saved_at.set_to_current_time()
         self._instruments.save_successful.set(not self._is_failing)
+        return not self._is_failing
 
     def _set_aside(self, damage: CorruptStateError) -> None:
         aside = self._file.set_aside()

@@ -19,7 +19,6 @@ from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
-from faultd.service.web.answers.incidents import incident_answer, incidents_answer
 from faultd.service.web.answers.map import map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
 from faultd.service.web.answers.routes import routes_answer
@@ -65,7 +64,9 @@ class Api:
         monitor: Callable[[], Monitor],
         refusals: Callable[[], Refusals | None],
         demo: DemoControls | None,
+        is_acknowledged: Callable[[str], bool],
     ) -> None:
+        self._is_acknowledged = is_acknowledged
         self._monitor, self._refusals, self._demo = monitor, refusals, demo
         # Its own thread, and only one: many readers wait for each other, not the daemon for them.
         self._builder = ThreadPoolExecutor(1, "api")
@@ -75,7 +76,7 @@ class Api:
 
     def routes(self) -> list[web.RouteDef]:
         handlers = (
-            *(self.status, self.agents, self.incident, self.incidents, self.map, self.coverage),
+            *(self.status, self.agents, self.map, self.coverage),
             *(self.component, self.components, self.probe, self.probes),
         )
         named = {handler.__name__: handler for handler in handlers} | {"routes": self.routing}
@@ -90,20 +91,11 @@ class Api:
         if self._demo is not None:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]
-        return await self._reply(lambda: status_answer(snapshot, refusals) | beside)
+        taken = {fault.id for fault in snapshot.faults if self._is_acknowledged(fault.id)}
+        return await self._reply(lambda: status_answer(snapshot, refusals, taken) | beside)
 
     async def agents(self, _: web.Request) -> web.Response:
         return await self._reply(partial(agents_answer, self._snapshot()))
-
-    async def incident(self, request: web.Request) -> web.Response:
-        snapshot = self._snapshot()
-        by_id = {incident.id: incident for incident in snapshot.faults + snapshot.past_incidents}
-        incident = _find("incident", _read(request, _One).id, by_id)
-        return await self._reply(partial(incident_answer, incident))
-
-    async def incidents(self, request: web.Request) -> web.Response:
-        page = _read(request, _Many).page
-        return await self._reply(partial(incidents_answer, self._snapshot(), page))
 
     async def map(self, _: web.Request) -> web.Response:
         return await self._kept_reply("map", (), partial(map_answer, self._snapshot().topology))

@@ -10,9 +10,12 @@ from faultd.monitor.monitor import Monitor
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.text import CONTENT_TYPE
+from faultd.service.oncall.desk import Desk
 from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
 from faultd.service.web.files import page_routes
+from faultd.service.web.oncall.access import Access
+from faultd.service.web.oncall.routes import OnCallRoutes
 from faultd.service.web.replies import add_headers, errors_as_json
 
 __all__ = ["DemoControls", "make_app"]
@@ -21,11 +24,13 @@ __all__ = ["DemoControls", "make_app"]
 def make_app(
     monitor: Callable[[], Monitor],
     registry: CollectorRegistry,
+    desk: Desk,
     *,
     healthy: Callable[[], bool],
     ready: Callable[[], bool],
     max_probe_series: Callable[[], int],
     refusals: Callable[[], Refusals | None],
+    operator_token: Callable[[], str | None],
     demo: DemoControls | None = None,
 ) -> web.Application:
     """The arguments are callables because a reload replaces what they return."""
@@ -40,8 +45,9 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
-    api = Api(monitor, refusals, demo)
-    app.add_routes([*api.routes(), *page_routes()])
+    api = Api(monitor, refusals, demo, desk.records.is_acknowledged)
+    on_call = OnCallRoutes(desk, Access(operator_token, is_demo=demo is not None))
+    app.add_routes([*api.routes(), *on_call.routes(), *page_routes()])
     app.on_cleanup.append(api.close)
     if demo is not None:
         app.add_routes([demo_route(demo, lambda: monitor().snapshot().topology)])

@@ -4,14 +4,7 @@ from dataclasses import asdict
 
 from faultd.incidents.incident import Incident
 from faultd.incidents.wording import clause, predicate, severity
-from faultd.monitor.snapshot import Snapshot
 from faultd.service.web.replies import Json
-
-
-def incidents_answer(snapshot: Snapshot, page: slice) -> Json:
-    incidents = snapshot.faults + snapshot.past_incidents
-    briefs = [incident_in_brief(one) for one in incidents[page]]
-    return {"total": len(incidents), "incidents": briefs}
 
 
 def incident_answer(incident: Incident) -> Json:

@@ -18,7 +18,7 @@ _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
 _URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#']*)\S*?(?='?(?:\s|$))")
 
 
-def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
+def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: set[str]) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
     topology, probes = snapshot.topology, snapshot.probes
     seen = sight(snapshot)
@@ -32,7 +32,10 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None) -> Json:
         "leading": snapshot.leading,
         "last_result": snapshot.last_result_unix_s,
         "refused": _refused(refusals) if refusals else None,
-        "faults": [incident_in_brief(fault) for fault in snapshot.faults],
+        "faults": [
+            incident_in_brief(fault) | {"acknowledged": fault.id in acknowledged}
+            for fault in snapshot.faults
+        ],
         "suspects": [
             {
                 "component": suspect.component,

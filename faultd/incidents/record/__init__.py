@@ -1,0 +1,1 @@
+"""What is kept with an incident for those who work on it, and write it up afterwards."""

@@ -1,0 +1,36 @@
+"""An incident with what was measured round it. Its fields are stored."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from faultd.incidents.incident import Incident
+from faultd.incidents.record.chart import Chart
+from faultd.incidents.record.impact import Impact
+from faultd.network.findings import RouteChange
+
+_MOST_MOVES = 50
+_MOVE_LEAD_S = 30.0  # routing can be quicker than the first failing probe
+
+
+@dataclass(frozen=True)
+class Record:
+    incident: Incident
+    impact: Impact | None = None
+    chart: Chart | None = None
+    moves: tuple[RouteChange, ...] = ()  # oldest first
+    # How far it has been put into messages: the worst gravity, or 0, and the latest event.
+    told_gravity: int = 0
+    told_unix_s: float = 0.0
+
+
+def with_moves(
+    record: Record, changes: Iterable[RouteChange], links: Collection[str]
+) -> tuple[RouteChange, ...]:
+    """Its moves, and those of `changes` that concern its `links` or that no link explains."""
+    since_unix_s = record.incident.started_unix_s - _MOVE_LEAD_S
+    own = (c for c in changes if c.time >= since_unix_s and (c.link is None or c.link in links))
+    by_key = {(move.time, move.type, move.link): move for move in (*record.moves, *own)}
+    moves = sorted(by_key.values(), key=lambda move: move.time)
+    if len(moves) > _MOST_MOVES:  # how it began and how it ended matter most
+        del moves[_MOST_MOVES // 2 : -_MOST_MOVES // 2]
+    return tuple(moves)

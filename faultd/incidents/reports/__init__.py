@@ -1,0 +1,1 @@
+"""The post-mortem of an incident, and availability over a period."""

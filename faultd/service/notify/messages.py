@@ -1,0 +1,169 @@
+"""What is said, and when.
+
+A fault is told when it opens, each time that it gets graver than it has been, and when it closes.
+Its other changes are for programs alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from faultd.incidents.incident import Incident
+from faultd.incidents.record.impact import stops_traffic, summary
+from faultd.incidents.record.record import Record
+from faultd.incidents.reports.markdown import moment, one_line
+from faultd.incidents.reports.postmortem import ending
+from faultd.incidents.wording import clause, duration, lasted_s, percent, sentence, severity
+from faultd.protocol.events import EVENT_VERSION, Event
+from faultd.protocol.shared import BlindSpell, Note
+
+Tone = Literal["failure", "warning", "success", "info"]
+Stage = Literal["first", "graver", "detail", "last"]
+
+_MAX_TITLE_LENGTH = 200
+_MAX_LINE_LENGTH = 400
+_NO_FAULT = {"fault": None, "component": None, "alternatives": [], "symptom": None}
+
+
+@dataclass(frozen=True)
+class Message:
+    """Its fields are stored."""
+
+    story: str  # an incident's id, or a blind spell's
+    stage: Stage
+    time: float
+    gravity: int
+    tone: Tone
+    title: str
+    lines: tuple[str, ...]
+    place: str  # on the page
+    fields: dict[str, Any]  # for programs
+
+    @property
+    def id(self) -> str:
+        """The same on every replica, so that a program can tell a repeat."""
+        steps = {"graver": f"-{self.gravity}", "detail": f"-{self.time:.3f}"}
+        return f"{self.story}-{self.stage}{steps.get(self.stage, '')}"
+
+
+def gravity(record: Record) -> int:
+    """1 for a warning, 2 if critical, 3 if nothing gets through, and 4 if sites are cut off."""
+    if record.impact and record.impact.cut_off:
+        return 4
+    return 3 if stops_traffic(record.incident) else 1 + (severity(record.incident) == "critical")
+
+
+def told_in_full(record: Record) -> Record:
+    incident = record.incident
+    latest_s = max((event.time for event in incident.timeline), default=incident.declared_unix_s)
+    worst = max(record.told_gravity, gravity(record))
+    if (worst, latest_s) == (record.told_gravity, record.told_unix_s):
+        return record
+    return replace(record, told_gravity=worst, told_unix_s=latest_s)
+
+
+def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Message]:
+    """What has happened since it was last `told_in_full`."""
+    incident, news = record.incident, []
+    changes = [e for e in incident.timeline if e.type == "changed" and e.time > record.told_unix_s]
+    if not record.told_gravity:
+        opened = _event(incident, "opened", incident.declared_unix_s)
+        news.append(_about(record, notes, "first", opened, sentence(incident)))
+    elif incident.closed_unix_s is None and gravity(record) > record.told_gravity:
+        worse = changes.pop() if changes else _event(incident, "changed", unix_s)
+        news.append(_about(record, notes, "graver", worse, f"Worse: {clause(incident)}."))
+    news += (_about(record, notes, "detail", event, sentence(incident)) for event in changes)
+    if incident.closed_unix_s is not None:
+        closed = _event(incident, "closed", incident.closed_unix_s)
+        word = "Resolved" if incident.close_reason == "repaired" else "Closed"
+        news.append(_about(record, notes, "last", closed, f"{word}: {_in_the_past(incident)}."))
+    return sorted(news, key=lambda message: (message.stage == "last", message.time))
+
+
+def about_sight(spell: BlindSpell) -> Message:
+    fields = _NO_FAULT | {"probability": None, "started": spell.start}
+    if spell.end is None:
+        lines = (f"{spell.cause}.", f"A fault may go unnoticed, since {moment(spell.start)}.")
+        fields |= {"version": EVENT_VERSION, "type": "blind", "time": spell.start}
+        title = "faultd has gone blind."
+        return Message(spell.id, "first", spell.start, 1, "warning", title, lines, "agents", fields)
+    line = f"It was blind for {duration(spell.end - spell.start)}, from {moment(spell.start)}."
+    fields |= {"version": EVENT_VERSION, "type": "seeing", "time": spell.end}
+    title = "faultd sees the network again."
+    return Message(spell.id, "last", spell.end, 1, "success", title, (line,), "agents", fields)
+
+
+def trial(unix_s: float) -> Message:
+    fields = _NO_FAULT | {"probability": None, "version": EVENT_VERSION, "type": "test"}
+    lines = ("Nothing is broken. Word of faults will arrive here.", f"Sent at {moment(unix_s)}.")
+    title, story = "A test message from faultd.", f"test-{unix_s:.3f}"
+    return Message(story, "first", unix_s, 0, "info", title, lines, "", fields | {"time": unix_s})
+
+
+def _event(
+    incident: Incident, kind: Literal["opened", "changed", "closed"], unix_s: float
+) -> Event:
+    return Event(
+        type=kind,
+        time=round(unix_s, 3),
+        fault=incident.id,
+        component=incident.component,
+        alternatives=incident.alternatives,
+        symptom=incident.symptom,
+        probability=incident.probability,
+        reason=incident.close_reason if kind == "closed" else None,
+    )
+
+
+def _in_the_past(incident: Incident) -> str:
+    """`link a--b was down`, since a phone shows only the title."""
+    words = clause(incident)
+    for present, past in ((" is ", " was "), (" drops ", " dropped "), (" has ", " had ")):
+        before, found, after = words.rpartition(present)
+        if found:
+            return before + past + after
+    return words
+
+
+def _about(
+    record: Record, notes: Sequence[Note], stage: Stage, event: Event, title: str
+) -> Message:
+    incident, is_last = record.incident, stage == "last"
+    if is_last:
+        lasted = duration(lasted_s(incident, event.time))
+        lines = [f"It lasted {lasted} from {moment(incident.started_unix_s)}; {ending(incident)}."]
+    else:
+        sure = f"{percent(incident.probability)} sure"
+        lines = [*summary(record.impact), f"Since {moment(incident.started_unix_s)}; {sure}."]
+    if taken := next((note for note in notes if note.acknowledge), None):
+        text = f": {taken.text}" if taken.text else "."
+        lines.append(f"Acknowledged by {taken.by or 'an operator'}{text}")
+    fields = {key: value for key, value in asdict(event).items() if value is not None} | {
+        "version": EVENT_VERSION,
+        "kind": incident.kind,
+        "severity": severity(incident),
+        "worsened": stage == "graver",
+        "started": incident.started_unix_s,
+        "duration_s": round(lasted_s(incident, event.time), 3),
+        "acknowledged": taken is not None,
+        "loss": incident.loss and asdict(incident.loss),
+        "direction": incident.direction and asdict(incident.direction),
+        "impact": record.impact and asdict(record.impact),
+    }
+    is_critical = severity(incident) == "critical"
+    return Message(
+        story=incident.id,
+        stage=stage,
+        time=event.time,
+        gravity=0 if stage == "detail" else gravity(record),
+        tone="success" if is_last else "failure" if is_critical else "warning",
+        title=_cut(title, _MAX_TITLE_LENGTH),
+        lines=tuple(_cut(line, _MAX_LINE_LENGTH) for line in lines),
+        place=f"incident={incident.id}",
+        fields=fields,
+    )
+
+
+def _cut(text: str, most: int) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else f"{line[: most - 1]}…"

@@ -1,0 +1,212 @@
+"""Joins the monitor to the history, planned work, notes and messages."""
+
+import asyncio
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from faultd.incidents.record.record import Record
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.monitor.sight import sight
+from faultd.monitor.snapshot import Snapshot
+from faultd.protocol.shared import BlindSpell, Entry, Note
+from faultd.service.configuration import Configuration
+from faultd.service.metrics.instruments import Instruments
+from faultd.service.notify.blindness import STORY_PREFIX, Blindness
+from faultd.service.notify.messages import Message, about_sight
+from faultd.service.notify.notifier import Notifier
+from faultd.service.notify.outbox import Outbox
+from faultd.service.oncall.planned_work import PlannedWork
+from faultd.service.oncall.records import Records
+from faultd.service.oncall.renamed_links import RenamedLinks
+from faultd.service.oncall.span_log import BLIND, WATCHING, SpanLog, Subject
+from faultd.service.oncall.survey import Finding, Surveyor
+from faultd.service.replication.replica import Voice
+from faultd.service.replication.shared import Shared
+from faultd.service.state.file import Answer
+from faultd.service.state.history import Retention
+from faultd.service.state.keeper import StateKeeper
+from faultd.service.state.queries import Found
+from faultd.topology.model import Topology
+
+_SURVEY_EVERY_S, _SURVEY_EVERY_S_IN_A_FAULT = 1.0, 0.5
+_REST_PER_SURVEY = 20  # so that surveys of a large network take a twentieth of a core
+_LONGEST_REST_S = 10.0
+_EXPIRE_EVERY_S = 60.0
+_DAY_S = 86_400
+_CLOCK_TRUSTED_AFTER_S = 600.0  # a host that boots in the wrong year must not forget its history
+_MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
+
+
+class Desk:
+    def __init__(
+        self,
+        monitor: Callable[[], Monitor],
+        clock: Callable[[], Instant],
+        keeper: StateKeeper,
+        instruments: Instruments,
+        documents: Mapping[str, bytes],
+        still_open: Sequence[Found],
+    ) -> None:
+        self.monitor, self.clock, self.keeper = monitor, clock, keeper
+        self.voice: Callable[[], Voice] = lambda: "all"
+        self.shared = shared = Shared(documents.get("shared", b""))
+        self._renamed = RenamedLinks(documents.get("links", b""))
+        self.planned_work = PlannedWork(shared, self._renamed.present_ids)
+        outbox = Outbox(shared, documents.get("outbox", b""))
+        self.notifier = Notifier(outbox, instruments, self._may_send)
+        self.records = Records(still_open, keeper.unsaved, self.notifier.post, self._shared_notes)
+        self.spans = SpanLog(keeper.unsaved)
+        self._instruments, self._surveyor = instruments, Surveyor()
+        self._blindness = Blindness(shared)
+        self._topology: Topology | None = None
+        self._planned_for: tuple[Monitor, str, int] | None = None
+        self._began_s = self._expired_s = clock().steady_s
+        shared.on_change = self._on_shared_change
+
+    def configure(self, configuration: Configuration, http_url: str) -> None:
+        self._settings = settings = configuration.settings
+        self.notifier.configure(configuration.receivers)
+        self.notifier.page_url = settings.public_url or http_url
+        self._instruments.page.clear()
+        self._instruments.page.labels(self.notifier.page_url).set(1)
+        self._set_retention(self.clock())
+        self.track(self.clock())
+
+    def documents(self) -> dict[str, bytes]:
+        """What must be saved beside the history, to make a desk from again."""
+        return {
+            "shared": self.shared.document(),
+            "outbox": self.notifier.outbox.document(),
+            "links": self._renamed.document,
+        }
+
+    def track(self, now: Instant) -> None:
+        """After each step, and whenever planned work or the topology may have changed."""
+        monitor = self.monitor()
+        if monitor.topology is not self._topology:
+            self._topology = monitor.topology
+            if renames := self._renamed.follow(monitor.topology):
+                self.records.forget_closed()
+                self.spans.end_all()
+                self.keeper.unsaved.renames.append(renames)
+        if (basis := (monitor, self.shared.digest, int(now.unix_s))) != self._planned_for:
+            self._planned_for = basis
+            self._apply_windows(monitor, now.unix_s)
+        self.records.track(now, monitor)
+
+    async def read(self, query: Callable[[sqlite3.Connection], Answer]) -> Answer:
+        """A query of the history, with the faults as they are now."""
+        self.track(self.clock())
+        return await self.keeper.read(query)
+
+    def write_note(self, incident: str, by: str, text: str, acknowledge: bool) -> None:
+        name, unix_s = secrets.token_hex(6), self.clock().unix_s
+        self.shared.write(
+            Note(id=name, incident=incident, time=unix_s, by=by, text=text, acknowledge=acknowledge)
+        )
+
+    async def run(self) -> None:
+        while True:
+            began_s = time.monotonic()
+            cost_s = await self.survey()
+            usual_s = _SURVEY_EVERY_S_IN_A_FAULT if self.monitor().faults else _SURVEY_EVERY_S
+            rest_s = max(usual_s, min(_REST_PER_SURVEY * cost_s, _LONGEST_REST_S))
+            known = {fault.id for fault in self.monitor().faults}
+            while time.monotonic() < began_s + rest_s and known >= {
+                fault.id for fault in self.monitor().faults
+            }:
+                await asyncio.sleep(_SURVEY_EVERY_S_IN_A_FAULT / 2)
+                self.records.tell(self.clock())
+
+    async def survey(self) -> float:
+        """Brings impact, charts, spans and blindness up to date. Returns the CPU time it took."""
+        self.track(self.clock())
+        began_s = time.thread_time()
+        snapshot, due = self.monitor().snapshot(), self.records.due()
+        cost_s = time.thread_time() - began_s
+        findings, holding, blindness, look_s = await asyncio.to_thread(self._look, snapshot, due)
+        now, began_s = self.clock(), time.thread_time()
+        for record, finding in zip(due, findings, strict=True):
+            self.records.take(now, self.monitor(), record.incident.id, finding)
+        self.records.tell(now)
+        if snapshot.topology is self._topology:
+            self.spans.observe(now.unix_s, holding)
+        self._blindness.observe(
+            now, blindness, self._settings.blind_after_s, self.voice() != "none"
+        )
+        self.notifier.tidy(now.unix_s)
+        self._show_acknowledged()
+        if now.steady_s - self._expired_s >= _EXPIRE_EVERY_S:
+            self._expired_s = now.steady_s
+            self._set_retention(now)
+            if self._trusts_clock(now):
+                self.shared.expire(now.unix_s)
+        return cost_s + look_s + time.thread_time() - began_s
+
+    def _look(
+        self, snapshot: Snapshot, due: Sequence[Record]
+    ) -> tuple[list[Finding], set[Subject], str | None, float]:
+        began_s = time.thread_time()
+        findings = self._surveyor.survey(snapshot, due)
+        holding, blindness = self._watchfulness(snapshot)
+        return findings, holding, blindness, time.thread_time() - began_s
+
+    def _watchfulness(self, snapshot: Snapshot) -> tuple[set[Subject], str | None]:
+        """The spans that hold now, and why it is blind, if it is."""
+        components = snapshot.topology.components
+        planned = np.flatnonzero(snapshot.topology.in_planned_work)
+        holding: set[Subject] = {("planned", components[each].id) for each in planned}
+        if not snapshot.connected:
+            return holding, f"faultd on {self._settings.replica_name} has lost the broker"
+        if (seen := sight(snapshot)).is_blind:
+            return holding | {WATCHING, BLIND}, seen.words()
+        crossed = snapshot.paths.crossed_by(np.arange(len(snapshot.topology.probes)))
+        unseen = (*seen.unseen, *np.flatnonzero(~crossed))
+        holding |= {("unseen", components[each].id) for each in unseen}
+        return holding | {WATCHING}, None
+
+    def _apply_windows(self, monitor: Monitor, unix_s: float) -> None:
+        active, known = self.planned_work.active(unix_s), monitor.topology.component_index
+        names = (name for window in active for name in self.planned_work.components(window))
+        in_work = frozenset(name for name in names if name in known)
+        getattr(monitor, "set_planned_work", lambda _: None)(in_work)
+        self._instruments.windows.set(len(active))
+
+    def _on_shared_change(self, entry: Entry) -> None:
+        if isinstance(entry, Note):
+            self.records.add_note(entry)
+            self._show_acknowledged()
+        elif isinstance(entry, BlindSpell):
+            self.notifier.post(about_sight(entry), self.clock().unix_s)
+        self.keeper.save_soon()
+
+    def _shared_notes(self, incident: str) -> list[Note]:
+        own = (note for note in self.shared.notes.values() if note.incident == incident)
+        return sorted(own, key=lambda note: note.time)
+
+    def _may_send(self, message: Message) -> bool:
+        voice = self.voice()
+        return voice == "all" or (voice == "own" and message.story.startswith(STORY_PREFIX))
+
+    def _show_acknowledged(self) -> None:
+        self._instruments.acknowledged.clear()
+        for fault in self.monitor().faults:
+            is_taken = self.records.is_acknowledged(fault.id)
+            self._instruments.acknowledged.labels(fault.component).set(is_taken)
+
+    def _trusts_clock(self, now: Instant) -> bool:
+        return now.steady_s - self._began_s >= _CLOCK_TRUSTED_AFTER_S
+
+    def _set_retention(self, now: Instant) -> None:
+        most = self._settings.incidents_kept
+        if most is None:
+            most = _MOST_ON_DISK if self.keeper.is_on_disk else _MOST_IN_MEMORY
+        first_day = now.unix_s // _DAY_S - self._settings.history_days
+        self.keeper.unsaved.retention = Retention(
+            first_day * _DAY_S * self._trusts_clock(now), most
+        )

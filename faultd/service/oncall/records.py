@@ -1,0 +1,139 @@
+"""The records of open incidents, and of those just closed. It has no clock or socket."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from faultd.incidents.incident import Incident
+from faultd.incidents.record.chart import Chart, extended
+from faultd.incidents.record.impact import Impact
+from faultd.incidents.record.record import Record
+from faultd.monitor.instant import Instant
+from faultd.monitor.monitor import Monitor
+from faultd.protocol.shared import Note
+from faultd.service.notify.messages import Message, news_of, told_in_full
+from faultd.service.oncall.survey import Finding
+from faultd.service.state.history import Unsaved
+from faultd.service.state.queries import Found
+
+_SURVEYED_AT_ONCE = 10
+_SETTLE_S = 1.0  # in which more probes answer, so that the first message has the fault's impact
+_LONGEST_UNTOLD_S = 3.0
+_AFTERMATH_S = 30.0  # of the chart, and for routes to come back
+
+Scale = tuple[int, int, int]
+
+
+@dataclass
+class _Live:
+    record: Record
+    notes: list[Note]
+    seen_s: float  # first, on the steady clock
+    surveyed_s: float = -math.inf
+    closed_s: float = math.inf
+    # Impact ebbs while a repair comes to light, so the one that held longest is kept at the end.
+    impacts: dict[Scale, Impact] = field(default_factory=dict)
+    held_s: dict[Scale, float] = field(default_factory=dict)
+
+
+class Records:
+    def __init__(
+        self,
+        still_open: Iterable[Found],
+        unsaved: Unsaved,
+        post: Callable[[Message, float], None],
+        shared_notes: Callable[[str], list[Note]],
+    ) -> None:
+        self._live = {f.record.incident.id: _Live(f.record, f.notes, -math.inf) for f in still_open}
+        self._unsaved, self._post, self._shared_notes = unsaved, post, shared_notes
+        self._faults: tuple[Incident, ...] | None = None
+
+    def is_acknowledged(self, incident: str) -> bool:
+        return incident in self._live and any(n.acknowledge for n in self._live[incident].notes)
+
+    def add_note(self, note: Note) -> None:
+        self._unsaved.notes[note.id] = note
+        if (live := self._live.get(note.incident)) and note not in live.notes:
+            live.notes = sorted([*live.notes, note], key=lambda each: each.time)
+
+    def track(self, now: Instant, monitor: Monitor) -> None:
+        """After each step. It is quick while no fault changes."""
+        if (faults := monitor.faults) == self._faults:
+            return
+        self._faults = faults
+        for fault in faults:
+            live = self._live.get(fault.id)
+            if live is None:
+                live = _Live(Record(fault), self._shared_notes(fault.id), now.steady_s)
+                self._live[fault.id], self._unsaved.records[fault.id] = live, live.record
+            live.closed_s = math.inf
+            self._update(live, replace(live.record, incident=fault))
+        open_ids = {fault.id for fault in faults}
+        ended = [
+            v for key, v in self._live.items() if key not in open_ids and v.closed_s == math.inf
+        ]
+        past = {each.id: each for each in monitor.snapshot().past_incidents} if ended else {}
+        for live in ended:
+            self._close(now, live, past.get(live.record.incident.id))
+
+    def due(self) -> list[Record]:
+        """Those that have waited longest for a survey."""
+        waiting = sorted(self._live.values(), key=lambda live: live.surveyed_s)
+        return [live.record for live in waiting[:_SURVEYED_AT_ONCE]]
+
+    def take(self, now: Instant, monitor: Monitor, incident: str, finding: Finding) -> None:
+        if (live := self._live.get(incident)) is None:
+            return
+        record = live.record
+        if live.closed_s == math.inf and (impact := finding.impact) is not None:
+            scale = (impact.cut_off_total, impact.rerouted_total, impact.single_links_total)
+            held_s = now.steady_s - live.surveyed_s if live.impacts else 0
+            live.held_s[scale] = live.held_s.get(scale, 0) + held_s
+            if impact.degraded_total >= live.impacts.get(scale, impact).degraded_total:
+                live.impacts[scale] = impact
+            record = replace(record, impact=impact)
+        chart = _brought_up_to_date(record.chart or finding.chart, monitor)
+        live.surveyed_s = now.steady_s
+        self._update(live, replace(record, chart=chart, moves=finding.moves))
+
+    def tell(self, now: Instant) -> None:
+        """After each survey."""
+        for key, live in list(self._live.items()):
+            is_settled = live.surveyed_s >= live.seen_s + _SETTLE_S
+            is_late = now.steady_s >= live.seen_s + _LONGEST_UNTOLD_S
+            if now.steady_s - live.closed_s > _AFTERMATH_S:
+                del self._live[key]
+            elif live.closed_s == math.inf and (is_settled or is_late):
+                self._tell(now, live)
+
+    def forget_closed(self) -> None:
+        self._live = {key: live for key, live in self._live.items() if live.closed_s == math.inf}
+
+    def _close(self, now: Instant, live: _Live, closed: Incident | None) -> None:
+        """`closed` is None if more closed at once than the monitor remembers."""
+        record = live.record
+        closed = closed or replace(
+            record.incident, closed_unix_s=now.unix_s, close_reason="superseded"
+        )
+        longest = max(live.held_s, key=live.held_s.__getitem__, default=None)
+        impact = record.impact if longest is None else live.impacts[longest]
+        live.closed_s = now.steady_s
+        self._update(live, replace(record, incident=closed, impact=impact))
+        self._tell(now, live)
+
+    def _tell(self, now: Instant, live: _Live) -> None:
+        for message in news_of(live.record, live.notes, now.unix_s):
+            self._post(message, now.unix_s)
+        self._update(live, told_in_full(live.record))
+
+    def _update(self, live: _Live, record: Record) -> None:
+        if record != live.record:
+            live.record = self._unsaved.records[record.incident.id] = record
+
+
+def _brought_up_to_date(chart: Chart | None, monitor: Monitor) -> Chart | None:
+    if chart is None:
+        return None
+    index = monitor.topology.probe_index
+    known = (each.probe for each in chart.probes if each.probe in index)
+    return extended(chart, {probe: monitor.recent_samples(index[probe]) for probe in known})

@@ -1,0 +1,49 @@
+"""Notes when faultd was watching, what it could not see, and what was in planned work."""
+
+import math
+from collections.abc import Set
+
+from faultd.incidents.reports.availability import Span, SpanKind
+from faultd.service.state.history import Unsaved
+
+Subject = tuple[SpanKind, str]
+WATCHING: Subject = ("watching", "")
+BLIND: Subject = ("blind", "")
+
+_LONGEST_GAP_S = 60.0  # between two looks; after a longer one, the process or its clock has jumped
+_WRITE_ALL_EVERY_S = 60.0  # components' spans can be many, so a crash may lose this much of them
+_SHORTEST_UNSEEN_S = 10.0
+
+
+class SpanLog:
+    def __init__(self, unsaved: Unsaved) -> None:
+        self._unsaved = unsaved
+        self._since_s: dict[Subject, float] = {}
+        self._looked_s = self._written_s = -math.inf
+
+    def observe(self, unix_s: float, holding: Set[Subject]) -> None:
+        if not 0 <= unix_s - self._looked_s <= _LONGEST_GAP_S:
+            self.end_all()
+        self._looked_s = unix_s
+        for subject in self._since_s.keys() - holding:
+            self._write(subject, self._since_s.pop(subject))
+        self._since_s |= dict.fromkeys(holding - self._since_s.keys(), unix_s)
+        if abs(unix_s - self._written_s) >= _WRITE_ALL_EVERY_S:
+            self.write_all()
+        for subject in {WATCHING, BLIND} & holding:
+            self._write(subject, self._since_s[subject])
+
+    def write_all(self) -> float:
+        """Returns the time up to which the spans are known."""
+        self._written_s = self._looked_s
+        for subject, since_s in self._since_s.items():
+            self._write(subject, since_s)
+        return self._looked_s
+
+    def end_all(self) -> None:
+        self.write_all()
+        self._since_s.clear()
+
+    def _write(self, subject: Subject, since_s: float) -> None:
+        if subject[0] != "unseen" or self._looked_s - since_s >= _SHORTEST_UNSEEN_S:
+            self._unsaved.spans[*subject, since_s] = Span(*subject, since_s, self._looked_s)

@@ -1,0 +1,133 @@
+"""Reads from a snapshot what each fault does to the network. It runs in a thread."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultd.arrays import Floats
+from faultd.detection.samples import Verdict
+from faultd.incidents.incident import Incident
+from faultd.incidents.record.chart import Chart, begin_chart
+from faultd.incidents.record.impact import Impact, Measured, assess, stops_traffic
+from faultd.incidents.record.record import Record, with_moves
+from faultd.incidents.record.sites import Sites
+from faultd.monitor.snapshot import Snapshot
+from faultd.network.findings import RouteChange
+from faultd.topology.paths import Paths
+
+_CALM_EVERY_S, _CALMS_KEPT = 5.0, 12
+_CONVERGENCE_S = 30.0  # after which routes that are going to move have moved, and been traced
+_CHARTED_PROBES = 20
+
+
+class Finding(NamedTuple):
+    impact: Impact | None
+    chart: Chart | None  # to begin with, for a record that has none
+    moves: tuple[RouteChange, ...]
+
+
+class _Calm(NamedTuple):
+    """The probes at one moment, for a fault that may begin just after it."""
+
+    unix_s: float
+    normal_ms: NDArray[np.float32]
+    path_marks: Floats
+
+
+class Surveyor:
+    def __init__(self) -> None:
+        self._sites: Sites | None = None
+        self._calms: deque[_Calm] = deque(maxlen=_CALMS_KEPT)
+        self._before: dict[str, _Calm | None] = {}  # by fault
+        self._marked: tuple[Paths, Floats] | None = None
+
+    def survey(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Finding]:
+        if self._sites is None or self._sites.topology is not snapshot.topology:
+            self._sites, self._before = Sites(snapshot.topology), {}
+            self._calms.clear()
+        open_ids = {fault.id for fault in snapshot.faults}
+        self._before = {key: calm for key, calm in self._before.items() if key in open_ids}
+        idle = _idle_components(snapshot) if records else set()
+        findings = [self._find(snapshot, self._sites, record, idle) for record in records]
+        if not self._calms or abs(snapshot.unix_s - self._calms[-1].unix_s) >= _CALM_EVERY_S:
+            normal_ms = snapshot.probes.baseline_ms.astype(np.float32)
+            self._calms.append(_Calm(snapshot.unix_s, normal_ms, self._marks(snapshot.paths)))
+        return findings
+
+    def _find(self, snapshot: Snapshot, sites: Sites, record: Record, idle: set[str]) -> Finding:
+        fault = record.incident
+        moves = with_moves(record, snapshot.routing.changes, sites.links_of(fault.component))
+        if fault.closed_unix_s is not None or fault.component not in sites.topology.component_index:
+            return Finding(record.impact, None, moves)
+        if fault.id not in self._before:
+            self._before[fault.id] = self._calm_before(fault)
+        measured = self._measure(snapshot, fault, calm := self._before[fault.id])
+        is_young = snapshot.unix_s - fault.declared_unix_s < _CONVERGENCE_S
+        out = frozenset(idle - {fault.component, *sites.links_of(fault.component)})
+        impact = assess(fault, sites, measured, out, snapshot.routing.followed and is_young)
+        if calm is None and (earlier := record.impact):  # the paths from before it are forgotten
+            rerouted, total = earlier.rerouted, earlier.rerouted_total
+            impact = replace(impact, rerouted=rerouted, rerouted_total=total)
+        return Finding(impact, None if record.chart else _chart(snapshot, fault, measured), moves)
+
+    def _calm_before(self, fault: Incident) -> _Calm | None:
+        earlier = [c for c in self._calms if c.unix_s < fault.started_unix_s - _CALM_EVERY_S]
+        if earlier:
+            return earlier[-1]
+        return next((calm for calm in self._calms if calm.unix_s < fault.declared_unix_s), None)
+
+    def _measure(self, snapshot: Snapshot, fault: Incident, calm: _Calm | None) -> Measured:
+        probes = snapshot.probes
+        is_fresh = probes.last_result_unix_s > fault.started_unix_s
+        moved, normal_ms = np.zeros(len(is_fresh), bool), probes.baseline_ms
+        if calm is not None:
+            moved = ~np.isclose(calm.path_marks, self._marks(snapshot.paths), rtol=1e-12)
+            normal_ms = np.where(np.isnan(calm.normal_ms) & ~moved, normal_ms, calm.normal_ms)
+        return Measured(
+            paths=snapshot.paths,
+            failing=probes.verdict == Verdict.FAILING,
+            passing=(probes.verdict == Verdict.HEALTHY) & is_fresh & (probes.loss_ratio != 1),
+            moved=moved,
+            rtt_ms=np.where(is_fresh & (probes.loss_ratio != 1), probes.rtt_ms, math.nan),
+            normal_ms=normal_ms,
+        )
+
+    def _marks(self, paths: Paths) -> Floats:
+        """A number for each probe that changes with its path. Old paths are too large to keep."""
+        if self._marked is None or self._marked[0] is not paths:
+            weights = np.random.default_rng(0).random(paths.shares.shape[1])
+            self._marked = paths, (paths.shares @ weights)[paths.of_probe]
+        return self._marked[1]
+
+
+def _idle_components(snapshot: Snapshot) -> set[str]:
+    """Those that carry no traffic: dead, or taken out by planned work."""
+    idle = {fault.component for fault in snapshot.faults if stops_traffic(fault)}
+    idle |= {each.link for each in snapshot.routing.bypassed if each.health == "down"}
+    if (planned := snapshot.topology.in_planned_work).any():
+        paths, verdict = snapshot.paths, snapshot.probes.verdict
+        out = planned & paths.crossed_by(verdict == Verdict.FAILING)
+        out &= ~paths.crossed_by(verdict == Verdict.HEALTHY)
+        idle |= {snapshot.topology.components[each].id for each in np.flatnonzero(out)}
+    return idle
+
+
+def _chart(snapshot: Snapshot, fault: Incident, measured: Measured) -> Chart | None:
+    """It follows those that fail across the fault or have moved off it, or else any across it."""
+    topology = snapshot.topology
+    component = topology.component_index[fault.component]
+    crosses = measured.paths.shares_of(component) > 0
+    has_left = measured.moved & ~crosses & (topology.paths.shares_of(component) > 0)
+    is_hit = (measured.failing & crosses) | has_left
+    chosen = np.flatnonzero(is_hit if is_hit.any() else crosses)
+    probes = chosen[:: max(1, math.ceil(len(chosen) / (_CHARTED_PROBES - 1)))].tolist()
+    if fault.first_failing_probe in topology.probe_index:
+        probes.insert(0, topology.probe_index[fault.first_failing_probe])
+    normals_ms = {topology.probes[p].id: float(measured.normal_ms[p]) for p in probes}
+    normal_loss = topology.components[component].normal_loss
+    return begin_chart(normals_ms, normal_loss, fault.started_unix_s) if probes else None

@@ -1,0 +1,1 @@
+"""The routes by which an incident is worked: planned work, notes, history and reports."""

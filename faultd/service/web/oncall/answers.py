@@ -1,0 +1,76 @@
+"""Records, windows and reports as the API gives them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from faultd.incidents.record.chart import Chart
+from faultd.incidents.record.impact import summary
+from faultd.incidents.reports.availability import PeriodReport
+from faultd.incidents.wording import lasted_s
+from faultd.protocol.shared import Note, Window
+from faultd.service.state.queries import Found
+from faultd.service.web.answers.incidents import incident_answer, incident_in_brief
+from faultd.service.web.replies import Json
+
+
+def record_in_brief(found: Found, now_unix_s: float) -> Json:
+    return incident_in_brief(found.record.incident) | _worked_on(found, now_unix_s)
+
+
+def record_answer(found: Found, now_unix_s: float) -> Json:
+    record = found.record
+    return {
+        **incident_answer(record.incident),
+        **_worked_on(found, now_unix_s),
+        "notes": [note.model_dump(exclude={"type", "incident"}) for note in found.notes],
+        "impact": record.impact and asdict(record.impact),
+        "chart": record.chart and _chart(record.chart),
+        "moves": [asdict(move) for move in record.moves],
+    }
+
+
+def window_answer(window: Window, components: Sequence[str], now_unix_s: float) -> Json:
+    state = window.state(now_unix_s)
+    return {
+        "id": window.id,
+        "components": components,
+        "start": window.start,
+        "end": window.planned_end if state == "cancelled" else window.end,
+        "note": window.note,
+        "by": window.by,
+        "state": state,
+    }
+
+
+def period_answer(report: PeriodReport) -> Json:
+    return {
+        "from": report.start,
+        "to": report.end,
+        "history_begins": report.history_begins,
+        "unwatched_s": report.unwatched_s,
+        "incidents": report.incidents,
+        "components": [row._asdict() for row in report.components],
+    }
+
+
+def _worked_on(found: Found, now_unix_s: float) -> Json:
+    incident = found.record.incident
+    first: Note | None = next((note for note in found.notes if note.acknowledge), None)
+    return {
+        "acknowledged": first is not None,
+        "acknowledged_by": first and (first.by or None),
+        "acknowledged_at": first and first.time,
+        "duration_s": round(max(lasted_s(incident, now_unix_s), 0), 3),
+        "time_to_name_s": round(incident.declared_unix_s - incident.started_unix_s, 3),
+        "impact_summary": summary(found.record.impact),
+    }
+
+
+def _chart(chart: Chart) -> Json:
+    return {
+        "probes": [each.probe for each in chart.probes],
+        "normal_ms": chart.normal_ms,
+        "normal_loss": chart.normal_loss,
+        "step_s": chart.step_s,
+        "points": [point._asdict() for point in chart.plotted()],
+    }

@@ -1,0 +1,193 @@
+"""The handlers. The history is read, and its answers are built, off the loop."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Mapping
+from typing import Literal, TypeVar
+
+import pydantic
+from aiohttp import web
+from pydantic import Field
+
+from faultd.errors import InputError
+from faultd.incidents.reports.availability import PeriodReport
+from faultd.incidents.reports.markdown import moment
+from faultd.incidents.reports.period import period_csv, period_markdown
+from faultd.incidents.reports.postmortem import postmortem
+from faultd.protocol.results import UnixSeconds, describe
+from faultd.protocol.shared import Name, Text, Window
+from faultd.service.oncall.desk import Desk
+from faultd.service.oncall.planned_work import Plan
+from faultd.service.state import queries
+from faultd.service.web.oncall import answers
+from faultd.service.web.oncall.access import Access
+from faultd.service.web.replies import Json, encode, json_reply
+
+# Their own check of the token guards these, and answers 403 where a password's would be 401.
+GUARDED_BY_TOKEN = {
+    ("POST", "/api/v1/maintenance"),
+    ("DELETE", "/api/v1/maintenance"),
+    ("POST", "/api/v1/incident/notes"),
+}
+MOST_NOTES = 500  # on one incident
+_USUAL_PERIOD_S = 30 * 86_400
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class _One(pydantic.BaseModel, extra="forbid"):
+    id: str
+
+
+class _Windows(pydantic.BaseModel, extra="forbid"):
+    past: bool = False
+
+
+class _Period(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
+    start: UnixSeconds | None = Field(None, alias="from")
+    end: UnixSeconds | None = Field(None, alias="to")
+    format: Literal["json", "csv", "markdown"] = "json"
+
+
+class _NewNote(pydantic.BaseModel, extra="forbid"):
+    by: Name | None = None
+    text: Text | None = None
+    acknowledge: bool = False
+
+
+class OnCallRoutes:
+    def __init__(self, desk: Desk, access: Access) -> None:
+        self._desk, self._access = desk, access
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/v1/operator", self.operator),
+            web.get("/api/v1/maintenance", self.windows),
+            web.post("/api/v1/maintenance", self.plan),
+            web.delete("/api/v1/maintenance", self.end_window),
+            web.get("/api/v1/incidents", self.incidents),
+            web.get("/api/v1/incident", self.incident),
+            web.post("/api/v1/incident/notes", self.add_note),
+            web.get("/api/v1/incident/report", self.incident_report),
+            web.get("/api/v1/report", self.period_report),
+        ]
+
+    async def operator(self, request: web.Request) -> web.Response:
+        access = self._access
+        return json_reply(encode({"changes": access.changes, "allowed": access.allows(request)}))
+
+    async def windows(self, request: web.Request) -> web.Response:
+        listed = self._desk.planned_work.windows(self._now_s, past=_query(request, _Windows).past)
+        return json_reply(encode({"windows": [self._window(window) for window in listed]}))
+
+    async def plan(self, request: web.Request) -> web.Response:
+        self._access.require(request)
+        desk, plan = self._desk, await _body(request, Plan)
+        try:
+            window = desk.planned_work.plan(plan, desk.monitor().topology, self._now_s)
+        except InputError as problem:
+            raise web.HTTPBadRequest(text=str(problem)) from problem
+        await self._apply()
+        return json_reply(encode(self._window(window)), 201)
+
+    async def end_window(self, request: web.Request) -> web.Response:
+        self._access.require(request)
+        name = _query(request, _One).id
+        if (window := self._desk.planned_work.end(name, self._now_s)) is None:
+            raise web.HTTPNotFound(text=f"no window {name!r}")
+        await self._apply()
+        return json_reply(encode(self._window(window)))
+
+    async def incidents(self, request: web.Request) -> web.Response:
+        selection, now_s = _query(request, queries.Selection), self._now_s
+
+        def answer(database: sqlite3.Connection) -> bytes:
+            total, page = queries.select(database, selection, now_s)
+            listed = [answers.record_in_brief(found, now_s) for found in page]
+            begins = queries.history_begins(database, now_s)
+            return encode({"total": total, "incidents": listed, "history_begins": begins})
+
+        return json_reply(await self._desk.read(answer))
+
+    async def incident(self, request: web.Request) -> web.Response:
+        return json_reply(encode(answers.record_answer(await self._find(request), self._now_s)))
+
+    async def add_note(self, request: web.Request) -> web.Response:
+        self._access.require(request)
+        note = await _body(request, _NewNote)
+        found, text = await self._find(request), (note.text or "").strip()
+        if not (text or note.acknowledge):
+            raise web.HTTPBadRequest(text='give a text, or "acknowledge": true')
+        if len(found.notes) >= MOST_NOTES:
+            raise web.HTTPBadRequest(text=f"the incident has {MOST_NOTES} notes, which is the most")
+        self._desk.write_note(found.record.incident.id, note.by or "", text, note.acknowledge)
+        await self._apply()
+        answer = answers.record_answer(await self._find(request), self._now_s)
+        return json_reply(encode(answer), 201)
+
+    async def incident_report(self, request: web.Request) -> web.Response:
+        text = postmortem(*await self._find(request), self._now_s)
+        return web.Response(text=text, content_type="text/markdown")
+
+    async def period_report(self, request: web.Request) -> web.Response:
+        query, desk = _query(request, _Period), self._desk
+        end = self._now_s if query.end is None else query.end
+        start = end - _USUAL_PERIOD_S if query.start is None else query.start
+        if end <= start:
+            raise web.HTTPBadRequest(text=f"to: {moment(end)} must be after from, {moment(start)}")
+        components, known_until_s = desk.monitor().topology.components, desk.spans.write_all()
+
+        def report(database: sqlite3.Connection) -> PeriodReport:
+            kinds = {component.id: component.kind for component in components}
+            return queries.period_report(database, (start, end), kinds, known_until_s)
+
+        content_type, write = _FORMATS[query.format]
+        body = await asyncio.to_thread(write, await desk.read(report))
+        return web.Response(body=body, content_type=content_type, charset="utf-8")
+
+    @property
+    def _now_s(self) -> float:
+        return self._desk.clock().unix_s
+
+    async def _apply(self) -> None:
+        """The answer waits for the disk, so that what was confirmed survives a crash."""
+        self._desk.track(self._desk.clock())
+        await self._desk.keeper.save_now()
+
+    async def _find(self, request: web.Request) -> queries.Found:
+        name = _query(request, _One).id
+        if (found := await self._desk.read(lambda database: queries.find(database, name))) is None:
+            raise web.HTTPNotFound(text=f"no incident {name!r}")
+        return found
+
+    def _window(self, window: Window) -> Json:
+        components = self._desk.planned_work.components(window)
+        return answers.window_answer(window, components, self._now_s)
+
+
+_FORMATS: Mapping[str, tuple[str, Callable[[PeriodReport], bytes]]] = {
+    "json": ("application/json", lambda report: encode(answers.period_answer(report))),
+    "csv": ("text/csv", lambda report: period_csv(report).encode()),
+    "markdown": ("text/markdown", lambda report: period_markdown(report).encode()),
+}
+
+
+def _query(request: web.Request, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(dict(request.query))
+    except pydantic.ValidationError as problem:
+        raise _refusal(problem, model, "parameters") from problem
+
+
+async def _body(request: web.Request, model: type[Model]) -> Model:
+    try:
+        return model.model_validate_json(await request.read())
+    except web.HTTPRequestEntityTooLarge as problem:
+        raise web.HTTPBadRequest(text="the body is too long: a note has a limit") from problem
+    except pydantic.ValidationError as problem:
+        raise _refusal(problem, model, "keys") from problem
+
+
+def _refusal(problem: pydantic.ValidationError, model: type[Model], noun: str) -> web.HTTPException:
+    valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
+    return web.HTTPBadRequest(text=f"{describe(problem)[:300]}. The {noun} are: {valid}.")

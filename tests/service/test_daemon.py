@@ -35,9 +35,9 @@ async def test_a_port_in_use_is_named(settings):
 
 
 async def test_a_fault_is_on_disk_before_anyone_hears_of_it(settings, tmp_path, monkeypatch):
-    def slow_save(file, state):
+    def slow_save(file, state, unsaved):
         time.sleep(0.3 * bool(state.faults))
-        save(file, state)
+        save(file, state, unsaved)
         on_disk.update(fault.component for fault in state.faults)
 
     def hear(url):

@@ -11,7 +11,8 @@ from faultd.errors import InputError
 from faultd.incidents.incident import Incident
 from faultd.monitor.saved import SavedState
 from faultd.protocol.events import Event
-from faultd.service.state.file import CorruptStateError, StateFile
+from faultd.service.state.file import StateFile
+from faultd.service.state.schema import CorruptStateError
 
 OPENED = Event("opened", 2.0, "f1", "São Paulo", ("x",), "loss", 0.95)
 FAULT = Incident("f1", "São Paulo", "node", ("x",), 0.95, "loss", 3, 1.0, 2.0, (OPENED,))

@@ -8,14 +8,18 @@ from faultd.protocol.results import Rejection
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics import table as metrics_table
 from faultd.service.metrics.text import Metric
+from faultd.service.web.answers.incidents import incident_answer
 from faultd.service.web.api import Api
 from tests.support.served import Served
 from tests.view.networks import ROOT, ring
+
+NOTIFICATIONS = ("sent_total", "failed_total", "dropped_total", "queued")
 
 
 def metric_rows(text):
     declared = [value for value in vars(metrics_table).values() if isinstance(value, Metric)]
     labels_of = {metric.name: metric.labels for metric in declared}
+    labels_of |= {f"faultd_notifications_{name}": ["receiver"] for name in NOTIFICATIONS}
     for family in text_string_to_metric_families(text):
         name = family.name + "_total" * (family.type == "counter")
         if name.startswith("faultd_"):
@@ -43,14 +47,14 @@ def keys_of(answer):
 
 def test_the_api_reference_has_every_route_and_key():
     text = (ROOT / "docs/reference/api.md").read_text()
-    routes = [route.path.rpartition("/")[2] for route in Api(None, None, None).routes()]
+    routes = [route.path.rpartition("/")[2] for route in Api(None, None, None, None).routes()]
     assert set(re.findall(r"^\| `/api/v1/(\w+)", text, re.MULTILINE)) == set(routes)
     with Served(ring(ab="maintenance"), demo=True) as served:
         served.refusals = Refusals(1, Rejection("not_utf8", "not UTF-8"), "faultd/results/a", 0)
         served.break_component("e--f")
-        fault = served.api("status")["faults"][0]["id"]
-        ids = {"component": "e--f", "probe": "a>f", "incident": fault}
+        ids = {"component": "e--f", "probe": "a>f"}
         answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]
+        answers.append(incident_answer(served.timeline.monitor.faults[0]))
         answers.append(served.api("probes", search="a to f"))
     assert keys_of(answers) - set(re.findall(r"`(\w+)`", text)) == set()
     first_cells = " ".join(re.findall(r"^\| (`\w+`[^|]*)\|", text, re.MULTILINE))

@@ -22,7 +22,12 @@ Stage = Literal["first", "graver", "detail", "last"]
 
 _MAX_TITLE_LENGTH = 200
 _MAX_LINE_LENGTH = 400
-_NO_FAULT = {"fault": None, "component": None, "alternatives": [], "symptom": None}
+# So that a program which reads the keys of a fault's event finds them in every message.
+_NO_FAULT: dict[str, Any] = {
+    **dict.fromkeys(("fault", "component", "symptom", "probability")),
+    "alternatives": [],
+    "version": EVENT_VERSION,
+}
 
 
 @dataclass(frozen=True)
@@ -81,23 +86,23 @@ def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Messag
 
 
 def about_sight(spell: BlindSpell) -> Message:
-    fields = _NO_FAULT | {"probability": None, "started": spell.start}
+    fields = _NO_FAULT | {"started": spell.start}
     if spell.end is None:
         lines = (f"{spell.cause}.", f"A fault may go unnoticed, since {moment(spell.start)}.")
-        fields |= {"version": EVENT_VERSION, "type": "blind", "time": spell.start}
+        fields |= {"type": "blind", "time": spell.start}
         title = "faultd has gone blind."
         return Message(spell.id, "first", spell.start, 1, "warning", title, lines, "agents", fields)
     line = f"It was blind for {duration(spell.end - spell.start)}, from {moment(spell.start)}."
-    fields |= {"version": EVENT_VERSION, "type": "seeing", "time": spell.end}
+    fields |= {"type": "seeing", "time": spell.end}
     title = "faultd sees the network again."
     return Message(spell.id, "last", spell.end, 1, "success", title, (line,), "agents", fields)
 
 
 def trial(unix_s: float) -> Message:
-    fields = _NO_FAULT | {"probability": None, "version": EVENT_VERSION, "type": "test"}
+    fields = _NO_FAULT | {"type": "test", "time": unix_s}
     lines = ("Nothing is broken. Word of faults will arrive here.", f"Sent at {moment(unix_s)}.")
     title, story = "A test message from faultd.", f"test-{unix_s:.3f}"
-    return Message(story, "first", unix_s, 0, "info", title, lines, "", fields | {"time": unix_s})
+    return Message(story, "first", unix_s, 0, "info", title, lines, "", fields)
 
 
 def _event(

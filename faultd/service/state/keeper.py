@@ -1,4 +1,4 @@
-"""Saves the state often and reads the history, off the loop. No failure of the disk stops diagnosis."""
+"""Saves the state often and reads the history, off the loop. No failing disk stops diagnosis."""
 
 import asyncio
 import contextlib
@@ -84,7 +84,7 @@ class StateKeeper:
         self._wanted.set()
 
     async def save_now(self) -> None:
-        """Returns once what is true now has been saved, or the disk has failed or taken too long."""
+        """Returns once what is true now is saved, or the disk has failed or taken too long."""
         self._wanted.set()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._next_save.wait(), _OPERATORS_PATIENCE_S)

@@ -2,45 +2,29 @@
 
 import argparse
 import json
-import os
 import sys
 import time
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
-from faultd.cli.status_client import Client
+from faultd.cli.status_client import Client, add_client_flags, client_from
 from faultd.cli.terminal import counted, printable, table
 from faultd.errors import OperationError
-from faultd.transport.credentials import read_secret
 
-_URL = "http://127.0.0.1:21469"
 _WATCH_EVERY_S = 1
 _MOST_SHOWN = 10
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--url",
-        default=os.environ.get("FAULTD_URL") or _URL,
-        help=f"The daemon's address. Default: FAULTD_URL, or {_URL}.",
-    )
     parser.add_argument("--json", action="store_true", help="Print one line of JSON.")
     parser.add_argument("--watch", action="store_true", help="Go on, until interrupted.")
-    parser.add_argument("--username", default="faultd", help="Default: faultd.")
-    parser.add_argument("--password-file", type=Path, metavar="FILE", help="Holds the password.")
-    parser.add_argument(
-        "--ca-file", type=Path, metavar="FILE", help="The certificates (PEM) to trust."
-    )
+    add_client_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    credentials = None
-    if arguments.password_file:
-        credentials = arguments.username, read_secret(arguments.password_file)
-    client = Client(arguments.url, credentials, arguments.ca_file)
+    client = client_from(arguments)
     if not arguments.watch:
         print(_report(client, arguments.json))
         return 0

@@ -178,7 +178,7 @@ class Diagnosis:
 
     def lying_probes(self) -> list[str]:
         """The failing probes whose whole path other probes show to be well."""
-        lying, policed = self._current().lying, self._loss.excused()[0]
+        lying, policed = self._current().lying, self._loss.excused()
         return list(self._ids(np.union1d(lying, policed[self._verdicts[policed] == FAILING])))
 
     def _current(self) -> Posterior:

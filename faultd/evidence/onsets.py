@@ -104,9 +104,10 @@ class Onsets:
 
     @property
     def since_s(self) -> Floats:
-        """The mean of the posterior over each component's onset."""
-        odds = self._odds + 1e-300
-        return np.asarray((odds * self._since_s).sum((1, 2)) / odds.sum((1, 2)))
+        """For each component, the mean onset at its likeliest rate."""
+        rows = np.arange(len(self._odds))
+        likeliest = self._odds.reshape(len(rows), -1).argmax(1)
+        return self._since_s.reshape(len(rows), -1)[rows, likeliest]
 
     def reset(self, components: Indices | Mask) -> None:
         """Their loss so far has been accounted for."""

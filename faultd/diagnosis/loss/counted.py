@@ -42,7 +42,7 @@ class CountedPackets:
         counts = self._counts()
         ratio = counts.lost / np.maximum(counts.sent, 1)
         lossy: Mask = np.zeros(len(verdicts), bool)
-        lossy[posterior.excused()[0]] = True
+        lossy[posterior.excused()] = True
         for cause in posterior.causes:
             lossy[cause.counts.probe] |= cause.probability >= 0.5
         silent = (verdicts == UNKNOWN) & (counts.sent > 0)

@@ -82,7 +82,6 @@ class Tallies:
     lost: Floats
     log_own: Floats  # the second term of L
     log_typical: Floats  # log (1 - e)
-    own_loss: Floats  # what the probe loses, if the second term is the true one
 
     @classmethod
     def of(cls, counts: Counts, healthy: Floats, sole_witness: Mask) -> Self:
@@ -97,11 +96,10 @@ class Tallies:
         losses = either(healthy[first, None], _OWN_RATES)
         logs = np.log(chances) + log_binomial(sent[first, None], lost[first, None], losses)
         log_own = log_sum(logs)
-        own_loss = np.exp(logs - log_own[:, None]) @ _OWN_RATES
-        return cls(sent, lost, log_own[kind], np.log1p(-chances.sum(1))[kind], own_loss[kind])
+        return cls(sent, lost, log_own[kind], np.log1p(-chances.sum(1))[kind])
 
     def take(self, rows: Indices | tuple[Indices | slice | None, ...]) -> Self:
-        columns = self.sent, self.lost, self.log_own, self.log_typical, self.own_loss
+        columns = self.sent, self.lost, self.log_own, self.log_typical
         return type(self)(*(column[rows] for column in columns))
 
     def log_at(self, loss: Floats) -> Floats:

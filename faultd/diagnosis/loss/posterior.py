@@ -12,7 +12,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.background import Background
 from faultd.diagnosis.loss.candidates import candidates_for, log_priors
 from faultd.diagnosis.loss.counts import Counts, sums
-from faultd.diagnosis.loss.likelihood import Tallies, log_sum
+from faultd.diagnosis.loss.likelihood import Tallies
 from faultd.diagnosis.loss.model import LossModel
 from faultd.diagnosis.loss.search import Member, Problem, Slot, best_set
 from faultd.diagnosis.ranking import distinct_rows
@@ -74,26 +74,17 @@ class LossPosterior:
         lossy = [cause.counts.probe[cause.counts.lost > 0] for cause in causes]
         return np.unique(np.concatenate([np.zeros(0, np.intp), *lossy]))
 
-    def log_gain(self, component: int) -> float:
-        """The most that the counts have raised the odds of any loss on a component, in nats."""
-        if self.problem is None:
-            return -np.inf
-        own = (self.problem.candidates.component == component) & self.problem.candidates.is_fault
-        faulty = self.problem.model.is_faulty_rate
-        odds = max(log_sum(slot.log_odds[own][..., faulty].ravel()) for slot in self.slots)
-        return float(odds - np.log(self.problem.model.prior[component]))
-
-    def excused(self) -> tuple[Indices, Floats]:
-        """The probes that lose packets through no fault of the network, and how much."""
+    def excused(self) -> Indices:
+        """The probes that lose packets through no fault of the network."""
         if (problem := self.problem) is None:
-            return np.zeros(0, np.intp), np.zeros(0)
+            return np.zeros(0, np.intp)
         tallies = problem.tallies
         own = tallies.log_own > tallies.log_at(self.slots[-1].otherwise) + np.log(9)
-        loss = np.where(own, tallies.own_loss, 0)
         for member, slot in zip(self.members, self.slots, strict=False):
-            if self._by_component(slot).sum() < 0.1:
-                loss[member.rows] += member.touched * member.exposure * member.rate
-        return problem.counts.probe[loss > 0], loss[loss > 0].clip(max=1)
+            is_excuse = not problem.candidates.is_fault[member.candidate]
+            if is_excuse and self._by_component(slot).sum() + np.exp(-slot.log_total) < 0.1:
+                own[member.rows] |= member.touched > 0.5
+        return problem.counts.probe[own]
 
     @cached_property
     def _components(self) -> tuple[Indices, Indices]:
@@ -156,9 +147,7 @@ def _rate(problem: Problem, member: Member, otherwise: Floats) -> Rate:
     return Rate(ratio, min(float(ends[0]), ratio), highest)
 
 
-def solve_loss(
-    model: LossModel, paths: Paths, counts: Counts, *, one_cause: bool = False
-) -> LossPosterior:
+def solve_loss(model: LossModel, paths: Paths, counts: Counts) -> LossPosterior:
     if not counts.lost.any():
         return LossPosterior(paths, None)
     background = Background.guessed(model, paths).fitted(counts, counts.explained)
@@ -177,7 +166,7 @@ def solve_loss(
         shares,
         log_priors(model, candidates, shares, counts, healthy, parts),
     )
-    problem, members = best_set(problem, 1) if one_cause else best_set(problem)
+    problem, members = best_set(problem)
     return LossPosterior(paths, problem, tuple(members), tuple(_slots(problem, members)))
 
 

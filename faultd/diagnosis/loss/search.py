@@ -126,29 +126,29 @@ class Problem:
         return new
 
 
-def best_set(problem: Problem, most: int = _MOST_CAUSES) -> tuple[Problem, list[Member]]:
+def best_set(problem: Problem) -> tuple[Problem, list[Member]]:
     """The causes, and the problem with its background fitted to what they leave."""
-    members = _grown(problem, [], most)
+    members = _grown(problem, [])
     if not members:
         return problem, []
     problem = problem.refitted(members)
-    members = _settled(problem, members, most)
+    members = _settled(problem, members)
     # One router may stand in for two of its links, and then no single move improves on it.
-    for member in members.copy() if most > 1 else []:
+    for member in members.copy():
         if member in members and _fits_loosely(problem, member):
             rest = [other for other in members if other is not member]
             component = problem.candidates.component
             barred = np.flatnonzero(component == component[member.candidate])
-            rival = _settled(problem, _grown(problem, rest, most, barred), most)
+            rival = _settled(problem, _grown(problem, rest, barred))
             members = max(members, rival, key=lambda each: _log_odds(problem, each))
     return problem, members
 
 
-def _grown(
-    problem: Problem, members: list[Member], most: int, barred: Indices | None = None
-) -> list[Member]:
+def _grown(problem: Problem, members: list[Member], barred: Indices | None = None) -> list[Member]:
     members = members.copy()
-    while len(members) < most and (found := _leader(problem, problem.slot(members), barred)):
+    while len(members) < _MOST_CAUSES and (
+        found := _leader(problem, problem.slot(members), barred)
+    ):
         members.append(found)
     return members
 
@@ -161,7 +161,7 @@ def _leader(problem: Problem, slot: Slot, barred: Indices | None = None) -> Memb
     return problem.member(slot, best) if log_odds[best] > _LEAST_LOG_ODDS else None
 
 
-def _settled(problem: Problem, members: list[Member], most: int) -> list[Member]:
+def _settled(problem: Problem, members: list[Member]) -> list[Member]:
     """Choose each cause again with the others fixed, and add more, until nothing changes."""
     for _ in range(_MOST_PASSES):
         before = {member.candidate for member in members}
@@ -169,7 +169,7 @@ def _settled(problem: Problem, members: list[Member], most: int) -> list[Member]
             members = members[1:]
             if found := _leader(problem, problem.slot(members)):
                 members.append(found)
-        members = _grown(problem, members, most)
+        members = _grown(problem, members)
         if {member.candidate for member in members} == before:
             break
     return members

@@ -4,6 +4,7 @@ The criterion is the paper's equation (3). A hypothesis is a group of candidates
 cannot tell apart, or "nothing", and the outcome of a question is how many packets it loses.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -33,27 +34,38 @@ class Picks(NamedTuple):
     probes: Indices
     rate: Floats  # the loss that each is to look for
     by_rank: Mask  # expected rank alone chose it; otherwise information broke a tie
-
-
-NO_PICKS = Picks(np.zeros(0, np.intp), np.zeros(0), np.zeros(0, bool))
+    is_settled: bool  # no available probe would help
 
 
 def select_loss(
-    posterior: LossPosterior, count: int, available: Mask, least_doubt: float = 0.01
+    posterior: LossPosterior,
+    count: int | Callable[[float], int],
+    available: Mask,
+    least_doubt: float = 0.01,
+    busy: Mask | None = None,
 ) -> Picks:
-    """Up to `count` probes. A cause is hunted while its likeliest answer leaves `least_doubt`."""
-    if (problem := posterior.problem) is None or not available.any():
-        return NO_PICKS
-    hunts = [_Hunt.of(posterior, problem, s, available, least_doubt) for s in posterior.slots]
-    active = [hunt for hunt in hunts if hunt is not None]
+    """Up to `count` probes, which may depend on the least rate that is sought.
+
+    A cause is hunted while its likeliest answer leaves `least_doubt`. Probes that are `busy`
+    cannot be asked just now.
+    """
+    active: list[_Hunt] = []
+    if (problem := posterior.problem) is not None and available.any():
+        hunts = (_Hunt.of(posterior, problem, s, available, least_doubt) for s in posterior.slots)
+        active = [hunt for hunt in hunts if hunt is not None and hunt.is_open.any()]
+    is_settled, rng = not active, np.random.default_rng(0)
+    if callable(count):
+        count = count(min(hunt.rate for hunt in active)) if active else 0
+    taken = np.zeros(len(available), bool) if busy is None else busy.copy()
     picks: list[tuple[int, float, bool]] = []
-    rng = np.random.default_rng(int(problem.counts.sent.sum()))
     while active and len(picks) < count:
         hunt = active.pop(0)
-        if (pick := hunt.next_pick(rng, [probe for probe, *_ in picks])) is not None:
+        if (pick := hunt.next_pick(rng, taken)) is not None:
             picks.append(pick)
             active.append(hunt)
-    return Picks(*map(np.array, zip(*picks, strict=True))) if picks else NO_PICKS
+            taken[pick[0]] = True
+    probes, rates, by_rank = np.array(picks).reshape(-1, 3).T
+    return Picks(probes.astype(np.intp), rates, by_rank > 0, is_settled)
 
 
 class _Hunt:
@@ -61,8 +73,8 @@ class _Hunt:
 
     def __init__(self, chances: Floats, probes: Indices, outcomes: Floats, rate: float) -> None:
         self._first_chances = self._chances = chances
-        self._probes, self._outcomes, self._rate = probes, outcomes, rate
-        self._open = information(chances, outcomes) >= _WORTH_NATS * min(1, 10 * _doubt(chances))
+        self._probes, self._outcomes, self.rate = probes, outcomes, rate
+        self.is_open = information(chances, outcomes) >= _WORTH_NATS * min(1, 10 * _doubt(chances))
 
     @classmethod
     def of(
@@ -106,11 +118,9 @@ class _Hunt:
         )
         return cls(weights, crossing[asked], outcomes, rate)
 
-    def next_pick(
-        self, rng: np.random.Generator, taken: list[int]
-    ) -> tuple[int, float, bool] | None:
-        self._open &= ~np.isin(self._probes, taken)
-        if not len(questions := np.flatnonzero(self._open)):
+    def next_pick(self, rng: np.random.Generator, taken: Mask) -> tuple[int, float, bool] | None:
+        self.is_open &= ~taken[self._probes]
+        if not len(questions := np.flatnonzero(self.is_open)):
             return None
         if _doubt(self._chances) < 0.1 * _doubt(self._first_chances):
             self._chances = self._first_chances
@@ -124,7 +134,7 @@ class _Hunt:
         joint = outcomes[best] * self._chances
         imagined = joint[rng.choice(len(joint), p=joint.sum(1) / joint.sum())]
         self._chances = imagined / imagined.sum()
-        return int(self._probes[questions[best]]), self._rate, by_rank
+        return int(self._probes[questions[best]]), self.rate, by_rank
 
 
 def expected_ranks(chances: Floats, outcomes: Floats) -> Floats:

@@ -1,0 +1,154 @@
+"""Spends the budget for loss: on trials first, then on suspects, and the rest on the patrol.
+
+What is not spent is saved for a while, so a hunt can run at several times the budget. The more is
+saved, the slighter the suspicion that is worth a hunt.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.diagnosis.loss.posterior import LossPosterior
+from faultd.diagnosis.loss.selection import select_loss
+from faultd.hunting.case import Case
+from faultd.hunting.patrol import Patrol
+from faultd.hunting.watch import LossWatch
+from faultd.topology.model import Topology
+
+PEAK_TO_BUDGET = 8.0
+PATROL_PACKETS = 20  # in one request, which take 0.3 s
+_HUNT_PACKETS = 40
+_SAVED_S = 20.0
+_LEAST_PATROL = 0.4  # of the budget
+_UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
+_PATROLLED_AN_INTERVAL = 0.25  # of the probes, at most, so that a small network gets few packets
+_PLAN_EVERY_S = 30.0
+_HUNT_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 5.0, 0.4  # set the pace, for the rate that is sought
+_FEWEST_HUNTED_PER_S, _FEWEST_UPKEPT_PER_S = 16.0, 3.0  # requests
+_GENTLE_PACKETS_PER_S = 15.0
+_DOUBT_WHEN_RICH, _DOUBT_WHEN_POOR = 0.004, 0.2
+_DOUBT_WHEN_PLACED = 0.01
+
+
+class Ask(NamedTuple):
+    purpose: Literal["hunt", "recheck", "patrol"]
+    probes: Indices
+    packets: Indices  # for each
+
+
+class Hunter:
+    def __init__(
+        self, topology: Topology, budget_per_s: float, usual: int, interval_s: float, now_s: float
+    ) -> None:
+        """`usual` is the packets of an ordinary request."""
+        self.budget_per_s, self._usual, self._interval_s = budget_per_s, usual, interval_s
+        # Handshakes and queries cost their servers, so those never come in long trains.
+        self._takes_trains = np.array([p.kind in ("icmp", "udp", None) for p in topology.probes])
+        self._tells_direction = np.array([probe.kind == "udp" for probe in topology.probes])
+        self._asked_s = np.full(len(topology.probes), -np.inf)
+        self._saved = budget_per_s * _SAVED_S / 2
+        self._patrol, self._patrol_due = Patrol(), 0.0
+        self._trials_due: dict[Case, float] = {}
+        self._planned_s, self._stepped_s = -np.inf, now_s
+        self.picks = self.picks_by_rank = 0
+
+    def asks(self, now_s: float, watch: LossWatch, askable: Mask, idle: Mask) -> list[Ask]:
+        """`idle` are the askable probes with no request open. Call `spent` with what is granted."""
+        passed_s = now_s - self._stepped_s
+        if passed_s < watch.step_s * 0.99:
+            return []
+        self._stepped_s = now_s
+        self._saved = min(self._saved + self.budget_per_s * passed_s, self.budget_per_s * _SAVED_S)
+        passed_s = min(passed_s, 2.5 * watch.step_s)
+        sound = askable & (watch.excuse < watch.model.least_loss)
+        if now_s >= self._planned_s + _PLAN_EVERY_S * watch.step_s and sound.any():
+            self._patrol.plan(watch.paths, sound & self._takes_trains)
+            self._planned_s = now_s
+        free, asks = askable & idle, list[Ask]()
+        left = min(self._saved, PEAK_TO_BUDGET * self.budget_per_s * passed_s)
+
+        def grant(ask: Ask) -> None:
+            nonlocal left
+            # With no budget left, a case still gets a few ordinary requests.
+            if ask.purpose == "recheck" and left < ask.packets[:1].sum():
+                ask = Ask("recheck", ask.probes[:2], np.full(len(ask.probes[:2]), self._usual))
+            else:
+                ask = Ask(ask.purpose, *(part[ask.packets.cumsum() <= left] for part in ask[1:]))
+            free[ask.probes], left = False, left - ask.packets.sum()
+            asks.extend([ask] if len(ask.probes) else [])
+
+        self._trials_due = {case: self._trials_due.get(case, 0.0) for case in watch.cases}
+        for case in watch.cases:
+            if case.posterior is not None:
+                available = sound.copy()
+                available[case.witnesses] &= not case.may_be_a_policer
+                ask, case.is_placed = self._hunt(
+                    case.posterior, _DOUBT_WHEN_PLACED, available, free, passed_s
+                )
+                grant(ask)
+            grant(self._try(case, free, passed_s))
+        if watch.posterior is not None and self.budget_per_s:
+            doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
+            grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
+        grant(self._patrolled(now_s, free & sound, passed_s))
+        return asks
+
+    def spent(self, now_s: float, probes: Indices, packets: Indices) -> None:
+        self._asked_s[probes] = now_s
+        self._saved = max(self._saved - float(packets.sum()), 0)
+
+    @property
+    def _wealth(self) -> float:
+        return self._saved / (self.budget_per_s * _SAVED_S) if self.budget_per_s else 0.0
+
+    def _train(self, probes: Indices, rate: Floats | float) -> Indices:
+        """Long enough to lose a packet or so."""
+        packets = np.clip(np.ceil(1 / rate), self._usual, max(_HUNT_PACKETS, self._usual))
+        return np.where(self._takes_trains[probes], packets, self._usual).astype(np.intp)
+
+    def _hunt(
+        self, posterior: LossPosterior, doubt: float, available: Mask, free: Mask, passed_s: float
+    ) -> tuple[Ask, bool]:
+        """What to ask, and whether there is nothing more to learn."""
+        most_packets = PEAK_TO_BUDGET * self.budget_per_s * passed_s
+
+        def count(rate: float) -> int:
+            packets = min(_HUNT_LOSSES_PER_S / rate * passed_s, most_packets)
+            return int(max(packets / min(1 / rate, _HUNT_PACKETS), _FEWEST_HUNTED_PER_S * passed_s))
+
+        picks = select_loss(posterior, count, available, doubt, busy=~free)
+        self.picks += len(picks.probes)
+        self.picks_by_rank += int(picks.by_rank.sum())
+        ask = Ask("hunt", picks.probes, self._train(picks.probes, picks.rate))
+        return ask, picks.is_settled or not self.budget_per_s
+
+    def _try(self, case: Case, free: Mask, passed_s: float) -> Ask:
+        """Ask a case's witnesses in turn, those that can tell the direction more often."""
+        rate, witnesses = case.tested_rate, case.witnesses[free[case.witnesses]]
+        train = np.clip(np.ceil(1 / rate), self._usual, max(_HUNT_PACKETS, self._usual))
+        if case.may_be_a_policer:
+            train, per_s = self._usual, _GENTLE_PACKETS_PER_S / self._usual
+        elif case.trial.wants_packets:
+            per_s = max(_HUNT_LOSSES_PER_S / rate / train, _FEWEST_HUNTED_PER_S)
+        else:
+            affordable = _UPKEEP * self.budget_per_s / len(self._trials_due)
+            train = min(train, max(PATROL_PACKETS, self._usual))
+            wanted = max(_UPKEEP_LOSSES_PER_S / rate, _FEWEST_UPKEPT_PER_S * train)
+            per_s = max(min(wanted, affordable) / train, 1 / self._interval_s)
+        count, self._trials_due[case] = divmod(self._trials_due[case] + per_s * passed_s, 1)
+        waited_s = self._stepped_s - self._asked_s[witnesses].clip(min=self._stepped_s - 60)
+        urgency = waited_s * np.where(self._tells_direction[witnesses], 4, 1)
+        probes = witnesses[np.argsort(-urgency * case.touched[witnesses])[: int(count)]]
+        packets = np.where(self._takes_trains[probes], train, self._usual).astype(np.intp)
+        return Ask("recheck", probes, packets)
+
+    def _patrolled(self, now_s: float, free: Mask, passed_s: float) -> Ask:
+        share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4
+        per_s = min(
+            share * self.budget_per_s / PATROL_PACKETS,
+            _PATROLLED_AN_INTERVAL * len(free) / self._interval_s,
+        )
+        count, self._patrol_due = divmod(self._patrol_due + per_s * passed_s, 1)
+        probes = self._patrol.next_probes(int(count), free & (self._asked_s < now_s - 1))
+        return Ask("patrol", probes, np.full(len(probes), PATROL_PACKETS))

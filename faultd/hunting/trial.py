@@ -1,0 +1,55 @@
+"""A sequential test of whether a loss goes on: first to confirm it, and then to see it end.
+
+The counts that found a cause cannot also show that it lasts, as one burst may be all of them.
+"""
+
+from dataclasses import dataclass
+
+_CONFIRMED_NATS, _DISMISSED_NATS, _REPAIRED_NATS = 6.0, 4.0, 12.0
+# However many probes a burst hits, it proves no more than this, and as much again each second.
+_BURST_NATS = 2.5
+_LONGEST_GAP_S = 3.0
+_SHORTEST_CALM_S, _LONGEST_CALM_S = 2.0, 30.0
+
+
+@dataclass
+class Trial:
+    heard_s: float  # when the last evidence came
+    is_confirmed: bool = False
+    nats_for: float = 0.0
+    nats_against: float = 0.0  # since the loss was last seen
+    _allowance_nats: float = 0.0
+    _longest_lull_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.seen_s = self.heard_s  # when nothing last spoke against it
+
+    def weigh(self, now_s: float, nats: float) -> None:
+        """`nats` is the log-likelihood ratio for the loss, of the samples that just came."""
+        earned = _BURST_NATS * min(now_s - self.heard_s, _LONGEST_GAP_S)
+        allowance = max(min(self._allowance_nats + earned, _BURST_NATS), earned)
+        credited = min(nats, allowance)
+        self._allowance_nats, self.heard_s = allowance - max(credited, 0), now_s
+        self.nats_for = min(self.nats_for + credited, 2 * _CONFIRMED_NATS)
+        self.nats_against = min(max(self.nats_against - nats, 0), 1.5 * _REPAIRED_NATS)
+        if not self.nats_against:
+            self._longest_lull_s = max(self._longest_lull_s, now_s - self.seen_s)
+            self.seen_s = now_s
+
+    @property
+    def lasts(self) -> bool:
+        return self.nats_for >= _CONFIRMED_NATS
+
+    @property
+    def is_over(self) -> bool:
+        """Loss that comes in bursts has lulls, so a repair must outlast those seen so far."""
+        if not self.is_confirmed:
+            return self.nats_for <= -_DISMISSED_NATS
+        calm_s = min(max(2 * self._longest_lull_s, _SHORTEST_CALM_S), _LONGEST_CALM_S)
+        return self.nats_against >= _REPAIRED_NATS and self.heard_s - self.seen_s >= calm_s
+
+    @property
+    def wants_packets(self) -> bool:
+        if not self.is_confirmed:
+            return not self.lasts
+        return _BURST_NATS < self.nats_against < _REPAIRED_NATS

@@ -1,0 +1,199 @@
+"""Turns packet counts into confirmed causes of loss.
+
+`Onsets` says where and since when to look. The counts since then are solved, with the known cases
+as background. A likely cause becomes a case, which fresh packets confirm or dismiss.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.diagnosis.loss.background import Background
+from faultd.diagnosis.loss.counts import Counts, sums
+from faultd.diagnosis.loss.likelihood import either
+from faultd.diagnosis.loss.model import LossModel
+from faultd.diagnosis.loss.posterior import Cause, LossPosterior, Rate, solve_loss
+from faultd.evidence.onsets import Onsets
+from faultd.evidence.packets import PacketLog, PacketSamples
+from faultd.hunting.case import Case
+from faultd.topology.model import Topology
+from faultd.topology.paths import Paths
+
+_FAULTS_EXPECTED = 0.02  # new ones, in the time that one solve looks back on
+_WORTH_A_LOOK = -7.5  # log odds of an onset
+_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
+_LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
+_BACKGROUND_EVERY_S = 60.0
+_EXCUSE_LASTS_S = 6 * 3600.0
+_CLEARED = 0.05  # a probability
+_MOST_CASES = 32
+
+
+class LossWatch:
+    def __init__(
+        self, topology: Topology, least_loss: float, declare_probability: float, now_s: float
+    ) -> None:
+        self.model = LossModel.of(topology, least_loss, _FAULTS_EXPECTED)
+        self.paths, self._declare_probability = topology.paths, declare_probability
+        self.cases: list[Case] = []
+        self.posterior: LossPosterior | None = None  # on what no case accounts for
+        self.onsets = Onsets(self.model, now_s)
+        self.background = Background.guessed(self.model, self.paths)
+        self.excuse = np.zeros(len(topology.probes))  # each probe's standing loss of its own
+        self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
+        self._log = PacketLog(self.paths.of_probe)
+        self._began_s = self._stepped_s = self._background_s = now_s
+        self._searches, self._has_news = 0, False
+        self._expect()
+
+    @property
+    def confirmed(self) -> list[Case]:
+        return [case for case in self.cases if case.trial.is_confirmed]
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.cases) or self.posterior is not None or self.onsets.has_new_losses
+
+    def follow(self, paths: Paths) -> None:
+        """Call it before any sample that took one of the new paths."""
+        if paths is not self.paths:
+            self.paths = paths
+            guessed = Background.guessed(self.model, paths)
+            self.background = replace(guessed, ends_and_link=self.background.ends_and_link)
+            for case in self.cases:
+                case.follow(paths)
+            self._expect()
+
+    def add(self, now_s: float, samples: PacketSamples) -> None:
+        if len(samples):
+            expected = self._expected[samples.probe]
+            self._log.add(now_s, samples)
+            self.onsets.add(samples, expected)
+            for case in self.cases:
+                case.hear(now_s, samples, expected)
+            self._has_news = True
+
+    def withdraw(self, probes: Indices | Mask, since_s: float) -> None:
+        """What these probes have lost since then has another explanation."""
+        self._log.withdraw(probes, since_s)
+        self.onsets.update(self._stepped_s, self.paths.shares)
+        self.onsets.reset(self.paths.crossed_by(probes))
+        self.posterior = None
+
+    def adopt(self, members: Indices, scope: int, rate: Rate, since_s: float, now_s: float) -> Case:
+        """A fault from before a restart. It stands until packets show that it is repaired."""
+        none, nothing = np.zeros(0, np.intp), np.zeros(0)
+        counts = Counts.of(none, none, nothing, nothing)
+        cause = Cause(int(members[0]), members, 1.0, rate, scope, counts, *[nothing] * 3)
+        self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
+        case.trial.is_confirmed = case.is_placed = True
+        self._expect()
+        return case
+
+    def drop(self, case: Case) -> None:
+        self.cases.remove(case)
+        self.withdraw(case.crossing, case.began_s)
+        self._expect()
+
+    def step(self, now_s: float) -> None:
+        for case in [case for case in self.cases if case.trial.is_over]:
+            self.drop(case)
+        if now_s < self._stepped_s + self.step_s * 0.99 or not self._has_news:
+            return
+        lost_any = self.onsets.has_new_losses
+        self._stepped_s, self._has_news = now_s, False
+        self.onsets.update(now_s, self.paths.shares)
+        if now_s - self._background_s >= min(_BACKGROUND_EVERY_S, (now_s - self._began_s) / 2):
+            self._fit_background(now_s)
+        due = [case for case in self.cases if now_s - case.solved_s >= self._rest_s(case, now_s)]
+        for case in sorted(due, key=lambda case: case.solved_s)[:2]:
+            self._review(case, now_s)
+        if lost_any or self.posterior is not None:
+            self._search(now_s)
+
+    def _rest_s(self, case: Case, now_s: float) -> float:
+        return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S) * case.trial.is_confirmed
+
+    def _search(self, now_s: float) -> None:
+        log_odds, onset_s = self.onsets.log_odds, self.onsets.since_s
+        raised, self.posterior = np.flatnonzero(log_odds > _WORTH_A_LOOK), None
+        if not len(raised):
+            return
+        since_s = onset_s[log_odds.argmax()]
+        # An old doubt that nothing can settle must not hide a new fault, which it would dilute.
+        self._searches += 1
+        if self._searches % 2 and (log_odds > 0).any():
+            since_s = onset_s[log_odds > 0].max()
+        counts = self._counts(since_s, self.cases)
+        self.posterior = posterior = solve_loss(self.model, self.paths, counts)
+
+        excused = posterior.excused()
+        lost = sums(counts.probe, counts.lost + counts.lost_before, len(self.excuse))
+        sent = sums(counts.probe, counts.sent + counts.sent_before, len(self.excuse))
+        self.excuse[excused] = np.minimum(lost[excused] / sent[excused], 0.9)
+        cleared = (log_odds > 0) & (onset_s >= since_s - self.step_s)
+        suspects, chances = posterior.suspects
+        cleared[suspects[chances > _CLEARED]] = False
+        self.onsets.reset(cleared)
+        for cause in posterior.causes:
+            if cause.probability >= self._declare_probability:
+                self._open(cause, since_s, now_s)
+        self._expect()
+
+    def _open(self, cause: Cause, since_s: float, now_s: float) -> None:
+        same = (c for c in self.cases if np.isin(c.cause.members, cause.members).any())
+        if (case := next(same, None)) is not None:
+            if cause.rate.lowest > case.cause.rate.ratio:
+                case.since_s = since_s
+            self._review(case, now_s)
+        elif len(self.cases) < _MOST_CASES:
+            self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
+            case.posterior = self.posterior
+        self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))
+        self.posterior = None
+
+    def _review(self, case: Case, now_s: float) -> None:
+        """Solve again from the case's own onset, with the others as background."""
+        trial, case.solved_s = case.trial, now_s
+        counts = self._counts(case.since_s, [other for other in self.cases if other is not case])
+        if trial.is_confirmed:
+            # Its own earlier loss is no sign that these probes have always been policed.
+            clear = ~np.isin(counts.probe, case.crossing) | (case.since_s == case.began_s)
+            counts = replace(counts, lost_before=counts.lost_before * clear)
+        posterior = solve_loss(self.model, self.paths, counts)
+        cause = case.successor_in(posterior.causes)
+        is_likely = cause is not None and cause.probability >= self._declare_probability
+        # While a repair is being shown, the clean packets would only dilute the rate.
+        if cause is not None and (
+            not trial.is_confirmed or (is_likely and trial.seen_s > now_s - 2)
+        ):
+            case.cause = cause
+            case.follow(self.paths)
+        if not trial.is_confirmed:
+            is_placed = case.is_placed or now_s - case.found_s > _LONGEST_UNPLACED_S
+            trial.is_confirmed = trial.lasts and is_likely and is_placed
+            case.posterior = None if trial.is_confirmed else posterior
+            if cause is None or cause.probability < _CLEARED:
+                self.cases.remove(case)
+        self._expect()
+
+    def _counts(self, since_s: float, known: Iterable[Case]) -> Counts:
+        counts = self._log.counts(since_s)
+        for case in known:
+            counts = replace(counts, explained=either(counts.explained, case.explains(counts)))
+        return counts
+
+    def _fit_background(self, now_s: float) -> None:
+        counts = self._counts(now_s, self.cases)
+        self.background = self.background.fitted(counts, counts.explained)
+        self.excuse *= np.exp((self._background_s - now_s) / _EXCUSE_LASTS_S)
+        self._background_s = now_s
+        self._expect()
+
+    def _expect(self) -> None:
+        expected: Floats = np.maximum(self.background.loss(self.paths.of_probe), self.excuse)
+        for case in self.cases:
+            expected = either(expected, case.due)
+        self._expected = expected

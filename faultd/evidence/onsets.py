@@ -29,7 +29,7 @@ class Raised(NamedTuple):
 
 class Onsets:
     def __init__(self, model: LossModel, now_s: float) -> None:
-        self._rates = np.geomspace(model.least_loss, _HIGHEST_RATE, _RATES)
+        self.rates = np.geomspace(model.least_loss, _HIGHEST_RATE, _RATES)
         self._class = np.minimum(model.probe_class, _MOST_CLASSES - 1)
         self._classes = int(self._class.max(initial=0)) + 1
         # (components, views, rates). The first view is of all probes, and the others of a class.
@@ -71,7 +71,7 @@ class Onsets:
 
         sent = self._sent.reshape(-1, self._classes)
         taken = np.flatnonzero(sent.any(1))
-        nats = (shares[taken].T @ sent[taken])[:, :, None] * np.log1p(-self._rates)
+        nats = (shares[taken].T @ sent[taken])[:, :, None] * np.log1p(-self.rates)
         if self._losses:
             self._weigh_losses(nats, shares)
         if self._classes > 1:
@@ -90,8 +90,8 @@ class Onsets:
         rows = shares[path]
         cell = np.arange(len(cells)).repeat(np.diff(rows.indptr))
         share = rows.data[:, None]
-        gain = np.log1p(share * self._rates * (1 / expected[cell, None] - 1))
-        gain -= share * np.log1p(-self._rates)
+        gain = np.log1p(share * self.rates * (1 / expected[cell, None] - 1))
+        gain -= share * np.log1p(-self.rates)
         np.add.at(nats, (rows.indices, kind[cell]), gain * by_cell[cell, None])
 
     def strongest(self) -> Raised:
@@ -101,6 +101,11 @@ class Onsets:
     @property
     def log_odds(self) -> Floats:
         return np.asarray(np.log(self._odds.sum((1, 2)) + 1e-300))
+
+    @property
+    def odds_by_rate(self) -> Floats:
+        """(components, rates)"""
+        return np.asarray(self._odds.sum(1))
 
     @property
     def since_s(self) -> Floats:

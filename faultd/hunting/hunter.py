@@ -12,22 +12,23 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.posterior import LossPosterior
 from faultd.diagnosis.loss.selection import select_loss
 from faultd.hunting.case import Case
-from faultd.hunting.patrol import Patrol
+from faultd.hunting.patrol import PATROL_PACKETS, Patrol, follow_ups
 from faultd.hunting.watch import LossWatch
 from faultd.topology.model import Topology
 
 PEAK_TO_BUDGET = 8.0
-PATROL_PACKETS = 20  # in one request, which take 0.3 s
 _HUNT_PACKETS = 40
 _SAVED_S = 20.0
 _LEAST_PATROL = 0.4  # of the budget
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
 _PATROLLED_AN_INTERVAL = 0.25  # of the probes, at most, so that a small network gets few packets
 _PLAN_EVERY_S = 30.0
-_HUNT_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 5.0, 0.4  # set the pace, for the rate that is sought
+# The pace: enough packets to lose so many a second, at the rate that is sought.
+_HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
 _FEWEST_HUNTED_PER_S, _FEWEST_UPKEPT_PER_S = 16.0, 3.0  # requests
 _GENTLE_PACKETS_PER_S = 15.0
-_DOUBT_WHEN_RICH, _DOUBT_WHEN_POOR = 0.004, 0.2
+_DOUBT_WHEN_RICH, _DOUBT_WHEN_POOR = 0.01, 0.2
+_RAISED_WHEN_RICH, _RAISED_WHEN_POOR = 2.0, 12.0  # times the usual odds, for a follow-up
 _DOUBT_WHEN_PLACED = 0.01
 
 
@@ -91,6 +92,7 @@ class Hunter:
         if watch.posterior is not None and self.budget_per_s:
             doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
             grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
+        grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
         grant(self._patrolled(now_s, free & sound, passed_s))
         return asks
 
@@ -130,7 +132,7 @@ class Hunter:
         if case.may_be_a_policer:
             train, per_s = self._usual, _GENTLE_PACKETS_PER_S / self._usual
         elif case.trial.wants_packets:
-            per_s = max(_HUNT_LOSSES_PER_S / rate / train, _FEWEST_HUNTED_PER_S)
+            per_s = max(_TRIAL_LOSSES_PER_S / rate / train, _FEWEST_HUNTED_PER_S)
         else:
             affordable = _UPKEEP * self.budget_per_s / len(self._trials_due)
             train = min(train, max(PATROL_PACKETS, self._usual))
@@ -142,6 +144,12 @@ class Hunter:
         probes = witnesses[np.argsort(-urgency * case.touched[witnesses])[: int(count)]]
         packets = np.where(self._takes_trains[probes], train, self._usual).astype(np.intp)
         return Ask("recheck", probes, packets)
+
+    def _followed(self, watch: LossWatch, free: Mask, passed_s: float) -> Ask:
+        raised = _RAISED_WHEN_POOR * (_RAISED_WHEN_RICH / _RAISED_WHEN_POOR) ** self._wealth
+        count = int(2 * self.budget_per_s * passed_s / PATROL_PACKETS)
+        probes = follow_ups(watch.paths, watch.onsets, free, count, raised)
+        return Ask("patrol", probes, np.full(len(probes), PATROL_PACKETS))
 
     def _patrolled(self, now_s: float, free: Mask, passed_s: float) -> Ask:
         share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4

@@ -4,11 +4,12 @@ The counts that found a cause cannot also show that it lasts, as one burst may b
 """
 
 from dataclasses import dataclass
+from math import inf
 
 _CONFIRMED_NATS, _DISMISSED_NATS, _REPAIRED_NATS = 6.0, 4.0, 12.0
-# However many probes a burst hits, it proves no more than this, and as much again each second.
-_BURST_NATS = 2.5
-_LONGEST_GAP_S = 3.0
+# However many probes a burst hits, one slice of time proves no more than this. A slice that
+# follows a gap, as between rounds of unrequested results, counts for up to three.
+_BURST_NATS, _SLICE_S, _LONGEST_GAP_S = 2.5, 1.0, 3.0
 _SHORTEST_CALM_S, _LONGEST_CALM_S = 2.0, 30.0
 
 
@@ -18,7 +19,10 @@ class Trial:
     is_confirmed: bool = False
     nats_for: float = 0.0
     nats_against: float = 0.0  # since the loss was last seen
-    _allowance_nats: float = 0.0
+    _slice_s: float = -inf  # when the present slice began
+    _slice_nats: float = 0.0
+    _most_slice_nats: float = 0.0
+    _earlier_nats: float = 0.0
     _longest_lull_s: float = 0.0
 
     def __post_init__(self) -> None:
@@ -26,11 +30,14 @@ class Trial:
 
     def weigh(self, now_s: float, nats: float) -> None:
         """`nats` is the log-likelihood ratio for the loss, of the samples that just came."""
-        earned = _BURST_NATS * min(now_s - self.heard_s, _LONGEST_GAP_S)
-        allowance = max(min(self._allowance_nats + earned, _BURST_NATS), earned)
-        credited = min(nats, allowance)
-        self._allowance_nats, self.heard_s = allowance - max(credited, 0), now_s
-        self.nats_for = min(self.nats_for + credited, 2 * _CONFIRMED_NATS)
+        if now_s >= self._slice_s + _SLICE_S:
+            self._earlier_nats, self._slice_nats = self.nats_for, 0.0
+            gap = min(now_s - self.heard_s, _LONGEST_GAP_S) / _SLICE_S
+            self._slice_s, self._most_slice_nats = now_s, _BURST_NATS * max(gap, 1)
+        self._slice_nats += nats
+        self.heard_s = now_s
+        credited = min(self._slice_nats, self._most_slice_nats)
+        self.nats_for = min(self._earlier_nats + credited, 2 * _CONFIRMED_NATS)
         self.nats_against = min(max(self.nats_against - nats, 0), 1.5 * _REPAIRED_NATS)
         if not self.nats_against:
             self._longest_lull_s = max(self._longest_lull_s, now_s - self.seen_s)

@@ -22,7 +22,7 @@ from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 
 _FAULTS_EXPECTED = 0.02  # new ones, in the time that one solve looks back on
-_WORTH_A_LOOK = -7.5  # log odds of an onset
+_WORTH_A_LOOK = -6.5  # log odds of an onset
 _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S = 60.0

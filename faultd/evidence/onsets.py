@@ -4,8 +4,6 @@ This is Shiryaev's statistic, for each of a few rates of loss and with a chance 
 at each component alone and trusts every probe, so it only says where and when to look.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
@@ -15,16 +13,11 @@ from faultd.evidence.packets import PacketSamples
 
 _FAULTS_EVERY_S, _REPAIRED_AFTER_S = 30 * 86_400.0, 3600.0
 _UNWATCHED_S = 100.0  # in which a fault may have begun before the first packet
+_PACE_MEMORY_S = 300.0
 _RATES = 7
 _HIGHEST_RATE = 0.5
 _MOST_REQUEST_LOSSES = 3  # beyond these, one request's losses may all be one event
 _MOST_CLASSES = 4  # that are also watched alone; the rest share the last place
-
-
-class Raised(NamedTuple):
-    component: int
-    log_odds: float
-    since_s: float
 
 
 class Onsets:
@@ -39,6 +32,7 @@ class Onsets:
         self._odds = np.broadcast_to(self._hazard_per_s * _UNWATCHED_S, shape).copy()
         self._since_s = np.full(shape, now_s, float)
         self._updated_s = now_s
+        self._packets, self._watched_s = np.zeros(len(model.prior)), 0.0
         self._sent = np.zeros(0)  # by path and class, since the last update
         self._losses: list[tuple[Indices, Floats, Floats]] = []
 
@@ -71,7 +65,11 @@ class Onsets:
 
         sent = self._sent.reshape(-1, self._classes)
         taken = np.flatnonzero(sent.any(1))
-        nats = (shares[taken].T @ sent[taken])[:, :, None] * np.log1p(-self.rates)
+        crossed = shares[taken].T @ sent[taken]
+        kept = np.exp(-passed_s / _PACE_MEMORY_S)
+        self._packets = kept * self._packets + crossed.sum(1)
+        self._watched_s = kept * self._watched_s + passed_s
+        nats = crossed[:, :, None] * np.log1p(-self.rates)
         if self._losses:
             self._weigh_losses(nats, shares)
         if self._classes > 1:
@@ -94,13 +92,14 @@ class Onsets:
         gain -= share * np.log1p(-self.rates)
         np.add.at(nats, (rows.indices, kind[cell]), gain * by_cell[cell, None])
 
-    def strongest(self) -> Raised:
-        component = int(self._odds.sum((1, 2)).argmax())
-        return Raised(component, float(self.log_odds[component]), float(self.since_s[component]))
-
     @property
     def log_odds(self) -> Floats:
         return np.asarray(np.log(self._odds.sum((1, 2)) + 1e-300))
+
+    @property
+    def packets_per_s(self) -> Floats:
+        """Across each component, over the last few minutes."""
+        return self._packets / max(self._watched_s, 1.0)
 
     @property
     def odds_by_rate(self) -> Floats:
@@ -112,7 +111,7 @@ class Onsets:
         """For each component, the mean onset at its likeliest rate."""
         rows = np.arange(len(self._odds))
         likeliest = self._odds.reshape(len(rows), -1).argmax(1)
-        return self._since_s.reshape(len(rows), -1)[rows, likeliest]
+        return np.asarray(self._since_s.reshape(len(rows), -1)[rows, likeliest])
 
     def reset(self, components: Indices | Mask) -> None:
         """Their loss so far has been accounted for."""

@@ -47,7 +47,7 @@ class Case:
     @property
     def due(self) -> Floats:
         """For each probe, the loss that it accounts for."""
-        return self.touched * self._exposure * self.cause.rate.ratio
+        return np.asarray(self.touched * self._exposure * self.cause.rate.ratio)
 
     def explains(self, counts: Counts) -> Floats:
         moved = counts.path != self._paths.of_probe[counts.probe]

@@ -62,7 +62,7 @@ def test_an_onset_is_found_and_a_repair_forgotten():
         batch = PacketSamples(probes, paths.of_probe, five, five, received, five * np.nan)
         onsets.add(batch, np.full(len(probes), 0.0002))
         onsets.update(second + 1, paths.shares)
-        seen[second] = onsets.strongest()
-    assert seen[99].log_odds < -5 and onsets.log_odds[link] < -5
-    assert seen[129].component == link and seen[129].log_odds > 5
-    assert seen[129].since_s == pytest.approx(100, abs=3)
+        seen[second] = onsets.log_odds, onsets.since_s
+    assert seen[99][0].max() < -5 and onsets.log_odds[link] < -5
+    assert seen[129][0].argmax() == link and seen[129][0][link] > 5
+    assert seen[129][1][link] == pytest.approx(100, abs=3)

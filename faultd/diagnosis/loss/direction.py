@@ -55,8 +55,9 @@ def directed(cause: Cause, crossings: Floats) -> Directed:
     chances = np.exp(logs - log_sum(logs.ravel()))
 
     by_rate = chances.sum((0, 1))
-    lowest, ratio, highest = np.interp([0.025, 0.5, 0.975], by_rate.cumsum() - by_rate / 2, worse)
+    below = by_rate.cumsum() - by_rate / 2
+    lowest, ratio, highest = map(float, np.interp([0.025, 0.5, 0.975], below, worse))
     # No surer than the round trips' own interval, which allows for probes that disagree.
     lowest = min(lowest, ratio * cause.rate.lowest / cause.rate.ratio)
     highest = min(max(highest, ratio * cause.rate.highest / cause.rate.ratio), 1)
-    return Directed(Rate(*map(float, (ratio, lowest, highest))), chances[:, _ONE_WAY].sum((1, 2)))
+    return Directed(Rate(ratio, lowest, highest), chances[:, _ONE_WAY].sum((1, 2)))

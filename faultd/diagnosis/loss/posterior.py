@@ -84,7 +84,7 @@ class LossPosterior:
             is_excuse = not problem.candidates.is_fault[member.candidate]
             if is_excuse and self._by_component(slot).sum() + np.exp(-slot.log_total) < 0.1:
                 own[member.rows] |= member.touched > 0.5
-        return problem.counts.probe[own]
+        return np.compress(own, problem.counts.probe)
 
     @cached_property
     def _components(self) -> tuple[Indices, Indices]:

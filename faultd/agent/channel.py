@@ -2,19 +2,24 @@
 
 import asyncio
 import errno
+import os
 import socket
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from faultd.agent import linux
 from faultd.protocol.targets import Address, read_address
 
-NO_ROUTE = (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ENETDOWN, errno.EHOSTDOWN)
+# How a send or a connection fails when routing has no way, in words.
+NO_ROUTE = {
+    number: os.strerror(number)
+    for number in (errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ENETDOWN, errno.EHOSTDOWN)
+} | {errno.EINVAL: "The route is a blackhole", errno.EACCES: "The route is prohibited"}
 
-_RECEIVE_BUFFER_BYTES = 2**21  # the kernel grants no more than net.core.rmem_max
+_RECEIVE_BUFFER_BYTES = 2**22  # the kernel grants no more than net.core.rmem_max
 _MAX_PACKET_BYTES = 9216
 _MAX_READS = 2000  # at one go, so that a flood leaves the loop time for other work
 _SEND_TRIES = 4
@@ -33,6 +38,14 @@ class Answer(NamedTuple):
     rtt_ms: float
     payload: bytes = b""
     error: linux.IcmpError | None = None  # a router's or the target's, in place of a reply
+    ttl: int | None = None  # with which a reply arrived
+    is_guess: bool = False  # the error quoted too little to say which packet met it
+
+
+class Datagram(NamedTuple):
+    payload: bytes
+    control: Sequence[linux.ControlMessage]
+    peer: tuple[str, int]  # the other end; for an ICMP error, that of the packet which met it
 
 
 class _Flight(NamedTuple):
@@ -44,19 +57,25 @@ class _Flight(NamedTuple):
 
 # Finds the token in a reply or, if the flag is set, in the packet that an ICMP error quotes.
 TokenFinder = Callable[[bytes, bool], bytes]
+# Takes what arrives and is neither an answer nor an ICMP error.
+Listener = Callable[["Channel", Datagram], None]
 
 
 class Channel:
     """The socket is not connected: Linux moves a connected one between equal-cost paths."""
 
-    def __init__(self, sock: socket.socket, find_token: TokenFinder) -> None:
-        self._socket, self._find_token = sock, find_token
+    def __init__(
+        self, sock: socket.socket, find_token: TokenFinder, listener: Listener | None
+    ) -> None:
+        self._socket, self._find_token, self._listener = sock, find_token, listener
         self._flights: dict[bytes, _Flight] = {}
         self._loop = asyncio.get_running_loop()
         sock.setblocking(False)
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
         linux.ask_for_arrival_times(sock)
         linux.ask_for_icmp_errors(sock)
+        linux.ask_for_ttls(sock)
+        linux.never_fragment(sock)
         self._loop.add_reader(sock.fileno(), self.read)
 
     def close(self) -> None:
@@ -67,20 +86,40 @@ class Channel:
     def dropped(self) -> int:
         return linux.packets_dropped(self._socket)
 
+    def source_towards(self, destination: Address) -> Address | None:
+        """The address that its packets come from. Connecting a UDP socket sends nothing."""
+        if not (bound := read_address(self._socket.getsockname()[0])).is_unspecified:
+            return bound
+        family = linux.family_of(destination)
+        with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as sock:
+            sock.connect((str(destination), 9))
+            return read_address(sock.getsockname()[0])
+        return None
+
+    def reply(self, datagram: Datagram) -> None:
+        """Raises OSError."""
+        self._transmit(datagram)
+
+    def _transmit(self, datagram: Datagram) -> tuple[int, int]:
+        """When it left, by the system's clock and the steady one."""
+        tries_left = _SEND_TRIES
+        while True:
+            steady_ns, unix_ns = time.monotonic_ns(), time.time_ns()
+            try:
+                self._socket.sendmsg([datagram.payload], datagram.control, 0, datagram.peer)
+                return unix_ns, steady_ns
+            except OSError:
+                # A send also fails with the ICMP error of an earlier packet, if that is unread.
+                if not (tries_left := tries_left - 1):
+                    raise
+                self._read_queue(socket.MSG_ERRQUEUE)
+
     def send(self, packet: Packet) -> asyncio.Future[Answer]:
         """Cancel the future to give the packet up. Raises OSError."""
         control = linux.header_fields(packet.address, packet.dscp, packet.ttl)
-        destination = (str(packet.address), packet.port)
-        for tries_left in reversed(range(_SEND_TRIES)):
-            steady_ns, unix_ns = time.monotonic_ns(), time.time_ns()
-            try:
-                self._socket.sendmsg([packet.payload], control, 0, destination)
-                break
-            except OSError:
-                # A send also fails with the ICMP error of an earlier packet, if that is unread.
-                if not tries_left:
-                    raise
-                self.read()
+        is_mapped = self._socket.family != linux.family_of(packet.address)
+        host = f"::ffff:{packet.address}" if is_mapped else str(packet.address)
+        unix_ns, steady_ns = self._transmit(Datagram(packet.payload, control, (host, packet.port)))
         answer: asyncio.Future[Answer] = self._loop.create_future()
         self._flights[packet.token] = _Flight(packet, unix_ns, steady_ns, answer)
         answer.add_done_callback(lambda _: self._flights.pop(packet.token, None))
@@ -88,43 +127,46 @@ class Channel:
 
     def read(self) -> None:
         """Take in what has arrived. The loop calls this, and so does whoever would give up."""
-        for queue in (socket.MSG_ERRQUEUE, 0):
-            for _ in range(_MAX_READS):
-                try:
-                    payload, control, _, peer = self._socket.recvmsg(
-                        _MAX_PACKET_BYTES, linux.CONTROL_BYTES, queue
-                    )
-                except BlockingIOError:
-                    break
-                except OSError:
-                    continue  # an ICMP error has just come, and waits in its queue
-                error = linux.icmp_error(control)
-                if error or not queue:
-                    self._deliver(payload, peer, error, linux.arrival_unix_ns(control))
+        self._read_queue(socket.MSG_ERRQUEUE)
+        self._read_queue(0)
 
-    def _deliver(
-        self,
-        payload: bytes,
-        peer: tuple[str, int],
-        error: linux.IcmpError | None,
-        arrival_unix_ns: int | None,
-    ) -> None:
-        """The peer is a reply's source, or the destination of the packet that met an error."""
+    def _read_queue(self, queue: int) -> None:
+        for _ in range(_MAX_READS):
+            try:
+                payload, control, _, peer = self._socket.recvmsg(
+                    _MAX_PACKET_BYTES, linux.CONTROL_BYTES, queue
+                )
+            except BlockingIOError:
+                return
+            except OSError:
+                continue  # an ICMP error has just come, and waits in its queue
+            datagram = Datagram(payload, control, peer)
+            if error := linux.icmp_error(control):
+                self._deliver(datagram, error)
+            elif not queue and not self._deliver(datagram, None) and self._listener:
+                self._listener(self, datagram)
+
+    def _deliver(self, datagram: Datagram, error: linux.IcmpError | None) -> bool:
+        """Whether it answered a packet."""
+        payload, control, peer = datagram
         token = self._find_token(payload, error is not None)
-        address = read_address(peer[0])
         if token or not error:
             flights = [self._flights[token]] if token in self._flights else []
         else:
             # The router quoted no more than the headers. Only a trace's packets run out of TTL.
             flights = [f for f in self._flights.values() if f.packet.ttl or not error.ttl_ran_out]
         for packet, sent_unix_ns, sent_steady_ns, answer in flights:
-            if packet.address == address and packet.port in (0, peer[1]) and not answer.done():
+            is_its_peer = packet.address == read_address(peer[0]) and packet.port in (0, peer[1])
+            if is_its_peer and not answer.done():
                 rtt_ns = time.monotonic_ns() - sent_steady_ns
+                arrival_unix_ns = linux.arrival_unix_ns(control)
                 # The kernel stamps with the system clock, which may have been stepped since.
                 if arrival_unix_ns and 0 <= arrival_unix_ns - sent_unix_ns <= rtt_ns:
                     rtt_ns = arrival_unix_ns - sent_unix_ns
-                answer.set_result(Answer(rtt_ns / 1e6, payload, error))
-                return
+                ttl = linux.arrival_ttl(control)
+                answer.set_result(Answer(rtt_ns / 1e6, payload, error, ttl, is_guess=not token))
+                return True
+        return False
 
 
 class Channels:
@@ -136,12 +178,16 @@ class Channels:
 
     @contextmanager
     def use(
-        self, opener: Callable[[], socket.socket], find_token: TokenFinder, key: Hashable = None
+        self,
+        opener: Callable[[], socket.socket],
+        find_token: TokenFinder,
+        key: Hashable = None,
+        listener: Listener | None = None,
     ) -> Iterator[Channel]:
         """Probes with the same key share a channel. Without one, a probe has its own."""
         key = object() if key is None else key
         if key not in self._open:
-            self._open[key] = Channel(opener(), find_token)
+            self._open[key] = Channel(opener(), find_token, listener)
         self._users[key] += 1
         try:
             yield self._open[key]
@@ -150,11 +196,3 @@ class Channels:
             if not self._users[key]:
                 del self._users[key]
                 self._open.pop(key).close()
-
-
-def source_address(destination: Address) -> Address | None:
-    """The address that this host sends from. Connecting a UDP socket sends nothing."""
-    with suppress(OSError), socket.socket(linux.family_of(destination), socket.SOCK_DGRAM) as sock:
-        sock.connect((str(destination), 9))
-        return read_address(sock.getsockname()[0])
-    return None

@@ -34,6 +34,13 @@ class _Part(NamedTuple):
     echo: Sequence[Target] = ()  # where the UDP probes of its peers go
 
 
+class _Flow(NamedTuple):
+    sender: str | None
+    target: str | None
+    params: Mapping[str, Any] | None
+    names_peer: bool = False  # its path has the agent, which must then listen for it
+
+
 def _target(
     kind: str | None, text: str | None, params: Mapping[str, Any] | None
 ) -> Iterator[Target]:
@@ -55,13 +62,25 @@ def _own_targets(file: TopologyFile, agent: str) -> Iterator[Target]:
                 yield from _target(planned.entry.kind, planned.target, planned.params)
 
 
-def _echo_targets(file: TopologyFile, agent: str, address: str | None) -> Iterator[Target]:
-    for entry in file.mesh:
-        if entry.kind == "udp" and not entry.passive:
-            yield from _target("udp", address, entry.params)
+def _flows_to(file: TopologyFile, agent: str, address: str | None) -> Iterator[_Flow]:
+    """The UDP flows that other agents send to this one."""
+    entries = [entry for entry in file.mesh if entry.kind == "udp" and not entry.passive]
+    own = [entry for entry in file.agents if entry.id == agent]
+    towards_it = Mesh(file.model_copy(update={"mesh": entries, "agents": own}))
+    for sender in file.agents:
+        yield from (_Flow(sender.id, address, p.params) for p in towards_it.probes_of(sender))
+    hosts = [target.host for target in _target(None, address, None)]
     for probe in file.probes:
-        if probe.kind == "udp" and probe.agent != agent and f"agent:{agent}" in (probe.path or ()):
-            yield from _target("udp", probe.target, probe.params)
+        if probe.kind == "udp" and probe.agent != agent:
+            _, target = towards_it.destination(probe)
+            names_peer = f"agent:{agent}" in (probe.path or ())
+            if names_peer or any(at.host in hosts for at in _target(None, target, None)):
+                yield _Flow(probe.agent, target, probe.params, names_peer)
+
+
+def _way_back(flow: _Flow, sender_address: str | None) -> Iterator[Target]:
+    if port := (flow.params or {}).get("source_port"):
+        yield from _target("udp", sender_address, {"port": port})
 
 
 def _part_of_topology(path: Path, agent: str) -> _Part:
@@ -72,10 +91,20 @@ def _part_of_topology(path: Path, agent: str) -> _Part:
         raise InputError(f"{path}: has no agent {agent!r}{hint}")
     node_addresses = {node.id: node.address for node in file.nodes}
     addresses = {entry.id: entry.address or node_addresses.get(entry.node) for entry in file.agents}
+    flows = list(_flows_to(file, agent, addresses.get(agent)))
+    ports = (address for link in file.links for address in link.addresses or ())
+    echo_params = [entry.params for entry in file.mesh if entry.kind == "udp" and not entry.passive]
     return _Part(
-        list(_own_targets(file, agent)),
+        [
+            *_own_targets(file, agent),
+            *(port for address in ports for port in _target("icmp", address, None)),
+            *(end for flow in flows for end in _way_back(flow, addresses.get(flow.sender or ""))),
+        ],
         [peer for address in addresses.values() for peer in _target(None, address, None)],
-        list(_echo_targets(file, agent, addresses.get(agent))),
+        [
+            *(at for params in echo_params for at in _target("udp", addresses.get(agent), params)),
+            *(at for f in flows if f.names_peer for at in _target("udp", f.target, f.params)),
+        ],
     )
 
 

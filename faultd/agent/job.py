@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from faultd.agent.budget import Budget
 from faultd.agent.channel import Channels
 from faultd.agent.configuration import Configuration
+from faultd.agent.echo_ports import EchoPorts
 from faultd.agent.outcomes import AgentError, CheckFailedError
 from faultd.errors import did_you_mean
 from faultd.protocol.requests import Request
@@ -46,7 +47,8 @@ class Resources:
 
     configuration: Configuration
     budget: Budget
-    channels: Channels = field(default_factory=Channels)
+    channels: Channels
+    echo_ports: EchoPorts
     resolver: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(_LOOK_UP_THREADS)
     )
@@ -94,6 +96,9 @@ class Job:
                     f"refused: {host} is at {Target(address, target.port)}, which is "
                     "neither public nor in this agent's allow list"
                 )
+        if addresses[0].version == 6 and addresses[0].is_link_local:
+            # The kernel refuses it in the words that it uses for a blackhole route.
+            raise AgentError(f"{addresses[0]} is link-local; use an address that is routed")
         await self.pace(packets)
         return addresses[0]
 

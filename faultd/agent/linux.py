@@ -11,16 +11,26 @@ ControlMessage = tuple[int, int, bytes]
 
 CONTROL_BYTES = 512
 _SO_TIMESTAMPNS, _SO_MEMINFO, _IPV6_AUTOFLOWLABEL = 35, 55, 70
+_PMTUDISC_PROBE = 3
+_MTU_DISCOVER = {
+    socket.AF_INET: (socket.IPPROTO_IP, 10),
+    socket.AF_INET6: (socket.IPPROTO_IPV6, 23),
+}
+_RECVTTL = {
+    socket.AF_INET: (socket.IPPROTO_IP, 12),
+    socket.AF_INET6: (socket.IPPROTO_IPV6, socket.IPV6_RECVHOPLIMIT),
+}
+_TTL = ((socket.IPPROTO_IP, socket.IP_TTL), (socket.IPPROTO_IPV6, socket.IPV6_HOPLIMIT))
 _RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
 _PKTINFO = {
     socket.AF_INET: (socket.IPPROTO_IP, 8),
     socket.AF_INET6: (socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO),
 }
 _TCP_INFO_RTT = struct.Struct("68xI")  # struct tcp_info, as far as tcpi_rtt
-_EXTENDED_ERROR = struct.Struct("IBB10x")  # struct sock_extended_err: errno, origin, ICMP type
-# The origin is 2 for ICMP and 3 for ICMPv6.
-_TIME_EXCEEDED = {(2, 11), (3, 3)}
-_ADDRESS_IN_SOCKADDR = {2: slice(4, 8), 3: slice(8, 24)}
+# struct sock_extended_err (errno, origin, ICMP type), and the family of the sender that follows it
+_EXTENDED_ERROR = struct.Struct("IBB10xH")
+_TIME_EXCEEDED = {2: 11, 3: 3}  # by origin, which is 2 for ICMP and 3 for ICMPv6
+_SENDER = {socket.AF_INET: slice(20, 24), socket.AF_INET6: slice(24, 40)}
 
 
 class IcmpError(NamedTuple):
@@ -31,6 +41,29 @@ class IcmpError(NamedTuple):
 
 def family_of(address: Address) -> socket.AddressFamily:
     return socket.AF_INET if address.version == 4 else socket.AF_INET6
+
+
+def _set(sock: socket.socket, option: dict[socket.AddressFamily, tuple[int, int]], to: int) -> None:
+    """An IPv6 socket for UDP may carry IPv4 as well, for which it goes by IPv4's options."""
+    sock.setsockopt(*option[sock.family], to)
+    if sock.family == socket.AF_INET6 and sock.proto != socket.IPPROTO_ICMPV6:
+        sock.setsockopt(*option[socket.AF_INET], to)
+
+
+def never_fragment(sock: socket.socket) -> None:
+    """Nor heed a smaller MTU that the path once reported, which would hide its repair."""
+    _set(sock, _MTU_DISCOVER, _PMTUDISC_PROBE)
+    if sock.family == socket.AF_INET6:
+        sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_DONTFRAG, 1)
+
+
+def ask_for_ttls(sock: socket.socket) -> None:
+    _set(sock, _RECVTTL, 1)
+
+
+def arrival_ttl(control: Sequence[ControlMessage]) -> int | None:
+    ttls = (struct.unpack("i", data)[0] for level, kind, data in control if (level, kind) in _TTL)
+    return next(ttls, None)
 
 
 def ask_for_arrival_times(sock: socket.socket) -> None:
@@ -58,18 +91,16 @@ def arrival_unix_ns(control: Sequence[ControlMessage]) -> int | None:
 
 
 def ask_for_icmp_errors(sock: socket.socket) -> None:
-    sock.setsockopt(*_RECVERR[sock.family], 1)
+    _set(sock, _RECVERR, 1)
 
 
 def icmp_error(control: Sequence[ControlMessage]) -> IcmpError | None:
     for level, kind, data in control:
         if (level, kind) in _RECVERR.values():
-            number, origin, icmp_type = _EXTENDED_ERROR.unpack_from(data)
-            if origin in _ADDRESS_IN_SOCKADDR:
-                packed = data[_EXTENDED_ERROR.size :][_ADDRESS_IN_SOCKADDR[origin]]
-                family = socket.AF_INET if len(packed) == 4 else socket.AF_INET6
-                sender = read_address(socket.inet_ntop(family, packed))
-                return IcmpError(sender, number, (origin, icmp_type) in _TIME_EXCEEDED)
+            number, origin, icmp_type, family = _EXTENDED_ERROR.unpack_from(data)
+            if origin in _TIME_EXCEEDED:
+                sender = read_address(socket.inet_ntop(family, data[_SENDER[family]]))
+                return IcmpError(sender, number, icmp_type == _TIME_EXCEEDED[origin])
     return None
 
 

@@ -14,7 +14,9 @@ class CheckFailedError(Exception):
     """A look-up, handshake or answer was wrong: an `ok: false` result."""
 
 
-def measured(probe: str, rtts_ms: list[float | None], detail: str | None = None) -> Result:
+def measured(
+    probe: str, rtts_ms: list[float | None], detail: str | None = None, ttl: int | None = None
+) -> Result:
     """One time for each packet, None if it was lost. Medians let one slow packet pass."""
     times_ms = [rtt_ms for rtt_ms in rtts_ms if rtt_ms is not None]
     steps_ms = [abs(later - earlier) for earlier, later in pairwise(times_ms)]
@@ -25,4 +27,5 @@ def measured(probe: str, rtts_ms: list[float | None], detail: str | None = None)
         rtt_ms=round(median(times_ms), 4) if times_ms else None,
         jitter_ms=round(median(steps_ms), 4) if steps_ms else None,
         detail=detail,
+        ttl=ttl,
     )

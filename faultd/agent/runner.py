@@ -7,10 +7,13 @@ from typing import TypeVar
 
 from faultd.agent import linux, tracer
 from faultd.agent.budget import Budget
+from faultd.agent.channel import Channels
 from faultd.agent.configuration import Configuration
+from faultd.agent.echo_ports import EchoPorts
 from faultd.agent.job import MAX_WAIT_S, Job, Resources
 from faultd.agent.outcomes import AgentError, CheckFailedError
 from faultd.agent.probers import blackbox, dns, http, icmp, tcp, udp
+from faultd.agent.responder import Responder
 from faultd.errors import did_you_mean
 from faultd.protocol.requests import Request
 from faultd.protocol.results import Result
@@ -32,11 +35,23 @@ Answer = TypeVar("Answer")
 class Runner:
     def __init__(self, configuration: Configuration) -> None:
         settings = configuration.settings
-        self.resources = Resources(configuration, Budget(settings.max_packets_per_s))
+        budget, channels = Budget(settings.max_packets_per_s), Channels()
+        echo_ports = EchoPorts(channels, Responder(configuration.peers))
+        self.resources = Resources(configuration, budget, channels, echo_ports)
         self._turns = asyncio.Semaphore(settings.max_concurrent)
         self._stamping = linux.keep_stamping_arrivals()
 
+    def listen(self) -> None:
+        """Answer UDP echo, if the configuration says where."""
+        if echo := self.resources.configuration.echo:
+            self.resources.echo_ports.listen(*echo)
+
+    def configure(self, configuration: Configuration) -> None:
+        self.resources.configuration = configuration
+        self.resources.echo_ports.responder.peers = configuration.peers
+
     def close(self) -> None:
+        self.resources.echo_ports.close()
         self._stamping.close()
         self.resources.resolver.shutdown(wait=False, cancel_futures=True)
 

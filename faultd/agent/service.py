@@ -12,7 +12,6 @@ from ipaddress import IPv4Address
 import structlog
 
 from faultd.agent.configuration import Configuration
-from faultd.agent.echo import Responder
 from faultd.agent.outcomes import AgentError
 from faultd.agent.probers.icmp import icmp_channel
 from faultd.agent.runner import Runner
@@ -21,7 +20,7 @@ from faultd.protocol.presence import write_presence
 from faultd.protocol.requests import Malformed, Request, read_requests
 from faultd.protocol.results import Result, write_results
 from faultd.protocol.topics import Topics
-from faultd.protocol.traces import TRACE_KIND, write_trace
+from faultd.protocol.traces import TRACE_KIND, Trace, write_trace
 from faultd.transport.link import Link, Message
 from faultd.transport.logs import LogLimiter
 from faultd.transport.systemd import Watchdog, notify
@@ -51,15 +50,13 @@ class Agent:
             will=Message(presence, write_presence("lost"), retained=True),
             farewell=Message(presence, write_presence("offline"), retained=True),
         )
-        self._responder: Responder | None = None
         self._group = asyncio.TaskGroup()
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: list[Result] = []
         self._limiter = LogLimiter()
 
     async def run(self, stop: asyncio.Event) -> None:
-        if echo := self._configuration.echo:
-            self._responder = Responder(*echo, self._configuration.peers)
+        self._runner.listen()
         self._warn_without_icmp()
         log.info("agent started", id=self._id, allowed=len(self._configuration.allowed))
         notify("READY=1")
@@ -72,8 +69,6 @@ class Agent:
                     task.cancel()
         finally:
             self._runner.close()
-            if self._responder:
-                self._responder.close()
 
     def reload(self, load: Callable[[], Configuration]) -> None:
         """All or nothing."""
@@ -88,9 +83,8 @@ class Agent:
         except InputError as problem:
             log.error("reload failed; the settings stay as they were", problem=str(problem))
             return
-        self._configuration = self._runner.resources.configuration = wanted
-        if self._responder:
-            self._responder.peers = wanted.peers
+        self._configuration = wanted
+        self._runner.configure(wanted)
         log.info("reloaded", allowed=len(wanted.allowed))
 
     def _warn_without_icmp(self) -> None:
@@ -114,8 +108,7 @@ class Agent:
                 error = f"malformed request: {request.problem}"
                 self._send(Result(request.probe, request=request.request, error=error))
             elif len(self._tasks) >= most_tasks:
-                error = "refused: too many requests are waiting"
-                self._send(Result(request.probe, request=request.request, error=error))
+                self._refuse(request, "refused: too many requests are waiting")
             else:
                 self._start(request)
 
@@ -132,15 +125,22 @@ class Agent:
     async def _answer(self, request: Request) -> None:
         try:
             if request.kind == TRACE_KIND:
-                trace = await self._runner.trace(request)
-                self._link.publish(self._topics.traces(self._id), write_trace(trace))
+                self._send_trace(await self._runner.trace(request))
             else:
                 self._send(await self._runner.probe(request))
         except Exception as problem:
             # The same request would come again after a restart, and blind every other probe.
             self._limiter.warning("a bug in a prober", probe=request.probe, exc_info=problem)
-            error = f"a bug in the agent: {type(problem).__name__}"
+            self._refuse(request, f"a bug in the agent: {type(problem).__name__}")
+
+    def _refuse(self, request: Request, error: str) -> None:
+        if request.kind == TRACE_KIND:
+            self._send_trace(Trace(request=request.request, error=error))
+        else:
             self._send(Result(request.probe, request=request.request, error=error))
+
+    def _send_trace(self, trace: Trace) -> None:
+        self._link.publish(self._topics.traces(self._id), write_trace(trace))
 
     def _send(self, result: Result) -> None:
         """Results that end in one turn of the loop share a message."""

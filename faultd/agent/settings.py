@@ -13,6 +13,8 @@ from faultd.topology.schema import AgentId
 from faultd.transport.logs import LogFormat, LogLevel
 from faultd.transport.settings import VersionedSettings
 
+MAX_COUNT = 1000
+
 
 def split_list(value: Any) -> Any:
     return re.findall(r"[^,;\s]+", value) if isinstance(value, str) else value
@@ -69,7 +71,7 @@ class AgentSettings(VersionedSettings):
     blackbox_modules: Annotated[tuple[str, ...], _List] = Field(
         (), description="Those of its modules that may be requested."
     )
-    max_count: int = Field(100, ge=1, le=1000, description="The most packets in one request.")
+    max_count: int = Field(100, ge=1, le=MAX_COUNT, description="The most packets in one request.")
     max_packets_per_s: float = Field(2000, ge=10, description="The most packets sent in a second.")
     max_concurrent: int = Field(256, ge=1, le=10_000, description="The most probes at once.")
     log_level: LogLevel = Field("info", description="`debug`, `info`, `warning` or `error`.")

@@ -20,15 +20,19 @@ class Prober:
     async def __call__(self, kind, target, count=3, **params):
         return await self.runner.probe(Request("r", "p", count, kind, target, params))
 
+    async def trace(self, target, **params):
+        return await self.runner.trace(Request("r", "p", 1, "trace", target, params))
+
 
 @pytest.fixture
-def prober(monkeypatch):
+async def prober(monkeypatch):
     """Called with settings, it gives a function that runs one probe."""
     monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # the system's take long to load
     made = []
 
     def make(*args, **settings):
         made.append(Prober(*args, **settings))
+        made[-1].runner.listen()
         return made[-1]
 
     yield make

@@ -163,6 +163,30 @@ def test_a_topology_allows_the_agents_own_probes_and_no_more(tmp_path):
     assert loaded.peers.allows(read_target("127.0.0.9"))
 
 
+def test_a_topology_allows_pings_to_links_and_traces_of_the_flows_that_come_in(tmp_path):
+    path = tmp_path / "topology.json"
+    listed = {"kind": "udp", "agent": "c", "path": ["x"]}
+    topology = {
+        "nodes": [{"id": n, "address": f"127.0.0.{i}"} for i, n in enumerate("xyz", 1)],
+        "links": [{"ends": ["x", "y"], "addresses": ["127.0.1.0/31", None]}, {"ends": ["y", "z"]}],
+        "agents": [
+            {"id": "a", "node": "x", "targets": []},
+            {"id": "b", "node": "y"},
+            {"id": "c", "node": "z", "address": "127.0.0.9", "targets": ["y"]},
+        ],
+        "mesh": [{"kind": "udp", "flows": 2}],
+        "probes": [
+            listed | {"id": "1", "target": "127.0.0.1", "params": {"source_port": 4000}},
+            listed | {"id": "2", "target": "127.0.0.2", "params": {"source_port": 4001}},
+        ],
+    }
+    path.write_text(json.dumps(topology))
+    allowed = load_configuration(AgentSettings(id="a", topology=path)).allowed
+    targets = ["127.0.1.0", "127.0.0.2:21500", "127.0.0.2:21501", "127.0.0.9:4000"]
+    targets += ["127.0.1.0:22", "127.0.1.1", "127.0.0.2:21502", "127.0.0.9:21500", "127.0.0.9:4001"]
+    assert [t for t in targets if allowed.allows(read_target(t))] == targets[:4]
+
+
 @pytest.mark.parametrize(
     ("topology", "echo"),
     [

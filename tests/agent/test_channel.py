@@ -40,7 +40,7 @@ async def test_a_reply_that_found_the_buffer_full_is_not_loss(udp_server):
             await send_train(channel, [Packet(b"t", b"t", LOOPBACK, server.port)], 0.5)
 
 
-def test_pings_differ_in_sequence_number_but_not_in_checksum():
-    payloads = [echo_request(LOOPBACK, IcmpParams()).payload for _ in range(20)]
+def test_pings_differ_in_id_and_sequence_number_but_not_in_checksum():
+    payloads = [echo_request(LOOPBACK, IcmpParams(), 7 * n, n).payload for n in range(1, 21)]
     assert {(len(payload), payload[2:4]) for payload in payloads} == {(64, b"\xf7\xff")}
-    assert len({payload[6:8] for payload in payloads}) > 1
+    assert payloads[2][4:8] == bytes([0, 21, 0, 3])

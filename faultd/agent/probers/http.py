@@ -1,7 +1,6 @@
 """One HTTP or HTTPS GET on a new connection. Each redirect passes the allow list again."""
 
 import asyncio
-import os
 import time
 from base64 import b64encode
 from typing import Annotated, NamedTuple
@@ -12,7 +11,7 @@ from yarl import URL
 
 from faultd.agent.job import Job, Params, Timeout
 from faultd.agent.outcomes import AgentError, CheckFailedError
-from faultd.agent.probers.tcp import NETWORK_ERRNOS
+from faultd.agent.probers.tcp import NETWORK_ERRNOS, in_words
 from faultd.protocol.results import Result
 from faultd.protocol.targets import Target, read_host
 
@@ -108,7 +107,7 @@ def _why(problem: aiohttp.ClientError) -> Exception:
         if problem.errno is None:
             return CheckFailedError("the connection was closed")
         is_own = problem.errno not in NETWORK_ERRNOS
-        return problem.os_error if is_own else CheckFailedError(os.strerror(problem.errno))
+        return problem.os_error if is_own else CheckFailedError(in_words(problem.errno))
     return CheckFailedError(f"no valid HTTP answer ({type(problem).__name__})")
 
 

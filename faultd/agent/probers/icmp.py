@@ -42,16 +42,21 @@ def _checksum(data: bytes) -> bytes:
     return (-total % 0xFFFF).to_bytes(2)
 
 
-def echo_request(address: Address, params: IcmpParams, ttl: int | None = None) -> Packet:
+def new_echo_id() -> int:
+    """Firewalls tell one run of pings from another by it. A ping socket puts in its own."""
+    return 1 + secrets.randbelow(0xFFFF)
+
+
+def echo_request(address: Address, params: IcmpParams, echo_id: int, sequence: int) -> Packet:
     token = secrets.token_bytes(_TOKEN.stop - _TOKEN.start)
-    sequence = token[:2]  # a stateful firewall lets one reply through for each number
+    varying = struct.pack("!HH", echo_id, sequence) + token
     # Some routers hash the checksum when they choose a path, and a trace must stay on one. With
     # their complement beside them, these bytes leave it alone.
-    complement = bytes(255 - byte for byte in sequence + token)
+    complement = bytes(255 - byte for byte in varying)
     type_and_code = _REQUEST_TYPE[address.version] + b"\0"
-    rest = bytes(2) + sequence + (token + complement).ljust(params.size_bytes, b"\0")
+    rest = (varying + complement).ljust(4 + params.size_bytes, b"\0")
     payload = type_and_code + _checksum(type_and_code + rest) + rest
-    return Packet(token, payload, address, 0, params.dscp, ttl)
+    return Packet(token, payload, address, 0, params.dscp)
 
 
 def _find_token(message: bytes, is_quote: bool) -> bytes:
@@ -84,6 +89,7 @@ async def probe(job: Job) -> Result:
     params, count = job.params(IcmpParams), job.request.count
     address = await job.clear(Target(job.target().host), params, count)
     with icmp_channel(job.resources.channels, address) as channel:
-        packets = [echo_request(address, params) for _ in range(count)]
+        echo_id = new_echo_id()
+        packets = [echo_request(address, params, echo_id, n) for n in range(1, count + 1)]
         train = await send_train(channel, packets, params.timeout_s)
-    return measured(job.request.probe, train.rtts_ms, train.detail)
+    return measured(job.request.probe, train.rtts_ms, train.detail, train.ttl)

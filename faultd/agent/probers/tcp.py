@@ -14,12 +14,16 @@ from faultd.protocol.results import Result
 from faultd.protocol.targets import Address
 
 # Any other failure to connect is the agent's own, such as having no descriptor or port left.
-NETWORK_ERRNOS = (*NO_ROUTE, errno.ECONNREFUSED, errno.ECONNRESET, errno.ETIMEDOUT, errno.EACCES)
+NETWORK_ERRNOS = (*NO_ROUTE, errno.ECONNREFUSED, errno.ECONNRESET, errno.ETIMEDOUT)
 
 
 class TcpParams(Params):
     port: Port | None = None
     dscp: Dscp = 0
+
+
+def in_words(number: int) -> str:
+    return NO_ROUTE.get(number) or os.strerror(number)
 
 
 def _is_connected(sock: socket.socket) -> bool:
@@ -45,7 +49,7 @@ async def _handshake(address: Address, port: int, params: TcpParams, delay_s: fl
         except OSError as problem:
             if problem.errno not in NETWORK_ERRNOS:
                 raise
-            return os.strerror(problem.errno)
+            return in_words(problem.errno)
         return linux.handshake_ms(sock)
 
 

@@ -10,11 +10,10 @@ from faultd.cli.terminal import counted, printable
 from faultd.discovery import survey
 from faultd.discovery.client import connected
 from faultd.discovery.comparison import Expected
-from faultd.discovery.document import FORWARD_ONLY
+from faultd.discovery.document import WHERE_IT_STARTS, discovered_yaml
 from faultd.errors import InputError, did_you_mean
 from faultd.loading import load_topology
 from faultd.protocol.targets import read_host
-from faultd.topology.importers.writing import to_yaml
 from faultd.topology.schema import NOT_IN_AGENT_ID
 from faultd.transport.logs import set_up_logging
 from faultd.transport.settings import BrokerSettings
@@ -71,10 +70,11 @@ async def _discover(settings: BrokerSettings, agents: list[str], given: list[str
     if len(agents) * len(targets) > _MAX_PAIRS:
         raise InputError(f"more than {_MAX_PAIRS:,} pairs of agent and target; discover in parts")
     async with connected(settings) as client:
-        document, notes = await survey.discover(client, agents, targets, _show_progress)
-    print(to_yaml(document, ["Traced by `faultd discover`.", FORWARD_ONLY, *notes]), end="")
-    probes, components = len(document["probes"]), len(document["components"])
-    _tell(*notes, f"{counted(probes, 'probe')}, {counted(components, 'component')}.", FORWARD_ONLY)
+        discovered = await survey.discover(client, agents, targets, _show_progress)
+    print(discovered_yaml(discovered), end="")
+    document, notes = discovered
+    sizes = (counted(len(document[f"{noun}s"]), noun) for noun in ("node", "link", "probe"))
+    _tell(*notes, f"{', '.join(sizes)}.", WHERE_IT_STARTS)
 
 
 async def _audit(settings: BrokerSettings, agents: list[str], path: str) -> None:

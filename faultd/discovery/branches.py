@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from faultd.discovery.client import Tracer
+from faultd.protocol.targets import Address
 from faultd.protocol.traces import Trace
 from faultd.topology.mesh import FIRST_SOURCE_PORT
 
@@ -27,6 +28,7 @@ class Flow(NamedTuple):
 class Found(NamedTuple):
     flows: list[Flow]
     note: str | None = None
+    own_address: Address | None = None  # the target, if it is the agent's own host
 
 
 def flows_needed(paths_seen: int) -> int:
@@ -102,7 +104,7 @@ async def find_flows(trace: Tracer, agent: str, target: str) -> Found:
     """UDP flows if an agent answers at the target, and otherwise the one path of ICMP."""
     ping = await trace(agent, target, {})
     if ping.hops == [ping.source]:
-        return Found([])  # the agent's own address
+        return Found([], own_address=ping.source)
     search = _Search(trace, agent, target)
     first = await search.try_next_flow()
     if not (first.reached or first.error):  # a firewall, or one broken path among several

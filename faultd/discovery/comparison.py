@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from faultd.protocol.targets import Address, read_address
 from faultd.protocol.traces import Trace
 from faultd.topology.importers.merging import ADDRESSES_LABEL
-from faultd.topology.model import Probe, Topology
+from faultd.topology.model import Link, Probe, Topology
 
 _FLOW_PARAMS = ("port", "source_port", "dscp", "ip_version")
 
@@ -30,15 +30,31 @@ class Expected:
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
         self._kinds = {component.id: component.kind for component in topology.components}
-        self._links = {frozenset(link.ends) for link in topology.links}
         self._at: dict[Address, set[str]] = defaultdict(set)  # the components that an address shows
+        self._links: dict[frozenset[str], list[str]] = defaultdict(list)  # by their ends
+        self._neighbours: dict[str, set[str]] = defaultdict(set)
+        self._links_at: dict[Address, list[str]] = defaultdict(list)
+        self._addressed: set[str] = set()  # the nodes whose ports are known, at least in part
+        self._unseen = {node.id for node in topology.nodes if not node.probed}  # as a switch is
+        self._nodes_of_agents = {agent.id: agent.node for agent in topology.agents}
         for node in topology.nodes:
-            self._place(node.id, node.address or "")
+            self._place(node.id, node.address or "", *node.aliases)
+        for link in topology.links:
+            self._add_link(link)
         for agent in topology.agents:
             self._place(f"agent:{agent.id}", agent.address or "")
         for component in topology.components:
             listed = component.labels.get(ADDRESSES_LABEL, "").replace(",", " ").split()
             self._place(component.id, component.id, *listed)
+
+    def _add_link(self, link: Link) -> None:
+        self._links[frozenset(link.ends)].append(link.id)
+        for end, other, address in zip(link.ends, link.ends[::-1], link.addresses, strict=True):
+            self._neighbours[end].add(other)
+            if address:
+                self._place(end, address)
+                self._links_at[read_address(address)].append(link.id)
+                self._addressed.add(end)
 
     def _place(self, component: str, *texts: str) -> None:
         for text in texts:
@@ -71,30 +87,74 @@ class Expected:
         shown = [name for hop in hops for name in sorted(self._at.get(hop, ()))]
         strangers = [name for name in shown if name not in path and self._kinds[name] != "agent"]
         unplaced = [hop for hop in hops if hop not in self._at]
-        # An inventory lists few addresses. In traced paths, only a silent hop lacks its own.
-        if not self._topology.nodes and "silent_hop" not in map(self._kinds.get, path):
-            strangers, unplaced = [*strangers, *map(str, unplaced)], []
-        if strangers:
+        if self._lists_every_hop(probe, path):
+            is_gateway = self._topology.nodes and not self._starts_on_its_node(probe, trace)
+            excused = trace.hops[:1] if is_gateway else []
+            strangers += [str(hop) for hop in unplaced if hop not in excused]
+            unplaced = []
+        if strangers := strangers or list(self._other_links(path, trace)):
             differences.append(f"crosses {', '.join(dict.fromkeys(strangers))}")
-        if trace.reached:
-            differences += self._other_routers(path, trace, all_known=not unplaced)
+        if trace.reached and self._topology.nodes:
+            differences += self._other_steps(probe, path, trace)
+        elif trace.reached and not unplaced:
+            differences += self._missed_nodes(path, trace)
         return Comparison(differences, set(unplaced))
 
-    def _other_routers(
-        self, path: dict[str, float], trace: Trace, all_known: bool
-    ) -> Iterator[str]:
-        nodes = [name for name in path if self._kinds[name] == "node"]
-        at_hops = [self._at.get(hop, set()) if hop else set() for hop in trace.hops]
+    def _nodes_on(self, path: dict[str, float]) -> list[str]:
+        return [name for name in path if self._kinds[name] == "node"]
+
+    def _node_at(self, address: Address | None) -> str | None:
+        shown = self._at.get(address, ()) if address else ()
+        return next((name for name in shown if self._kinds[name] == "node"), None)
+
+    def _lists_every_hop(self, probe: int, path: dict[str, float]) -> bool:
+        """Whether an address that the file lacks must belong to a router off this path."""
         if not self._topology.nodes:
-            seen = set().union(*at_hops, self._at.get(trace.source, ()) if trace.source else ())
-            missing = [name for name in nodes if path[name] == 1 and name not in seen]
-            if missing and all_known and None not in trace.hops:
-                yield f"misses {', '.join(missing)}"
-            return
-        # An inventory's path includes the way back, so a node that a trace misses proves nothing.
-        routers = [next((n for n in here if self._kinds[n] == "node"), None) for here in at_hops]
-        for near, far in pairwise(routers):
-            if near and far and near != far and frozenset((near, far)) not in self._links:
+            return "silent_hop" not in map(self._kinds.get, path)
+        with contextlib.suppress(ValueError):
+            target = read_address(self._topology.probes[probe].target or "")
+            unknown = set(self._nodes_on(path)) - self._addressed - {self._node_at(target)}
+            return target in self._at and not unknown
+        return False
+
+    def _starts_on_its_node(self, probe: int, trace: Trace) -> bool:
+        """Whether the agent's host is its node, and not a host behind it."""
+        node = self._nodes_of_agents.get(self._topology.probes[probe].agent or "")
+        first = self._node_at(trace.hops[0]) if trace.hops else None
+        return node is not None and (
+            self._node_at(trace.source) == node or first not in (None, node)
+        )
+
+    def _other_links(self, path: dict[str, float], trace: Trace) -> Iterator[str]:
+        """Those off the path that join nodes on it. The target's address shows no link."""
+        passed = trace.hops[:-1] if trace.reached else trace.hops
+        candidates = [self._links_at.get(hop) for hop in passed if hop]
+        routers = map(self._node_at, [trace.source, *trace.hops])
+        candidates += [self._links.get(frozenset((a, b))) for a, b in pairwise(routers) if a and b]
+        return (links[0] for links in candidates if links and path.keys().isdisjoint(links))
+
+    def _missed_nodes(self, path: dict[str, float], trace: Trace) -> Iterator[str]:
+        """For a file that has paths and no nodes."""
+        seen = {n for hop in (trace.source, *trace.hops) if hop for n in self._at.get(hop, ())}
+        missing = [name for name in self._nodes_on(path) if path[name] == 1 and name not in seen]
+        if missing and None not in trace.hops:
+            yield f"misses {', '.join(missing)}"
+
+    def _other_steps(self, probe: int, path: dict[str, float], trace: Trace) -> Iterator[str]:
+        """A path may include the way back, so a node that a trace misses proves nothing."""
+        for near, far in pairwise(map(self._node_at, [trace.source, *trace.hops])):
+            if near and far and near != far and not self._are_adjacent(near, far):
                 yield f"goes from {near} to {far}, which no link joins"
-        if len(trace.hops) > len(nodes) + 1:  # the target may be a host behind the last node
-            yield f"has {len(trace.hops)} hops, where the topology has {len(nodes)} nodes"
+        # The host that sends is no hop, and the target may be a host behind the last node.
+        most = len(self._nodes_on(path)) - self._starts_on_its_node(probe, trace)
+        most += self._node_at(trace.hops[-1]) is None
+        if len(trace.hops) > most:
+            yield f"has {len(trace.hops)} hops, where the topology has at most {most}"
+
+    def _are_adjacent(self, near: str, far: str) -> bool:
+        reached, frontier = set[str](), {near}
+        while frontier:
+            beside = set().union(*(self._neighbours[node] for node in frontier)) - reached
+            reached |= beside
+            frontier = beside & self._unseen
+        return far in reached

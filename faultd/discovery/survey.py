@@ -10,7 +10,6 @@ from faultd.discovery.comparison import Expected, trace_params
 from faultd.discovery.document import discovered_document
 from faultd.errors import OperationError
 from faultd.protocol.traces import Trace
-from faultd.topology.importers.merging import ADDRESSES_LABEL
 from faultd.topology.importers.writing import Imported
 from faultd.topology.model import Topology
 
@@ -57,7 +56,8 @@ async def discover(
         raise OperationError("\n".join(["no path could be traced", *notes]))
     by_agent = ([flow for flow in flows if flow.agent == agent] for agent in agents)
     await _all((fill_silent_hops(client.trace, own) for own in by_agent), lambda *_: None)
-    imported = discovered_document(flows)
+    hosts = {a: f.own_address for (a, _), f in zip(pairs, found, strict=True) if f.own_address}
+    imported = discovered_document(flows, hosts)
     return Imported(imported.document, notes + imported.notes)
 
 
@@ -85,6 +85,6 @@ async def audit(
     if unplaced:
         notes.append(
             f"{len(unplaced)} of the hops' addresses, such as {min(unplaced, key=int)}, belong to "
-            f"no known node and were only counted; list them in the label `{ADDRESSES_LABEL}`"
+            "no known node and were only counted; give the links their `addresses`"
         )
     return Audit(compared, differences, notes)

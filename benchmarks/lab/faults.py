@@ -18,7 +18,7 @@ from tests.support.processes import wait_until
 TARGET_S = 10
 DISCOVERED = {
     "cut on a discovered topology": Scenario(
-        lambda network: network.cut("fra--vie"), {plan.LINKS["fra--vie"].traced_id}
+        lambda network: network.cut("fra--vie"), {"--".join(plan.LINKS["fra--vie"].addresses)}
     )
 }
 

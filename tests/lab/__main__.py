@@ -1,6 +1,8 @@
 """Brings the lab up, to be broken by hand: `python -m tests.lab`, as root."""
 
 import cmd
+import math
+import re
 import signal
 import sys
 import tempfile
@@ -15,12 +17,17 @@ from tests.lab.namespaces import why_not_possible
 from tests.support.processes import faultd
 
 _HELP = """\
-  cut LINK              take a link down
-  lose LINK PERCENT     drop packets on it silently
+  cut LINK              both ends lose carrier
+  silence LINK          it keeps carrier and drops everything
+  cost LINK COST        change its OSPF cost
+  lose LINK PERCENT     drop packets from its first end to its second, and spare OSPF's
+  mtu LINK BYTES        drop larger packets, without a word
   delay LINK MS         add to its round-trip time
+  flap LINK SECONDS     down for this long, and up for three times as long
+  isolate ROUTER        cut a site off, with its agent's way to the broker
   kill ROUTER|AGENT     take a router down, or kill an agent's process
   police ROUTER         have it answer only two pings a second
-  reroute               route round whatever is down
+  vtysh ROUTER COMMAND  ask FRR, as in `vtysh lon show ip route`
   repair                undo everything
   status                what `faultd status` says
   wait SECONDS          for scripts
@@ -33,11 +40,11 @@ def _one_of(name, valid):
     return name
 
 
-def _name_and_number(words, valid, most):
+def _link_and_number(words, most):
     name, _, number = words.partition(" ")
-    if not number.strip().isdecimal() or not 0 < int(number) <= most:
-        raise ValueError(f"give a link, and a whole number from 1 to {most}")
-    return _one_of(name, valid), int(number)
+    if not re.fullmatch(r"\d*\.?\d+", number.strip()) or not 0 < float(number) <= most:
+        raise ValueError(f"give a link, and a number above 0 and up to {most}")
+    return _one_of(name, plan.LINKS), float(number)
 
 
 class Console(cmd.Cmd):
@@ -49,7 +56,7 @@ class Console(cmd.Cmd):
         self.changed_at_s = time.time()
 
     def onecmd(self, line):
-        if line.partition(" ")[0] not in ("", "status", "wait", "help"):
+        if line.partition(" ")[0] not in ("", "status", "vtysh", "wait", "help"):
             self.changed_at_s = time.time()
         try:
             return super().onecmd(line)
@@ -74,11 +81,29 @@ class Console(cmd.Cmd):
     def do_cut(self, link):
         self._network.cut(_one_of(link, plan.LINKS))
 
+    def do_silence(self, link):
+        self._network.silence(_one_of(link, plan.LINKS))
+
+    def do_cost(self, words):
+        link, cost = _link_and_number(words, 65535)
+        self._network.set_cost(link, math.ceil(cost))
+
     def do_lose(self, words):
-        self._network.lose(*_name_and_number(words, plan.LINKS, 100))
+        self._network.lose(*_link_and_number(words, 100))
+
+    def do_mtu(self, words):
+        link, size_bytes = _link_and_number(words, 1500)
+        self._network.drop_large(link, int(size_bytes))
 
     def do_delay(self, words):
-        self._network.delay(*_name_and_number(words, plan.LINKS, 5000))
+        self._network.delay(*_link_and_number(words, 1000))
+
+    def do_flap(self, words):
+        link, down_s = _link_and_number(words, 600)
+        self._network.flap(link, down_s, 3 * down_s)
+
+    def do_isolate(self, router):
+        self._network.cut_off(_one_of(router, plan.ROUTERS))
 
     def do_kill(self, name):
         if _one_of(name, [*plan.ROUTERS, *plan.AGENTS]) in plan.AGENTS:
@@ -89,8 +114,9 @@ class Console(cmd.Cmd):
     def do_police(self, router):
         self._network.police_icmp(_one_of(router, plan.ROUTERS), per_s=2)
 
-    def do_reroute(self, _):
-        self._network.reroute()
+    def do_vtysh(self, words):
+        router, _, command = words.partition(" ")
+        print(self._network.frr[_one_of(router, plan.ROUTERS)].vtysh(command), end="")
 
     def do_repair(self, _):
         self._lab.repair()

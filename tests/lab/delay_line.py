@@ -1,37 +1,33 @@
-"""A slow wire between two namespaces, since not every kernel has netem.
+"""A slow wire between two ports, since not every kernel has netem.
 
-`python -m tests.lab.delay_line DEVICE NAMESPACE NAMESPACE ONE_WAY_MS` makes a tun device in each,
-prints a line, and carries packets between them until its standard input closes.
+`python delay_line.py PORT PORT ONE_WAY_MS` prints a line, and carries frames between the ports
+until its standard input closes.
 """
 
-import fcntl
 import os
 import select
-import struct
+import socket
 import sys
 import time
 from collections import deque
 from contextlib import suppress
-from functools import partial
 
-from tests.lab.namespaces import call_inside
-
-_TUNSETIFF, _IFF_TUN, _IFF_NO_PI = 0x400454CA, 0x0001, 0x1000
+_ETH_P_ALL, _SOL_PACKET, _PACKET_VNET_HDR = 3, 263, 15
 
 
-def _open_tun(device):
-    descriptor = os.open("/dev/net/tun", os.O_RDWR)
-    fcntl.ioctl(
-        descriptor, _TUNSETIFF, struct.pack("16sH22x", device.encode(), _IFF_TUN | _IFF_NO_PI)
-    )
-    return descriptor
+def _open(port):
+    sock = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+    # A virtual port leaves checksums unfinished, and this header says so to the next.
+    sock.setsockopt(_SOL_PACKET, _PACKET_VNET_HDR, 1)
+    sock.bind((port, _ETH_P_ALL))
+    return sock
 
 
-def main(device, near, far, one_way_ms):
-    ends = [call_inside(name, partial(_open_tun, device)) for name in (near, far)]
+def main(near, far, one_way_ms):
+    ends = [_open(near), _open(far)]
     other_end = dict(zip(ends, reversed(ends), strict=True))
     with suppress(PermissionError):
-        os.nice(-10)  # a busy machine should not add its own delay
+        os.nice(-15)  # a busy machine should not add its own delay
     print("ready", flush=True)
     on_the_wire = deque()
     while True:
@@ -39,12 +35,15 @@ def main(device, near, far, one_way_ms):
         for end in select.select([*ends, sys.stdin], [], [], wait_s)[0]:
             if end is sys.stdin:
                 return
-            due_s = time.monotonic() + float(one_way_ms) / 1000
-            on_the_wire.append((due_s, other_end[end], os.read(end, 2**16)))
+            with suppress(OSError):  # the port is down
+                frame, (_, _, direction, *_) = end.recvfrom(2**16)
+                if direction != socket.PACKET_OUTGOING:
+                    due_s = time.monotonic() + float(one_way_ms) / 1000
+                    on_the_wire.append((due_s, other_end[end], frame))
         while on_the_wire and on_the_wire[0][0] <= time.monotonic():
-            _, end, packet = on_the_wire.popleft()
-            with suppress(OSError):  # the device is down
-                os.write(end, packet)
+            _, end, frame = on_the_wire.popleft()
+            with suppress(OSError):
+                end.send(frame)
 
 
 if __name__ == "__main__":

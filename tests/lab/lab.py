@@ -6,7 +6,6 @@ from functools import partial
 import yaml
 
 from faultd import load_topology
-from faultd.protocol.targets import ECHO_PORT
 from tests.lab import plan
 from tests.lab.namespaces import forwarded
 from tests.lab.network import Network
@@ -15,7 +14,6 @@ from tests.support.daemon import DaemonProcess
 from tests.support.processes import FAULTD, Process, faultd, program
 
 _BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
-_FLOWS_PER_MEMBER = 3
 
 
 def without_privileges(*command):
@@ -40,6 +38,7 @@ class Lab:
             self.agents = {name: stack.enter_context(self._agent(name)) for name in plan.AGENTS}
             for name in self.agents:
                 self._presence.wait_for_state(name, "online")
+            self.network.wait_for_routes()
             self._stack = stack.pop_all()
         return self
 
@@ -70,13 +69,12 @@ class Lab:
             if agent.popen.poll() is not None:
                 self._presence.wait_for_state(name, "lost")
                 agent.start()
-                self._presence.wait_for_state(name, "online")
+            self._presence.wait_for_state(name, "online")
+        self.network.wait_for_routes()
 
     def write_topology(self):
-        """The inventory, and fixed flows to tell the members of the equal-cost pair apart."""
         path = self.folder / "topology.yaml"
-        flows = [*self._flows("lon-1", "waw-1"), *self._flows("mil-1", "lon-1")]
-        path.write_text(yaml.safe_dump(plan.inventory() | {"probes": flows}, sort_keys=False))
+        path.write_text(yaml.safe_dump(plan.inventory(), sort_keys=False))
         return path
 
     def discover(self, places=tuple(plan.AGENTS)):
@@ -88,26 +86,6 @@ class Lab:
         path = self.folder / f"discovered-{len(places)}.yaml"
         path.write_text(done.stdout)
         return path
-
-    def _flows(self, agent, peer):
-        wanted = dict.fromkeys(plan.PAIR, _FLOWS_PER_MEMBER)
-        for port in range(21500, 21700):
-            links = self.network.links_crossed(agent, peer, port, ECHO_PORT)
-            links += self.network.links_crossed(peer, agent, ECHO_PORT, port)
-            crossed = {name for link in links for name in (link.id, *link.ends)}
-            members = list(crossed & wanted.keys())
-            if len(members) == 1 and wanted[members[0]]:
-                wanted[members[0]] -= 1
-                yield {
-                    "id": f"{agent}>{peer}/udp-{port}",
-                    "agent": agent,
-                    "kind": "udp",
-                    "target": plan.address(peer),
-                    "params": {"source_port": port},
-                    "path": sorted({*crossed, f"agent:{agent}", f"agent:{peer}"}),
-                }
-            if not any(wanted.values()):
-                return
 
     @contextmanager
     def daemon(self, topology_path):

@@ -17,9 +17,11 @@ _CLONE_NEWNET = 0x40000000
 
 
 def why_not_possible():
-    """None if this process can make namespaces."""
+    """None if this process can build the lab."""
     if os.geteuid() != 0:
         return "network namespaces need root"
+    if not Path("/usr/lib/frr/ospfd").exists():
+        return "frr is not installed"
     trial = subprocess.run([program("unshare"), "--net", "true"], capture_output=True, text=True)
     return f"no network namespaces: {trial.stderr.strip()}" if trial.returncode else None
 

@@ -3,9 +3,13 @@
 import pytest
 import yaml
 
+from faultd import load_topology
 from tests.lab import plan
-from tests.lab.scenarios import named_since, wait_until_quiet
-from tests.support.processes import faultd, wait_until
+from tests.support.processes import faultd
+
+
+def traced_id(link):
+    return "--".join(sorted(plan.LINKS[link].addresses))
 
 
 @pytest.fixture(scope="module")
@@ -13,31 +17,19 @@ def discovered(shared_lab):
     return shared_lab.discover()
 
 
-def test_both_members_of_the_pair_are_found_and_each_router_once(discovered):
-    components = yaml.safe_load(discovered.read_text())["components"]
-    links = {component["id"] for component in components if component["kind"] == "link"}
-    unused = ("mil--par", "mil--rom")
-    used = [link for link in (*plan.LINKS.values(), *plan.ACCESS_LINKS) if link.id not in unused]
-    assert links == {link.traced_id for link in used}
-    nodes = [component for component in components if component["kind"] == "node"]
-    assert len(nodes) == len(plan.ROUTERS) - 1 + len(plan.AGENTS)
-    assert "forward paths only" in discovered.read_text()
-
-
-@pytest.mark.parametrize("targets", [plan.AGENTS, plan.ROUTERS], ids=["hosts", "routers"])
-def test_a_cut_on_the_discovered_topology_is_named(lab, targets):
-    with lab.daemon(lab.discover(targets)) as daemon:
-        lab.network.cut("fra--vie")
-        wait_until(daemon.open_faults, "fault")
-        daemon.wait_for_results(60)
-        lab.repair()
-        wait_until_quiet(daemon)
-        assert named_since(daemon, 0) == {plan.LINKS["fra--vie"].traced_id}
+def test_both_equal_links_are_found_and_each_router_once(discovered):
+    topology = load_topology(discovered)
+    used = [link for link in plan.ALL_LINKS.values() if link.id != "mil--par"]
+    assert sorted(sorted(k.addresses) for k in topology.links) == sorted(k.addresses for k in used)
+    assert len(topology.nodes) == len(plan.ROUTERS) + len(plan.AGENTS)
+    assert {a.id: a.address for a in topology.agents} == {a: plan.address(a) for a in plan.AGENTS}
+    assert {probe.kind for probe in topology.probes} == {"udp"}
 
 
 def test_a_router_is_pinged_and_what_cannot_be_traced_is_said(lab):
-    lab.network.cut("mil--rom")
-    targets = [plan.address("ber"), plan.address("rom"), plan.BROKER_ADDRESS]
+    lab.network.kill_router("mil")
+    lab.network.wait_for_routes()
+    targets = [plan.address("ber"), plan.address("mil"), plan.BROKER_ADDRESS]
     done = faultd(
         "discover", "--broker", lab.broker_url, "--agents", "par-1", "--targets", ",".join(targets)
     )
@@ -55,19 +47,17 @@ def differing_paths(lab, path):
 
 def test_the_paths_that_a_reroute_moved_are_listed(lab, discovered):
     assert differing_paths(lab, discovered) == {}
-    lab.network.reroute(around=["fra--vie"])
+    lab.network.set_cost("fra--vie", 500)
+    lab.network.wait_for_routes()
     probes = yaml.safe_load(discovered.read_text())["probes"]
-    moved = {p["id"] for p in probes if plan.LINKS["fra--vie"].traced_id in p["path"]}
+    moved = {p["id"] for p in probes if traced_id("fra--vie") in p["path"]}
     assert differing_paths(lab, discovered).keys() == moved != set()
 
 
-def test_an_inventory_with_its_interface_addresses_is_checked_hop_by_hop(lab):
-    inventory, path = plan.inventory(), lab.folder / "inventory.yaml"
-    for node in inventory["nodes"]:
-        links = [k for k in (*plan.LINKS.values(), *plan.ACCESS_LINKS) if node["id"] in k.ends]
-        node["labels"] = {"addresses": " ".join(link.address(node["id"]) for link in links)}
-    path.write_text(yaml.safe_dump(inventory))
+def test_an_inventory_with_addresses_is_checked_hop_by_hop(lab):
+    path = lab.write_topology()
     assert differing_paths(lab, path) == {}
-    lab.network.reroute(around=["ber--waw"])
+    lab.network.set_cost("ber--waw", 500)
+    lab.network.wait_for_routes()
     differing = differing_paths(lab, path)
     assert (differing["lon-1>waw"], "lon-1>ber" in differing) == ("crosses vie", False)

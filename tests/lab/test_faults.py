@@ -50,7 +50,7 @@ def test_a_target_that_polices_icmp_gets_no_link_blamed(lab, daemon):
     lab.network.police_icmp("ber", per_s=2)
     wait_until(lambda: len(daemon.failing_probes()) >= 3, "policed probes")
     daemon.wait_for_results(150)
-    assert all(probe.endswith(">ber") for probe in daemon.failing_probes())
+    assert all(">ber" in probe for probe in daemon.failing_probes())
     lab.repair()
     wait_until_quiet(daemon)
     assert named_since(daemon, first_event) <= {"ber"}

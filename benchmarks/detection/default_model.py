@@ -10,6 +10,7 @@ from benchmarks.detection.traces import SOURCE, as_samples, read_traces
 from faultd.detection.training import train_model
 from faultd.replay.report import summary
 
+BUDGET = 0.1  # a probe and day; below the trainer's own, as other paths will be less kind
 SHIPPED = Path(faultd.detection.__file__).with_name("default_model.json")
 
 
@@ -20,7 +21,7 @@ def main():
     arguments = parser.parse_args()
     traces = read_traces(arguments.traces)
     samples = as_samples([stretch for trace in traces for stretch in trace.quiet_stretches()])
-    training = train_model(samples, np.zeros(len(samples), bool))
+    training = train_model(samples, np.zeros(len(samples), bool), false_alarms_per_day=BUDGET)
     description = (
         f"faultd's default. Trained on {len(samples):,} samples from {len(traces)} RIPE Atlas "
         f"traces, collected and labelled for Wenqin Shao's study ({SOURCE}, MIT licence)."

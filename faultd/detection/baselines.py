@@ -5,17 +5,18 @@ delay and loss belong to the path that the probe takes.
 """
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.detection.blocks import REFRESH_EVERY, Block
+from faultd.detection.blocks import REFRESH_EVERY, Block, previous
+from faultd.detection.former_levels import FormerLevels
 from faultd.detection.model import DELAYS
 from faultd.detection.parked import ParkedBaselines, PathKeys
 from faultd.detection.rings import Renumbering
-from faultd.detection.weighing import ModelTables, directed
+from faultd.detection.tables import ModelTables, directed
 
 WINDOW = 120
 FIRST_BASELINE_AFTER = 30
@@ -70,6 +71,14 @@ def level_and_spread(windows: Floats, newest: Floats, sign: Floats) -> tuple[Flo
     return np.where(drifting, lately, usual), spread
 
 
+class Comparison(NamedTuple):
+    """A block against its baselines. The masks are (rows, probes)."""
+
+    excess: Floats  # (rows, probes, measurements): spreads to the bad side of the level
+    returning: Mask  # it is near a former level, and one more such sample would bring that back
+    outdated: Mask  # a former level came back with this sample or a later one
+
+
 class Baselines:
     def __init__(self, tables: ModelTables, model_of_probe: Indices) -> None:
         self._tables, self._model = tables, model_of_probe
@@ -81,6 +90,7 @@ class Baselines:
         # Rings: a probe's nth sample is at n % WINDOW.
         self.windows: dict[int, NDArray[np.float32]] = {}
         self.use = np.zeros((probes, WINDOW), np.int8)  # BARRED; zeros cost nothing until written
+        self._former = FormerLevels((probes, measurements))
         self.path: PathKeys = np.zeros(probes, np.uint64)
         self.parked = ParkedBaselines(probes, tuple(self._of_path()))
 
@@ -97,10 +107,11 @@ class Baselines:
         }
 
     def _levels(self, measurements: Sequence[str]) -> dict[str, NDArray[Any]]:
+        parts = {"level": self.level, "spread": self.spread, "former_level": self._former.level}
         return {
             f"{kind}/{name}": part[:, place]
             for place, name in enumerate(measurements)
-            for kind, part in (("level", self.level), ("spread", self.spread))
+            for kind, part in parts.items()
         }
 
     def rename_paths(self, probes: Indices, keys: PathKeys) -> None:
@@ -118,6 +129,7 @@ class Baselines:
         for column, values in zip(columns, known.T, strict=True):
             column[probes[found]] = values
         self.path[probes], self.use[probes] = keys, BARRED
+        self._former.seen_again[probes] = False
 
     def window(self, measurement: int) -> NDArray[np.float32]:
         """Made on first use, so that a measurement which nobody sends costs nothing."""
@@ -129,10 +141,23 @@ class Baselines:
         self.windows[measurement] = ring
         self.windows = dict(sorted(self.windows.items()))  # jitter's floor needs rtt's spread
 
-    def excess(self, block: Block) -> Floats:
-        """(rows, probes, measurements): spreads to the bad side of the level."""
-        sign = self._tables.sign[self._model[block.probes]]
-        return directed(block.values - self.level[block.probes], sign) / self.spread[block.probes]
+    def compare(self, block: Block) -> Comparison:
+        """Where the block shows a probe back at a former level, that becomes its level again."""
+        probes = block.probes
+        sign, level = self._tables.sign[self._model[probes]], self.level[probes]
+        former = self._former.level[probes]
+        returning = outdated = np.zeros(block.position.shape, bool)
+        if not np.isnan(former).all():
+            near, returned = self._former.follow(block, level, sign)
+            just_now = (returned & ~previous(returned, np.zeros_like(returned[0]))).any(axis=2)
+            returning = np.asarray((near & ~returned).any(axis=2))
+            outdated = np.logical_or.accumulate(just_now[::-1])[::-1]
+            level = np.where(returned, former, level)
+            self.level[probes] = level[-1]
+            self._former.level[probes] = np.where(returned[-1], np.nan, former)
+            self.use[probes[outdated[0]]] = BARRED
+        excess = directed(block.values - level, sign) / self.spread[probes]
+        return Comparison(excess, returning, outdated)
 
     def store(self, probe: Indices, number: Indices, values: Floats, use: NDArray[np.int8]) -> None:
         """One entry for each sample; `number` counts the probe's samples before it."""
@@ -194,12 +219,21 @@ class Baselines:
             counts[:, measurement] = _counts(np.where(held, window[probes], np.nan))
         able = np.asarray(((counts >= _LEAST_TO_ADOPT) | ~failing).all(axis=1))
         probes, seen, held = probes[able], seen[able], held[able]
-        for measurement in self.windows:
+        left = np.where(failing[able], self.level[probes], self._former.level[probes])
+        adopted = np.full((WINDOW, *left.shape), np.nan)
+        for measurement, window in self.windows.items():
             self._estimate(measurement, probes, seen, held, _LEAST_TO_ADOPT, np.inf)
+            adopted[..., measurement] = np.where(held, window[probes], np.nan).T
+        sign = self._tables.sign[self._model[probes]]
+        self._former.remember(probes, left, self.level[probes], sign, adopted)
         self.use[probes] = np.where(held, TAUGHT, BARRED)
         return able
 
     def take_samples_from(self, other: Self, renumbering: Renumbering) -> None:
+        _, probes, from_probes = renumbering
+        self._former.seen_again[probes, : len(DELAYS)] = other._former.seen_again[
+            from_probes, : len(DELAYS)
+        ]
         self.use = renumbering.apply(other.use, BARRED)
         for theirs, window in other.windows.items():
             if (name := other._tables.names[theirs]) in self._tables.names:

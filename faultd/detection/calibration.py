@@ -17,13 +17,13 @@ from faultd.detection.baselines import FIRST_BASELINE_AFTER
 from faultd.detection.detector import Detector
 from faultd.detection.model import DELAYS, Model
 from faultd.detection.samples import Samples, Verdict, new_verdicts
-from faultd.detection.weighing import DAY_S
+from faultd.detection.tables import DAY_S
 
 REPLAYS = 9
 WARM_UP = 360  # samples; after them a baseline has mostly forgotten where it began
 _PIECE = 1_800  # the detector is fast across probes, so a long stream is replayed in pieces
 _LOSS_SHARE = 0.25  # of the budget, at most
-_LEAST_LOSS_THRESHOLD = 6.5  # two lost packets, close together, on a clean path
+_LEAST_LOSS_THRESHOLD = 7.2  # on a clean path two lost packets in ten, but not two in a row
 _MOST_THRESHOLD = 60.0
 _ENOUGH_ALARMS = 5  # to count a rate; with fewer expected, Wald's threshold is the least used
 

@@ -11,6 +11,7 @@ from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
 from faultd.detection.blocks import REFRESH_EVERY, Block, blocks, carried, previous
 from faultd.detection.cusum import HEAD_START, WORTH_CONFIRMING, Progress, advance
+from faultd.detection.dependence import Predecessors
 from faultd.detection.model import DELAYS, Model, default_model
 from faultd.detection.parked import PathKeys
 from faultd.detection.recent import RecentRing
@@ -19,7 +20,8 @@ from faultd.detection.rings import Renumbering
 from faultd.detection.rows import pack_rows
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 from faultd.detection.saved import Columns, columns_of_tests, read_columns
-from faultd.detection.weighing import FIXED_TESTS, LIMIT, LOSS, RTT, ModelTables, Weighed, weigh
+from faultd.detection.tables import ModelTables
+from faultd.detection.weighing import FIXED_TESTS, LIMIT, LOSS, RTT, Weighed, weigh
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
 _LONGEST_REFRESH_WAIT_S = 1_800.0
@@ -62,6 +64,7 @@ class Detector:
         self._last_excess = np.zeros(probe_count, np.float32)
         self._uneven = np.zeros(probe_count, bool)  # its delay failed as jitter, not as latency
         self._off_level_s = np.zeros(probe_count, np.float32)
+        self._predecessors = Predecessors(probe_count)
         self._recent = RecentRing(probe_count)
 
     @property
@@ -115,6 +118,7 @@ class Detector:
         self._off_level_s[probes] *= _off_level(self._tests.of(probes))
         self._last_excess[probes], self._uneven[probes] = 0, False
         self._refreshed_s[probes] = -np.inf
+        self._predecessors.forget(probes)
         self.verdict[probes] = _FAILING * self._tests.failing[probes].any(axis=1)
         self._derive_verdicts(probes)
 
@@ -127,13 +131,17 @@ class Detector:
     def _test(self, block: Block, outcome: Outcome) -> None:
         probes = block.probes
         gap_s = block.time_s - previous(block.time_s, self._last_time_s[probes])
-        excess = self.baselines.excess(block)
+        excess, returning, outdated = self.baselines.compare(block)
+        scores = self._tables.score(self._model[probes], excess)
+        risen = scores[..., 0] > 0
         weighed = weigh(
             block,
             self._tables,
             self._model[probes],
             gap_s=gap_s,
-            excess=excess,
+            scores=scores,
+            likeness=self._predecessors.likeness(block, self._seen[probes], excess[..., 0], risen),
+            second_loss=self._predecessors.second_losses(block),
             standing_loss=self.baselines.standing_loss[probes].astype(np.float64),
             recent_losses=self.baselines.count_losses(block),
             max_rtt_ms=self._max_rtt_ms[probes],
@@ -156,12 +164,12 @@ class Detector:
             recovering = (~course.failing | (weighed.steps.to_pass > 0)).all(axis=2)
             undecided = np.where(failing, recovering, rising)
         self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
-        self._remember(block, weighed, start, course, verdict, gap_s)
+        self._remember(block, weighed, start, course, verdict, gap_s, outdated)
 
         outcome.against_loss[block.position] = weighed.against_loss
         outcome.against_delay[block.position] = weighed.against_delay
         outcome.verdict[block.position] = verdict
-        outcome.undecided[block.position] = undecided & weighed.said
+        outcome.undecided[block.position] = (undecided | returning) & weighed.said
 
     def _name_changes(
         self,
@@ -214,6 +222,7 @@ class Detector:
         course: Progress,
         verdict: Indices,
         gap_s: Floats,
+        outdated: Mask,
     ) -> None:
         probes = block.probes
         real = block.position >= 0
@@ -226,6 +235,7 @@ class Detector:
         if began.any():
             self.baselines.bar_held(probes[began.any(axis=0)])
         use = self._use_for_baseline(block, weighed, course)
+        use[outdated] = BARRED
         self.baselines.store(probe, number, block.values[real], use[real])
         if began.any():
             self.baselines.bar_onset(probe[began[real]], number[began[real]])
@@ -353,6 +363,7 @@ class Detector:
         self._last_time_s[probes] = other._last_time_s[from_probes]
         self._last_excess[probes] = other._last_excess[from_probes]
         self._refreshed_s[probes] = other._refreshed_s[from_probes]
+        self._predecessors.take_over(other._predecessors, probes, from_probes)
         renumbering = Renumbering(len(self.verdict), probes, from_probes)
         self._recent.entries = renumbering.apply(other._recent.entries, 0)
         self.baselines.take_samples_from(other.baselines, renumbering)

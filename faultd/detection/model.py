@@ -1,6 +1,7 @@
 """A trained model: for each measurement, a learned score and the threshold that goes with it."""
 
 import json
+import math
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Literal, Self
@@ -11,9 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from faultd.arrays import Floats
 from faultd.detection.kernels import Kernels
-from faultd.errors import InputError
+from faultd.detection.sprt import KernelSPRT, Prediction
+from faultd.errors import InputError, did_you_mean
 
-VERSION = 1
+VERSION = 2
 FEATURE = "asinh_excess"
 MAX_MEASUREMENTS = 16  # each costs a probe 500 bytes
 # Unclipped, a hundredfold delay would lie where every kernel is zero, and be no evidence.
@@ -55,11 +57,14 @@ class Score(_Part):
             raise ValueError("must be negative at the baseline and positive far from it")
         return self
 
+    def sprt(self, threshold: float = math.inf) -> KernelSPRT:
+        kernels = Kernels(np.array(self.centres)[:, None], np.array([self.width]))
+        unknown = Prediction(math.nan, math.nan, math.nan, math.nan)  # a replay tells, not Wald
+        return KernelSPRT(kernels, np.array(self.weights), (0.0, threshold), unknown)
+
     def table(self, length: int) -> Floats:
         """The score at evenly spaced features. The fit makes it rise; this makes that exact."""
-        kernels = Kernels(np.array(self.centres)[:, None], np.array([self.width]))
-        scores = kernels(np.linspace(0, FEATURE_RANGE, length)[:, None]) @ np.array(self.weights)
-        return np.maximum.accumulate(scores)
+        return np.maximum.accumulate(self.sprt().log_ratio(np.linspace(0, FEATURE_RANGE, length)))
 
 
 class MeasurementTest(_Part):
@@ -75,12 +80,14 @@ class MeasurementTest(_Part):
 class Model(_Part):
     """Made by `faultd train`. One model serves any number of probes, through their baselines."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     description: str = ""
     # The thresholds keep this budget, for a probe that is sampled every `period_s`.
     false_alarms_per_day: _Positive
     period_s: _Positive
     loss_threshold: _Positive
+    # On a round-trip time that repeats the last rise. Version 1 was calibrated without it.
+    repeat_weight: Annotated[float, Field(ge=1, le=100)] = 1.0
     tests: Annotated[tuple[MeasurementTest, ...], Field(max_length=MAX_MEASUREMENTS)]
 
     @model_validator(mode="after")
@@ -95,8 +102,20 @@ class Model(_Part):
     def metric_names(self) -> tuple[str, ...]:
         return tuple(test.name for test in self.tests if test.name not in DELAYS)
 
+    def kernel_sprt(self, measurement: str = "rtt_ms") -> KernelSPRT:
+        """The test that scores a measurement, whose sample is asinh(spreads from the baseline).
+
+        Its boundaries are 0 and the threshold; the detector starts it again whenever it ends at 0.
+        """
+        tests = {test.name: test for test in self.tests}
+        if measurement not in tests:
+            hint = did_you_mean(measurement, tests)
+            raise InputError(f"the model has no test of {measurement!r}{hint}")
+        return tests[measurement].score.sprt(tests[measurement].threshold)
+
     def to_json(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
+        later_keys = {"repeat_weight"} if self.version == 1 and self.repeat_weight == 1 else None
+        return self.model_dump_json(indent=1, exclude=later_keys) + "\n"
 
 
 def parse_model(text: str, source: str) -> Model:
@@ -109,7 +128,7 @@ def parse_model(text: str, source: str) -> Model:
         raise InputError(f"{source}: not a model, as it lacks `version` or `tests`; {advice}")
     if isinstance(document["version"], int) and document["version"] > VERSION:
         raise InputError(
-            f"{source}: a model of version {document['version']}, and this faultd reads version "
+            f"{source}: a model of version {document['version']}, and this faultd reads up to "
             f"{VERSION}; upgrade faultd, or train the model again"
         )
     try:

@@ -61,7 +61,7 @@ class Outcome:
     against_loss: Floats
     against_delay: Floats
     verdict: Codes  # after the sample
-    undecided: Mask  # the test is on its way to the other verdict, and wants more samples
+    undecided: Mask  # it is on its way to the other verdict or a former level, and wants samples
 
 
 def new_verdicts(changes: Iterable[Change], failing: set[int]) -> Iterator[Change]:

@@ -4,7 +4,6 @@ A probe has a test for reported failures, one for loss, one for its absolute lim
 each measurement. They stand in the order in which they give a failure its reason.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +11,17 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.blocks import Block
 from faultd.detection.cusum import Steps
-from faultd.detection.model import DELAYS, FEATURE_RANGE, Model, feature
+from faultd.detection.tables import ModelTables
 
 REPORTED, LOSS, LIMIT, RTT = range(4)  # the other measurements follow RTT
 FIXED_TESTS = ("reported", "loss", "limit")
-DAY_S = 86_400
 
 FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
+_SECOND_LOSS_WEIGHT = 0.5
 # Recovery tests 1% against 15%. Each loss is one more chance for a lucky run of replies, so the
 # threshold grows by the log of the recent losses.
 _RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
 _LOSS_RECOVERY_THRESHOLD, _MOST_COUNTED_LOSSES = 8.0, 150
-_RECOVERY_SAMPLES = 30  # at the baseline, which end an intermittent fault
 # Bad samples count extra during a recovery, or a sparse fault would flap.
 _RELAPSE_WEIGHT, _LOSS_RELAPSE_WEIGHT = 2.0, 1.4
 
@@ -31,53 +29,6 @@ _RELAPSE_WEIGHT, _LOSS_RELAPSE_WEIGHT = 2.0, 1.4
 INDEPENDENT_AFTER_S = 0.5
 _LEAST_WEIGHT, _LEAST_RECOVERY_WEIGHT = 0.2, 0.6
 _TOGETHER_S = 0.01  # closer than any probe repeats: a backlog, stamped on arrival
-_TABLE_LENGTH = 512
-SIGN = {"high": 1.0, "low": -1.0, "either": 0.0}
-
-
-def directed(deviation: Floats, sign: Floats) -> Floats:
-    """A deviation from the level, positive on the bad side. Sign 0 makes both sides bad."""
-    return np.where(sign == 0, np.abs(deviation), deviation * sign)
-
-
-class ModelTables:
-    """Models as arrays of (models, measurements), so that a block may mix them."""
-
-    def __init__(self, models: Sequence[Model]) -> None:
-        metrics = {test.name for model in models for test in model.tests} - set(DELAYS)
-        self.names = (*DELAYS, *sorted(metrics))
-        shape = (len(models), len(self.names))
-        self.scores = np.full((*shape, _TABLE_LENGTH + 1), np.nan)  # the last is for no sample
-        self.sign, self.threshold, self.least_spread = np.ones((3, *shape))
-        self.least_spread_ratio = np.zeros(shape)
-        for row, model in enumerate(models):
-            for test in model.tests:
-                cell = row, self.names.index(test.name)
-                self.scores[cell][:-1] = test.score.table(_TABLE_LENGTH)
-                self.sign[cell], self.threshold[cell] = SIGN[test.bad], test.threshold
-                self.least_spread[cell] = test.least_spread
-                self.least_spread_ratio[cell] = test.least_spread_ratio
-        self.recovery_threshold = -_RECOVERY_SAMPLES * self.scores[..., 0]
-        self.loss_threshold = np.array([model.loss_threshold for model in models])
-        self.period_s = np.array([model.period_s for model in models])
-        quiet_s = DAY_S / np.array([model.false_alarms_per_day for model in models])
-        self.log_quiet_samples = np.maximum(np.log(quiet_s / self.period_s), 1.0)
-        self._table_start = np.arange(np.prod(shape)).reshape(shape) * (_TABLE_LENGTH + 1)
-
-    def score(self, model: Indices, excess: Floats) -> Floats:
-        """(rows, probes, measurements), in nats for a fault; NaN without a value or a baseline."""
-        place = feature(excess) * ((_TABLE_LENGTH - 1) / FEATURE_RANGE) + 0.5
-        entry = np.fmin(place, _TABLE_LENGTH).astype(np.intp)
-        return self.scores.take(self._table_start[model] + entry)
-
-    def caution(self, model: Indices, gap_s: Floats) -> Floats:
-        """The factor on a threshold that keeps a day's false alarms as samples come faster.
-
-        By Wald, a threshold is the log of the samples between false alarms. Below a second the
-        samples' weights take over, and a slower probe keeps the calibrated threshold.
-        """
-        faster = np.maximum(self.period_s[model] / np.maximum(gap_s, 1.0), 1.0)
-        return np.asarray(1 + np.log(faster) / self.log_quiet_samples[model])
 
 
 class Weighed(NamedTuple):
@@ -94,7 +45,9 @@ def weigh(
     model: Indices,
     *,
     gap_s: Floats,
-    excess: Floats,
+    scores: Floats,
+    likeness: Floats,
+    second_loss: Mask,
     standing_loss: Floats,
     recent_losses: Floats,
     max_rtt_ms: Floats,
@@ -105,8 +58,9 @@ def weigh(
     failing_weight = np.maximum(weight, _LEAST_WEIGHT)
     passing_weight = np.maximum(weight, _LEAST_RECOVERY_WEIGHT)
 
-    scores = tables.score(model, excess)
     to_fail[..., RTT:] = scores * (failing_weight / caution)[..., None] / tables.threshold[model]
+    if likeness.any():
+        to_fail[..., RTT] *= 1 + (tables.repeat_weight[model] - 1) * likeness
     relapses = np.maximum(scores, _RELAPSE_WEIGHT * scores)
     to_pass[..., RTT:] = relapses * passing_weight[..., None] / -tables.recovery_threshold[model]
     run[..., LIMIT:] = 1.0
@@ -115,6 +69,7 @@ def weigh(
     received = block.sent - block.lost
     for_loss = block.lost * np.log(FAULTY_LOSS / standing_loss)
     for_loss += received * np.log((1 - FAULTY_LOSS) / (1 - standing_loss))
+    for_loss[second_loss] *= _SECOND_LOSS_WEIGHT
     to_fail[..., LOSS] = for_loss / (tables.loss_threshold[model] * caution)
     for_recovery = (
         block.lost * _LOSS_RELAPSE_WEIGHT * _RECOVERY_LOST + received * _RECOVERY_RECEIVED

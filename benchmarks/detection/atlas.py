@@ -117,7 +117,7 @@ def detector_settings(cases, training_traces):
     samples = as_samples([cases.quiet[i] for i in chosen])
     fitted = train_model(samples, np.zeros(len(samples), bool)).model
     count, kinds = len(cases.trials), len(KINDS)
-    for factor in np.geomspace(0.62, 1.45, 11):
+    for factor in np.geomspace(0.5, 1.6, 11):
         threshold = fitted.tests[0].threshold * factor
         model = with_thresholds(fitted, {"delay": threshold, "loss": fitted.loss_threshold})
         warm, struck = Detector(count, models=[model]), Detector(kinds * count, models=[model])

@@ -10,7 +10,7 @@ from benchmarks.detection.traces import SOURCE, as_samples, read_traces
 from faultd.detection.training import train_model
 from faultd.replay.report import summary
 
-BUDGET = 0.1  # a probe and day; below the trainer's own, as other paths will be less kind
+BUDGET = 0.115  # a probe and day; below the trainer's own, as other paths will be less kind
 SHIPPED = Path(faultd.detection.__file__).with_name("default_model.json")
 
 

@@ -2,7 +2,8 @@
 
 A queue adds another delay to each packet, while a detour, or a slow member of a bundle, adds the
 same each time: so a rise that repeats the size of the last one says more. And healthy paths lose
-packets in clumps: so a lost packet that follows another says less.
+packets in clumps: so a lost packet that follows another says less. And spikes of delay keep to a
+few restless paths: so a probe's spikes of late raise its threshold.
 """
 
 import numpy as np
@@ -12,6 +13,8 @@ from faultd.detection.blocks import Block, carried, previous
 
 _SAME_SIZE = 0.03  # the width of a Gaussian kernel on asinh(excess); about a share of the rise
 _REMEMBERED_SAMPLES = 10
+_UNREST_UNIT = 3.0  # nats; a spike of about six spreads
+_UNREST_KEPT = 0.97  # at each refresh, so half of it after 340 samples
 
 
 class Predecessors:
@@ -19,6 +22,8 @@ class Predecessors:
         self._rise = np.zeros(probe_count)  # the size of the latest
         self._rise_number = np.full(probe_count, -np.inf)  # among the probe's samples
         self._lost_in_a_row = np.zeros(probe_count, np.intp)
+        # The scores of rises outside alarms. The newest may yet prove to be a fault's first.
+        self._unrest, self._newest_unrest = np.zeros((2, probe_count))
 
     def likeness(self, block: Block, seen: Indices, excess: Floats, risen: Mask) -> Floats:
         """(rows, probes): from 0 to 1, how nearly a risen round-trip time repeats the last one."""
@@ -44,10 +49,22 @@ class Predecessors:
         self._lost_in_a_row[block.probes] = in_a_row[-1]
         return np.asarray(lost & (in_a_row == 2))
 
+    def restlessness(self, probes: Indices) -> Floats:
+        """0 for a probe without spikes. It grows slowly, so that no fault can hide behind it."""
+        return np.log1p(self._unrest[probes] / _UNREST_UNIT)
+
+    def count_rises(self, probes: Indices, scores: Floats, counted: Mask) -> None:
+        self._newest_unrest[probes] += scores.sum(axis=0, where=counted)
+
+    def settle(self, probes: Indices) -> None:
+        """At a refresh, for the probes that are calm."""
+        self._unrest[probes] = _UNREST_KEPT * self._unrest[probes] + self._newest_unrest[probes]
+        self._newest_unrest[probes] = 0
+
     def forget(self, probes: Indices) -> None:
         self._rise_number[probes], self._lost_in_a_row[probes] = -np.inf, 0
+        self._unrest[probes] = self._newest_unrest[probes] = 0
 
     def take_over(self, other: "Predecessors", probes: Indices, from_probes: Indices) -> None:
-        self._rise[probes] = other._rise[from_probes]
-        self._rise_number[probes] = other._rise_number[from_probes]
-        self._lost_in_a_row[probes] = other._lost_in_a_row[from_probes]
+        for name, column in vars(self).items():
+            column[probes] = getattr(other, name)[from_probes]

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.detection.baselines import BARRED, HELD, TAUGHT, WINDOW, Baselines
 from faultd.detection.blocks import REFRESH_EVERY, Block, blocks, carried, previous
-from faultd.detection.cusum import HEAD_START, WORTH_CONFIRMING, Progress, advance
+from faultd.detection.cusum import WORTH_CONFIRMING, Progress, advance
 from faultd.detection.dependence import Predecessors
 from faultd.detection.model import DELAYS, Model, default_model
 from faultd.detection.parked import PathKeys
+from faultd.detection.reasons import Reasons
 from faultd.detection.recent import RecentRing
 from faultd.detection.recent import RecentSample as RecentSample
 from faultd.detection.rings import Renumbering
@@ -21,14 +22,12 @@ from faultd.detection.rows import pack_rows
 from faultd.detection.samples import Change, Outcome, Samples, Verdict
 from faultd.detection.saved import Columns, columns_of_tests, read_columns
 from faultd.detection.tables import ModelTables
-from faultd.detection.weighing import FIXED_TESTS, LIMIT, LOSS, RTT, Weighed, weigh
+from faultd.detection.weighing import LIMIT, LOSS, RTT, Weighed, weigh
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
 _LONGEST_REFRESH_WAIT_S = 1_800.0
 _LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
 _HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
-# A test's reason is its position plus one, which leaves 0 for none.
-_LATENCY, _JITTER = RTT + 1, RTT + 2
 
 
 class Detector:
@@ -48,10 +47,11 @@ class Detector:
         self._max_rtt_ms = np.full(probe_count, np.nan) if max_rtt_ms is None else max_rtt_ms
         self._adopt_level_after_s = adopt_level_after_s
         self.metric_names = self._tables.names[len(DELAYS) :]
-        self.reasons = ("", *FIXED_TESTS, "latency", "jitter", *self.metric_names)
+        self._reasons = Reasons(probe_count, self.metric_names)
+        self.reasons = self._reasons.names
 
         self.verdict: Codes = np.zeros(probe_count, np.int8)
-        self.reason: Codes = np.zeros(probe_count, np.int8)  # 0 unless it is failing
+        self.reason = self._reasons.of_probe  # 0 unless it is failing
         self.rtt_ms: Floats = np.full(probe_count, np.nan)
         self.loss_ratio: Floats = np.full(probe_count, np.nan)
         self.statistic: Floats = np.full(probe_count, np.nan)  # 1 at an alarm, 0 at its end
@@ -62,7 +62,6 @@ class Detector:
         self._seen = np.zeros(probe_count, np.intp)
         self._last_time_s, self._refreshed_s = np.full((2, probe_count), -np.inf)
         self._last_excess = np.zeros(probe_count, np.float32)
-        self._uneven = np.zeros(probe_count, bool)  # its delay failed as jitter, not as latency
         self._off_level_s = np.zeros(probe_count, np.float32)
         self._predecessors = Predecessors(probe_count)
         self._recent = RecentRing(probe_count)
@@ -116,7 +115,7 @@ class Detector:
         for part in self._tests:
             part[probes, LOSS : RTT + len(DELAYS)] = 0
         self._off_level_s[probes] *= _off_level(self._tests.of(probes))
-        self._last_excess[probes], self._uneven[probes] = 0, False
+        self._last_excess[probes], self._reasons.uneven[probes] = 0, False
         self._refreshed_s[probes] = -np.inf
         self._predecessors.forget(probes)
         self.verdict[probes] = _FAILING * self._tests.failing[probes].any(axis=1)
@@ -141,6 +140,7 @@ class Detector:
             gap_s=gap_s,
             scores=scores,
             likeness=self._predecessors.likeness(block, self._seen[probes], excess[..., 0], risen),
+            restlessness=self._predecessors.restlessness(probes),
             second_loss=self._predecessors.second_losses(block),
             standing_loss=self.baselines.standing_loss[probes].astype(np.float64),
             recent_losses=self.baselines.count_losses(block),
@@ -150,6 +150,9 @@ class Detector:
         course = advance(start, weighed.steps)
         for part, along in zip(self._tests, course, strict=True):
             part[probes] = along[-1]
+        if risen.any():
+            in_alarm = previous(course.failing[..., RTT], start.failing[:, RTT])
+            self._predecessors.count_rises(probes, scores[..., 0], risen & ~in_alarm)
 
         # A probe passes only when no test is about to fail: a cut that heals onto a slow detour
         # is one alarm.
@@ -159,7 +162,9 @@ class Detector:
         undecided = rising
         rtt_excess = carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
         if failing.any() or self.reason[probes].any():
-            self._name_changes(block, start, course, verdict, settled, rtt_excess, outcome.changes)
+            pairs = previous(rtt_excess, self._last_excess[probes]), rtt_excess
+            changes = self._reasons.follow(block, start, course, verdict, settled, pairs)
+            outcome.changes.extend(changes)
             self._time_alarms(block, start, course, gap_s)
             recovering = (~course.failing | (weighed.steps.to_pass > 0)).all(axis=2)
             undecided = np.where(failing, recovering, rising)
@@ -170,41 +175,6 @@ class Detector:
         outcome.against_delay[block.position] = weighed.against_delay
         outcome.verdict[block.position] = verdict
         outcome.undecided[block.position] = (undecided | returning) & weighed.said
-
-    def _name_changes(
-        self,
-        block: Block,
-        start: Progress,
-        course: Progress,
-        verdict: Indices,
-        settled: Mask,
-        rtt_excess: Floats,
-        changes: list[Change],
-    ) -> None:
-        probes = block.probes
-        # Delay that fails is jitter if it had a lull, or its last two samples were far apart.
-        earlier = previous(rtt_excess, self._last_excess[probes])
-        apart = np.abs(rtt_excess - earlier) > np.maximum(np.maximum(rtt_excess, earlier) / 3, 2)
-        just_failed = course.failing[..., RTT] & ~previous(course.failing, start.failing)[..., RTT]
-        uneven = carried(
-            apart | (course.run[..., RTT] <= HEAD_START), just_failed, self._uneven[probes]
-        )
-        reason = carried(_reasons(course.failing, uneven), settled, self.reason[probes])
-        former = previous(reason, self.reason[probes])
-        self._uneven[probes], self.reason[probes] = uneven[-1], reason[-1]
-
-        changed = reason != former
-        columns = (
-            block.position[changed],
-            probes[changed.nonzero()[1]],
-            block.time_s[changed],
-            verdict[changed],
-            np.where(reason > 0, reason, former)[changed],  # a recovery names what ended
-        )
-        changes.extend(
-            Change(sample, probe, time_s, Verdict(code), self.reasons[why])
-            for sample, probe, time_s, code, why in zip(*(c.tolist() for c in columns), strict=True)
-        )
 
     def _time_alarms(self, block: Block, start: Progress, course: Progress, gap_s: Floats) -> None:
         """How long each probe has been off its level without a break."""
@@ -277,6 +247,7 @@ class Detector:
         ready = probes[statistic[:, RTT:].max(axis=1) < np.where(overdue, 0.5, WORTH_CONFIRMING)]
         self.baselines.refresh(ready, self._seen[ready])
         self._refreshed_s[ready] = self._last_time_s[ready]
+        self._predecessors.settle(probes[statistic[:, RTT] < WORTH_CONFIRMING])
         self.baselines.fade_losses(probes)
         if failing[:, LIMIT:].any():
             self._end_unmeasured(probes[~failing[:, LOSS]])
@@ -312,7 +283,7 @@ class Detector:
     def _derive_verdicts(self, probes: Indices) -> None:
         """For probes whose tests were set from outside."""
         tests = self._tests.of(probes)
-        self.reason[probes] = _reasons(tests.failing, self._uneven[probes])
+        self._reasons.derive(probes, tests.failing)
         known = self.verdict[probes] != Verdict.UNKNOWN
         self.verdict[probes] = np.where(self.reason[probes] > 0, _FAILING, _HEALTHY * known)
         self.statistic[probes] = np.where(known, tests.statistic().max(axis=1), np.nan)
@@ -323,7 +294,7 @@ class Detector:
             "verdict": self.verdict,
             "rtt_ms": self.rtt_ms,
             "loss_ratio": self.loss_ratio,
-            "fails_as_jitter": self._uneven,
+            "fails_as_jitter": self._reasons.uneven,
             "off_level_s": self._off_level_s,
         }
         tests = columns_of_tests(self._tests, self._tables.names)
@@ -372,10 +343,3 @@ class Detector:
 
 def _off_level(tests: Progress) -> Mask:
     return np.asarray(tests.failing[..., RTT:].any(axis=-1))
-
-
-def _reasons(failing: Mask, uneven: Mask) -> Indices:
-    """The reason of the first test that fails, or 0."""
-    reason: Indices = (failing.argmax(axis=-1) + 1) * failing.any(axis=-1)
-    reason[(reason == _LATENCY) & uneven] = _JITTER
-    return reason

@@ -86,8 +86,9 @@ class Model(_Part):
     false_alarms_per_day: _Positive
     period_s: _Positive
     loss_threshold: _Positive
-    # On a round-trip time that repeats the last rise. Version 1 was calibrated without it.
+    # For round-trip times, as `dependence` explains. Version 1 was calibrated without them.
     repeat_weight: Annotated[float, Field(ge=1, le=100)] = 1.0
+    restless_weight: Annotated[float, Field(ge=0, le=100)] = 0.0
     tests: Annotated[tuple[MeasurementTest, ...], Field(max_length=MAX_MEASUREMENTS)]
 
     @model_validator(mode="after")
@@ -114,7 +115,7 @@ class Model(_Part):
         return tests[measurement].score.sprt(tests[measurement].threshold)
 
     def to_json(self) -> str:
-        later_keys = {"repeat_weight"} if self.version == 1 and self.repeat_weight == 1 else None
+        later_keys = {"repeat_weight", "restless_weight"} - self.model_fields_set
         return self.model_dump_json(indent=1, exclude=later_keys) + "\n"
 
 

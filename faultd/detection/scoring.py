@@ -34,7 +34,6 @@ _LEAST_LABELLED = 10
 
 # With one feature, samples can be counted in bins, and the program's size is fixed.
 GRID = np.linspace(0, FEATURE_RANGE, 128)
-_RISING_AT = [*range(0, len(GRID), 4), -2, -1]  # closer at the end, where kernels fall away
 _KERNELS = Kernels(np.linspace(0, FEATURE_RANGE, 10)[:, None], np.array([1.5]))
 
 
@@ -134,7 +133,7 @@ def _fit(h0: Floats, h1: Floats, overlap: float) -> Score:
     """The kernel program, constrained so that a worse sample is never less evidence."""
     design = _KERNELS(GRID[:, None])
     shares = (1 - overlap) * h0 + overlap * h1, (1 - overlap) * h1 + overlap * h0
-    weights = solve(design, shares, (1.0, 1.0), rising=np.diff(design[_RISING_AT], axis=0))
+    weights = solve(design, shares, (1.0, 1.0), rising=np.diff(design, axis=0))
     return Score(
         centres=tuple(_KERNELS.centres[:, 0].round(6).tolist()),
         width=float(_KERNELS.widths[0]),

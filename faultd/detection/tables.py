@@ -38,6 +38,7 @@ class ModelTables:
         self.recovery_threshold = -_RECOVERY_SAMPLES * self.scores[..., 0]
         self.loss_threshold = np.array([model.loss_threshold for model in models])
         self.repeat_weight = np.array([model.repeat_weight for model in models])
+        self.restless_weight = np.array([model.restless_weight for model in models])
         self.period_s = np.array([model.period_s for model in models])
         quiet_s = DAY_S / np.array([model.false_alarms_per_day for model in models])
         self.log_quiet_samples = np.maximum(np.log(quiet_s / self.period_s), 1.0)

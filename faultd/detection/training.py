@@ -26,6 +26,7 @@ from faultd.errors import InputError
 
 FALSE_ALARMS_PER_DAY = 0.125
 REPEAT_WEIGHT = 3.0  # on public traces, anything from 2 to 5 does about as well
+RESTLESS_WEIGHT = 0.3
 LEAST_SAMPLES = 100  # healthy, and after their probe's first baseline
 _LONGEST_FOLLOWED_FAULT = 300  # samples
 _MOST_FOLLOWED_FAULTS = 1_000
@@ -82,6 +83,7 @@ def train_model(
         period_s=_period_s(healthy),
         loss_threshold=1,
         repeat_weight=REPEAT_WEIGHT,
+        restless_weight=RESTLESS_WEIGHT,
         tests=tuple(one.test for one in learned),
     )
     replay = QuietReplay(healthy, draft.period_s)

@@ -47,6 +47,7 @@ def weigh(
     gap_s: Floats,
     scores: Floats,
     likeness: Floats,
+    restlessness: Floats,
     second_loss: Mask,
     standing_loss: Floats,
     recent_losses: Floats,
@@ -59,6 +60,7 @@ def weigh(
     passing_weight = np.maximum(weight, _LEAST_RECOVERY_WEIGHT)
 
     to_fail[..., RTT:] = scores * (failing_weight / caution)[..., None] / tables.threshold[model]
+    to_fail[..., RTT] /= 1 + tables.restless_weight[model] * restlessness
     if likeness.any():
         to_fail[..., RTT] *= 1 + (tables.repeat_weight[model] - 1) * likeness
     relapses = np.maximum(scores, _RELAPSE_WEIGHT * scores)

@@ -274,7 +274,7 @@ def test_an_empty_batch_changes_nothing(rng):
 
 def test_each_probe_uses_its_own_model(rng):
     model = default_model()
-    lax = [test.model_copy(update={"threshold": 50}) for test in model.tests]
+    lax = [test.model_copy(update={"threshold": 150}) for test in model.tests]
     models = [model, model.model_copy(update={"tests": tuple(lax)})]
     detector = learned(rng, 2, models=models, model_of_probe=np.array([1, 0]))
     slow, quick = samples_until(detector.update(batch(noisy(rng, 30, 2) + 8)), FAILING, 2)

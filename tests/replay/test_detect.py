@@ -30,6 +30,20 @@ def test_changes_as_json_and_as_a_table(faultd, write_csv):
     assert "100 samples of 1 probe: 1 alarm, 0 failing at the end" in errors
 
 
+def test_duplicate_replies_are_no_error_and_no_credit_against_loss(faultd, write_csv):
+    file = write_csv(sent=3, received=[3] * 40 + [1, 300, 1], rtt_ms=20)
+    assert [(change["time"], change["reason"]) for change in changes(faultd, file)] == [
+        (START + 40 * 60, "loss")
+    ]
+
+
+def test_round_trips_of_zero_are_an_outage_and_never_a_baseline(faultd, write_csv):
+    file = write_csv(rtt_ms=np.repeat([20.0, 0.0, 20.0], [50, 70, 50]))
+    began, ended = changes(faultd, file)
+    assert (began["time"], began["reason"]) == (START + 52 * 60, "loss")
+    assert (ended["verdict"], ended["time"] > START + 120 * 60) == ("healthy", True)
+
+
 def test_duplicates_disorder_errors_and_several_files_change_nothing(faultd, tmp_path):
     results = [
         {"probe": "a", "time": START + 60 * i, "rtt_ms": x} for i, x in enumerate(SLOW_SPELL)
@@ -90,7 +104,7 @@ def test_bad_options(faultd, write_csv, options, words):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 2', "version 2, and this faultd reads version 1"),
+        ('"version": 2', '"version": 3', "version 3, and this faultd reads up to 2"),
         ("asinh_excess", "wavelets", "for the feature 'wavelets'"),
         ('"weights": [', '"weights": [1,', "one weight for each centre"),
         ('"period_s": ', '"period_s": -', "period_s: Input should be greater than 0"),

@@ -1,39 +1,58 @@
-// Addresses are relative, so the page also works under a reverse proxy's path.
+// The daemon's routes. They are relative, so the page also works under a reverse proxy's path.
 
-const TIMEOUT_MS = 5000;
+// Long, because a request also waits while the browser asks for a password.
+const TIMEOUT_MS = 120_000;
+const GLANCE_MS = 2000;
 
 /** The daemon answered, and said no. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export class PasswordNeeded extends Error {}
+
+/** Without the `user:password@` that the page may have been opened with, which `fetch` refuses. */
+export const urlOf = (path) => new URL(path, location.origin + location.pathname).href;
+
+export function routeUrl(route, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  return urlOf(`api/v1/${route}?${new URLSearchParams(given)}`);
+}
 
 async function request(url, options) {
-  const reply = await fetch(url, options);
+  const reply = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
   if (reply.ok) return reply.json();
-  if (reply.status === 400 || reply.status === 404) throw new Refusal((await reply.json()).error);
+  if (reply.status === 401) throw new PasswordNeeded("The password is missing or wrong.");
+  if (reply.status < 500) throw new Refusal((await reply.json()).error, reply.status);
   throw new Error(`HTTP status ${reply.status}`);
 }
 
-export function get(route, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
-  const url = `api/v1/${route}?${new URLSearchParams(given)}`;
-  return request(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+export const get = (route, query) => request(routeUrl(route, query));
+
+/** Whether the daemon is there and wants a password. This request never makes the browser ask. */
+export function wantsPassword() {
+  const options = { credentials: "omit", signal: AbortSignal.timeout(GLANCE_MS) };
+  return fetch(routeUrl("status"), options).then(
+    (reply) => reply.status === 401,
+    () => false,
+  );
 }
 
-const kept = new Map();
+let map = null;
 
-/** For answers that change only with the topology. The first may be slow, so it has no limit. */
-export function getOnce(route, revision) {
-  if (kept.get(route)?.revision !== revision) {
-    const answer = request(`api/v1/${route}`);
-    answer.catch(() => kept.delete(route));
-    kept.set(route, { revision, answer });
+export function getMap(revision) {
+  if (map?.revision !== revision) {
+    map = { revision, answer: get("map") };
+    map.answer.catch(() => (map = null));
   }
-  return kept.get(route).answer;
+  return map.answer;
 }
 
-export function actInDemo(component, action) {
-  return request("demo", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ component, action }),
-  });
+export function send(method, url, body, token) {
+  const headers = { "Content-Type": "application/json" };
+  if (token) headers.Authorization = `Bearer ${token}`;
+  return request(url, { method, headers, body: body && JSON.stringify(body) });
 }

@@ -44,10 +44,14 @@ function update(old, next) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (!next.hasAttribute(name)) old.removeAttribute(name);
+    // The viewer, not the view, opens a <details>.
+    if (!next.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  const { name, value } = next;
   reconcile(old, [...next.childNodes]);
+  // A filter follows the address, as after Back, except while it is being typed in.
+  if (name && old !== document.activeElement) old.value = value;
 }

@@ -1,49 +1,72 @@
 // The tabs, and the state in one sentence.
 
+import { urlOf } from "./api.js";
 import { h, show, svg } from "./dom.js";
 import { addressOf } from "./place.js";
 import { ago, clock, counted, number } from "./words.js";
 
-const TABS = ["Overview", "Probes", "Agents", "Coverage", "Incidents"];
+// Each tab, with the views that belong to it.
+const TABS = {
+  Overview: ["overview"],
+  Incidents: ["incidents", "incident", "fault", "availability"],
+  Work: ["work"],
+  Routes: ["routes"],
+  Probes: ["probes", "probe"],
+  Agents: ["agents"],
+  Coverage: ["coverage"],
+};
 const SIGNS = {
   ok: "M5 13l5 5 9-11",
   fault: "M6 6l12 12m0-12L6 18",
   suspicious: "M8 8a4 4 0 1 1 6 3.5q-2 1-2 3m0 5v.01",
   waiting: "M5 12h.01M12 12h.01M19 12h.01",
+  locked: "M6 11h12v9H6zm2.5 0V8a3.5 3.5 0 0 1 7 0v3",
 };
 const WARNING_SIGN = "M12 5v9m0 5v.01";
 
 export function showTabs(view) {
-  const tabs = TABS.map((name) => {
-    const target = name.toLowerCase();
-    return h("a", { href: addressOf(target), "aria-current": target === view && "page" }, name);
-  });
+  const tabs = Object.entries(TABS).map(([name, views]) =>
+    h("a", { href: addressOf(views[0]), "aria-current": views.includes(view) && "page" }, name),
+  );
   show(document.getElementById("views"), tabs);
 }
 
 export function showStatus(status) {
-  const { counts, agents_down: down } = status;
+  const { counts, sight, bypassed, faults } = status;
+  const vital = (view, words, stressed) =>
+    h("a", { href: addressOf(view) }, stressed ? h("strong", {}, words) : words);
+  const [out, agents] = [sight.agents_out.length, counted(counts.agents, "agent")];
+  const seen = `Seeing ${number(sight.seen)} of ${counted(sight.watched, "component")}`;
   const vitals = [
-    h("a", { href: addressOf("probes") }, probesInBrief(counts)),
-    counts.agents > 0 &&
-      h(
-        "a",
-        { href: addressOf("agents") },
-        down.length
-          ? h("strong", {}, `${down.length} of ${counted(counts.agents, "agent")} down`)
-          : counted(counts.agents, "agent"),
-      ),
+    vital("probes", probesInBrief(counts)),
+    vital("coverage", seen, sight.seen < sight.watched),
+    counts.agents > 0 && vital("agents", out ? `${out} of ${agents} not working` : agents, out),
+    bypassed.length > 0 && vital("routes", `${counted(bypassed.length, "link")} bypassed`),
     h("span", {}, `Last result: ${ago(status.last_result, status.time)}`),
     !status.leading && h("span", {}, "This replica follows another"),
     !status.connected && h("strong", {}, "Everything below is what was last known"),
   ];
-  showBanner(status.state, status.summary, vitals);
+  const isMild = status.state === "fault" && faults.every(({ severity }) => severity === "warning");
+  showBanner(isMild ? "warning" : status.state, status.summary, vitals);
 }
 
 export function showGone(lastStatus) {
-  const since = lastStatus && `Everything below is from ${clock(lastStatus.time)}.`;
-  showBanner("gone", "The daemon is not answering.", h("span", {}, since, " Still trying."));
+  const vitals = h("span", {}, age(lastStatus), " Still trying.");
+  showBanner("gone", "The daemon is not answering.", vitals);
 }
+
+export function showLocked(lastStatus) {
+  const again = h("button.primary", { "data-action": "signIn" }, "Enter the password");
+  showBanner("locked", "faultd asks for a password.", [again, h("span", {}, age(lastStatus))]);
+}
+
+/** Loading the page afresh makes the browser ask, and drops a password from the address. */
+export function signIn() {
+  if (document.URL === urlOf(location.hash)) location.reload();
+  else location.replace(urlOf(`?${location.hash}`));
+}
+
+const age = (status) => status && `Everything below is from ${clock(status.time)}.`;
 
 function probesInBrief({ probes, failing, healthy }) {
   const all = counted(probes, "probe");
@@ -52,7 +75,7 @@ function probesInBrief({ probes, failing, healthy }) {
 
 function showBanner(state, sentence, vitals) {
   document.getElementById("banner").dataset.state = state;
-  document.body.classList.toggle("stale", state === "gone" || state === "disconnected");
+  document.body.classList.toggle("stale", ["gone", "disconnected", "locked"].includes(state));
   document.title = `${sentence} · faultd`;
   show(
     document.getElementById("sign"),

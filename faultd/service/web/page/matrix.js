@@ -4,11 +4,11 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { marksOf } from "./marks.js";
-import { componentLink, probeLink, verdictSign } from "./views/parts.js";
-import { counted, percent } from "./words.js";
+import { componentLink, probeLink, verdictSign } from "./parts/basics.js";
+import { counted, number, percent } from "./words.js";
 
 const MAX_ROWS = 40;
-const MAX_COLUMNS = 30;
+const MAX_COLUMNS = 150;
 const DOTS = { failing: "✕", healthy: "●", unknown: "○" };
 
 export async function matrix(status, scene) {
@@ -25,7 +25,7 @@ export async function matrix(status, scene) {
     return h(
       "th",
       { scope: "col", ...tone(id) },
-      h("div", {}, componentLink(id), note && h("small", {}, note)),
+      h("div", { title: id }, componentLink(id), note && h("small", {}, note)),
     );
   };
   const row = (probe) => {
@@ -33,19 +33,24 @@ export async function matrix(status, scene) {
     return h(
       "tr",
       { class: probe.id === scene.probe?.id && "selected" },
-      h("th", { scope: "row" }, verdictSign(probe.verdict), probeLink(probe.id)),
+      h("th", { scope: "row", title: probe.id }, verdictSign(probe.verdict), probeLink(probe.id)),
       columns.map((id) => h("td", tone(id), shares.has(id) && dot(probe.verdict, shares.get(id)))),
     );
   };
-  const partly = total > probes.length || crossed.size > columns.length;
+  const omissions = [
+    total > probes.length && `${probes.length} of ${counted(total, "probe")}, failing ones first.`,
+    crossed.size > columns.length &&
+      `${columns.length} of their ${number(crossed.size)} components, suspects first.`,
+  ].filter(Boolean);
   return [
     h("h2", {}, "What each probe depends on"),
-    partly &&
-      h(
-        "p.note",
-        {},
-        `${probes.length} of ${counted(total, "probe")}, failing ones first. Search to see others.`,
-      ),
+    h(
+      "p.note",
+      {},
+      omissions.length
+        ? `${omissions.join(" ")} Search to see others.`
+        : `${counted(total, "probe")} and ${counted(columns.length, "component")}.`,
+    ),
     h(
       "table",
       {},

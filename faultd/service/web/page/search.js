@@ -3,7 +3,8 @@
 import { get } from "./api.js";
 import { h, show } from "./dom.js";
 import { addressOf } from "./place.js";
-import { spaced } from "./words.js";
+import { wayInWords } from "./views/search.js";
+import { number, spaced } from "./words.js";
 
 const PAUSE_MS = 120;
 
@@ -46,7 +47,7 @@ export function startSearch(box) {
     }
   });
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === input) return;
+    if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
     event.preventDefault();
     input.focus();
   });
@@ -54,15 +55,25 @@ export function startSearch(box) {
 
 async function find(search) {
   const answers = await Promise.all([
-    get("components", { search, limit: 7 }),
+    get("components", { search, limit: 6 }),
     get("probes", { search, limit: 4 }),
   ]).catch(() => null);
   if (!answers) return h("p", {}, "The daemon did not answer.");
   const match = (view, id, kind) =>
     h("a", { href: addressOf(view, id) }, h("span", {}, id), h("small", {}, kind));
-  const found = [
-    ...answers[0].components.map(({ id, kind }) => match("component", id, spaced(kind))),
-    ...answers[1].probes.map(({ id }) => match("probe", id, "probe")),
+  const [{ components }, { probes, between }] = answers;
+  const hits = [
+    ...components.map(({ id, kind }) => ["component", id, spaced(kind)]),
+    ...probes.map(({ id }) => ["probe", id, "probe"]),
   ];
-  return found.length ? found : h("p", {}, "Nothing matches.");
+  const isExact = ([, id]) => id.toLowerCase() === search.toLowerCase();
+  const all = (words) => h("a.all", { href: addressOf("search", search) }, words);
+  const total = answers[0].total + answers[1].total;
+  if (!total && !between) return h("p", {}, "Nothing matches.");
+  return [
+    hits.filter(isExact).map((hit) => match(...hit)),
+    between && all(wayInWords(between)),
+    hits.filter((hit) => !isExact(hit)).map((hit) => match(...hit)),
+    total > hits.length && all(`All ${number(total)} results`),
+  ];
 }

@@ -1,9 +1,11 @@
 // Land, links and nodes, on a canvas: there may be tens of thousands.
 
+import { urlOf } from "../api.js";
+
 const MAX_LAND_SCALE = 250; // pixels a degree; closer in, the outline is too coarse to trust
 
 export async function loadLand() {
-  const land = await (await fetch(new URL("land.json", import.meta.url))).json();
+  const land = await (await fetch(urlOf("page/map/land.json"))).json();
   return { outline: new Path2D(land.path), unitsPerDegree: land.units_per_degree };
 }
 
@@ -31,16 +33,20 @@ export function paintBackdrop(canvas, graph, camera, land) {
     pen.stroke();
   }
 
+  pen.lineWidth = 1.5;
+  pen.setLineDash([2, 2]); // round a node whose place is a guess
   const radius = graph.nodeRadius;
   const [plain, agent] = [colour("node"), colour("agent")];
-  for (const { at, hasAgent } of graph.nodes) {
+  for (const { at, hasAgent, isGuessed } of graph.nodes) {
     if (!camera.sees(at)) continue;
     pen.beginPath();
     const half = radius + 1;
     if (hasAgent) pen.rect(at.x - half, at.y - half, 2 * half, 2 * half);
     else pen.arc(at.x, at.y, radius, 0, 2 * Math.PI);
-    pen.fillStyle = hasAgent ? agent : plain;
+    pen.strokeStyle = hasAgent ? agent : plain;
+    pen.fillStyle = isGuessed ? colour("page") : pen.strokeStyle;
     pen.fill();
+    if (isGuessed) pen.stroke();
   }
 }
 

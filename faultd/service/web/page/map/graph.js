@@ -8,7 +8,10 @@ export class Graph {
 
   constructor({ nodes, links, agents, layout }) {
     this.layout = layout;
-    this.nodes = nodes.map((node) => ({ ...node, degree: 0, hasAgent: false }));
+    this.nodes = nodes.map((node) => {
+      const isGuessed = layout === "geographic" && !node.located;
+      return { ...node, isGuessed, degree: 0, hasAgent: false };
+    });
     const byId = new Map(this.nodes.map((node) => [node.id, node]));
     for (const node of this.nodes) this.#add(node.id, node);
     for (const agent of agents) {

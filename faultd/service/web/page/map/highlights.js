@@ -2,7 +2,7 @@
 
 import { svg } from "../dom.js";
 
-export const SIDES = ["unknown", "passing", "failing"];
+export const SIDES = ["earlier", "unknown", "passing", "failing"];
 
 /** It stops short of its nodes, which are on the backdrop beneath it. */
 function line({ from, to }, radius, attributes) {
@@ -29,6 +29,19 @@ export function litPaths(graph, scene) {
     });
     return svg("g", { class: `path ${side}` }, lines);
   });
+}
+
+/** An arrowhead on each hop of a probe's way out. */
+export function arrows(graph, hops = []) {
+  const heads = hops.map(({ component, target }) => {
+    const [link] = graph.shapesOf(component);
+    if (!link?.ends) return null;
+    const [from, to] = link.ends[1].id === target ? [link.from, link.to] : [link.to, link.from];
+    const degrees = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
+    const transform = `translate(${link.at.x} ${link.at.y}) rotate(${degrees})`;
+    return svg("path", { d: "M-5 -6l11 6-11 6z", transform });
+  });
+  return svg("g", { class: "arrows" }, heads);
 }
 
 export function markedShapes(graph, marks) {

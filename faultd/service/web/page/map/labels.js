@@ -6,6 +6,7 @@ const MAX_CALLOUTS = 8;
 const MAX_NAMES = 120;
 const MAX_CHARACTERS = 40;
 const CROWDED_NAMES = 12; // with more nodes than MAX_NAMES in view
+const UNNAMED = ["blind", "unseen"]; // there may be hundreds, and the legend says what they are
 
 const ruler = document.createElement("canvas").getContext("2d");
 const shortened = (id) => (id.length > MAX_CHARACTERS ? `${id.slice(0, MAX_CHARACTERS)}…` : id);
@@ -15,7 +16,7 @@ export function labels(graph, camera, marks) {
   const room = new Room(camera);
   const marked = [...marks]
     .map(([id, mark]) => ({ id, ...mark, shape: graph.shapesOf(id)[0] }))
-    .filter(({ shape, tone }) => shape && tone !== "blind" && camera.sees(shape.at))
+    .filter(({ shape, tone }) => shape && !UNNAMED.includes(tone) && camera.sees(shape.at))
     .slice(0, MAX_CALLOUTS);
   const nodes = graph.nodes.filter((node) => camera.sees(node.at));
   const ends = new Set(marked.flatMap(({ shape }) => shape.ends ?? []));
@@ -60,7 +61,7 @@ function callout({ id, tone, note, shape }, room) {
 }
 
 function name(node, room, graph) {
-  const text = shortened(node.id);
+  const text = shortened(node.id) + (node.isGuessed ? " (place?)" : "");
   const size = { width: ruler.measureText(text).width + 4, height: 14 };
   const box = room.take(node.at, size, graph.nodeRadius + 3, node.y === graph.bounds.bottom);
   return box && svg("text", { class: "name", x: box.x + box.width / 2, y: box.y + 11 }, text);

@@ -5,7 +5,7 @@ import { marksOf } from "../marks.js";
 import { loadLand, paintBackdrop } from "./backdrop.js";
 import { Camera } from "./camera.js";
 import { Graph } from "./graph.js";
-import { litPaths, markedShapes, SIDES } from "./highlights.js";
+import { arrows, litPaths, markedShapes, SIDES } from "./highlights.js";
 import { labels } from "./labels.js";
 
 const LEGEND = {
@@ -14,6 +14,9 @@ const LEGEND = {
   "path failing": "paths that fail",
   "path passing": "paths that pass",
   "path unknown": "the probe's path",
+  "path earlier": "its earlier path",
+  "mark bypassed": "bypassed",
+  "mark unseen": "unseen now",
   "mark planned": "planned work",
   "mark blind": "blind spot",
 };
@@ -33,7 +36,7 @@ export class NetworkMap {
       onMove: repaint,
       onClick: (point) => {
         const shape = this.graph.shapeAt(point);
-        if (shape) onClick(shape.id);
+        if (shape) onClick(shape.id, shape.ends ? "link" : "node");
       },
       onHover: (point) => {
         const id = point && this.graph.shapeAt(point)?.id;
@@ -93,6 +96,7 @@ export class NetworkMap {
 
   #draw() {
     const { root, graph, camera, scene } = this;
+    if (!root.clientWidth) return;
     if (this.#backdropIsStale) {
       this.#backdropIsStale = false;
       camera.measure();
@@ -104,6 +108,7 @@ export class NetworkMap {
     show(
       root.querySelector("#surface > svg"),
       litPaths(graph, scene),
+      arrows(graph, scene.arrows),
       svg("g", {}, markedShapes(graph, marks)),
       labels(graph, camera, marks),
     );
@@ -125,6 +130,8 @@ export class NetworkMap {
         ([kind, words]) => present.has(kind) && entry(words, stroke(kind)),
       ),
       entry("agent", svg("rect", { class: "agent", x: 14, y: 1, width: 10, height: 10 })),
+      this.graph.nodes.some((node) => node.isGuessed) &&
+        entry("no coordinates", svg("circle", { class: "guessed", cx: 19, cy: 6, r: 5 })),
     ];
   }
 }

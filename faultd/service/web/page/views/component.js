@@ -1,68 +1,86 @@
 import { get } from "../api.js";
+import { demoButtons } from "../demo.js";
 import { h } from "../dom.js";
-import { addressOf } from "../place.js";
-import { counted, probability } from "../words.js";
 import {
+  action,
   askingNext,
   chips,
-  comparison,
   componentLink,
   facts,
-  faultCard,
   heading,
+  note,
+  pill,
   probeLink,
   section,
-} from "./parts.js";
+} from "../parts/basics.js";
+import { comparison, endsOf, faultCard, membersOf } from "../parts/fault.js";
+import { bypassInWords, incidentList, windowList } from "../parts/lists.js";
+import { addressOf } from "../place.js";
+import { clock, counted, number, probability } from "../words.js";
+
+const INCIDENTS_SHOWN = 5;
 
 export async function component(status, { id }) {
-  const detail = await get("component", { id });
+  const [detail, history, { windows }] = await Promise.all([
+    get("component", { id }),
+    get("incidents", { component: id, limit: INCIDENTS_SHOWN }),
+    get("maintenance"),
+  ]);
   const fault = status.faults.find((open) => open.component === id);
+  const record = history.incidents.find((one) => one.id === fault?.id);
+  const work = windows.filter(({ components }) => components.includes(id));
   const witnesses = (title, { probes, total }, only) => {
     const more = addressOf("probes", "", { component: id, only });
     return section(
-      `${title} (${total})`,
-      total ? chips(probes, probeLink, { most: 10, total, more }) : h("p.note", {}, "None."),
+      `${title} (${number(total)})`,
+      total ? chips(probes, probeLink, { most: 10, total, more }) : note("None."),
     );
   };
   const content = [
-    fault ? faultCard(fault, detail, status.time) : profile(detail, status),
-    status.demo && demoButtons(id, status.demo),
+    fault ? faultCard(fault, status, detail, record) : profile(detail, status),
+    status.demo && demoButtons(status, detail),
+    work.length > 0 && section("Planned work", windowList(work, status.time)),
     witnesses("Failing probes that accuse it", detail.failing, "failing"),
     witnesses("Passing probes that clear it", detail.passing, "healthy"),
     comparison(detail),
     detail.settling_probe && section("Would settle it", chips([detail.settling_probe], probeLink)),
     askingNext(status.asking),
-    fault && h("p", {}, h("a", { href: addressOf("incident", fault.id) }, "This fault's timeline")),
+    section(
+      `Incidents (${number(history.total)})`,
+      incidentList(history.incidents),
+      history.total > INCIDENTS_SHOWN &&
+        h("p", {}, h("a", { href: addressOf("incidents", "", { component: id }) }, "All of them")),
+    ),
   ];
   const scene = { selected: id, failing: detail.failing.paths, passing: detail.passing.paths };
   return { content, scene };
 }
 
 function profile(detail, status) {
-  const suspect = status.suspects.find((ranked) => ranked.component === detail.id);
+  const its = ({ component }) => component === detail.id;
+  const [suspect, bypassed, work] = [status.suspects, status.bypassed, status.planned_work].map(
+    (list) => list.find(its),
+  );
   const group = status.faults.find((fault) => fault.alternatives.includes(detail.id));
+  const others = group && membersOf(group).filter((member) => member !== detail.id);
   const probes = h(
     "a",
     { href: addressOf("probes", "", { component: detail.id }) },
     counted(detail.probes, "probe"),
   );
+  const [tone, health, why] = bypassed ? bypassInWords(bypassed) : [];
   return [
     heading(detail.kind, detail.id),
     facts([
       ["Suspect", suspect ? `${probability(suspect.probability)}, rank ${suspect.rank}` : "No"],
-      ["Fault", group && ["The evidence cannot tell it from ", componentLink(group.component)]],
-      ["Planned", detail.state !== "active" && `${detail.state}, so it raises no fault`],
-      ["Crossed by", detail.probes ? probes : "No probe: a fault here would go unseen"],
+      ["Fault", group && ["The evidence cannot tell it from", chips(others, componentLink)]],
+      ["Bypassed", bypassed && [pill(tone, health), ` since ${clock(bypassed.since)}`, note(why)]],
+      ["Planned", work && `${work.state}, so it raises no fault`],
+      ["Unseen", status.sight.unseen.includes(detail.id) && "No probe across it has a verdict"],
+      ["Crossed by", detail.probes ? probes : "No probe"],
+      ["Ends", endsOf(detail)],
       ...Object.entries(detail.labels),
     ]),
+    h("div.buttons", {}, action("planWork", "Plan work", { component: detail.id })),
   ];
-}
-
-function demoButtons(id, broken) {
-  const button = ([action, label]) =>
-    h("button", { "data-action": action, "data-component": id }, label);
-  const actions = broken.some((entry) => entry.component === id)
-    ? { repair: "Repair" }
-    : { cut: "Cut", lossy: "Add loss", slow: "Slow down" };
-  return section("Demo", h("div.buttons", {}, Object.entries(actions).map(button)));
 }

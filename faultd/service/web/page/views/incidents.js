@@ -1,60 +1,87 @@
+// The list of incidents. Its filters and its order are in the address.
+
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { componentLink, note, pager, pill, table, titleBar } from "../parts/basics.js";
+import { conditionOf } from "../parts/fault.js";
+import { incidentLink, statePill } from "../parts/lists.js";
 import { addressOf } from "../place.js";
-import { clock, counted, duration, probability, spaced } from "../words.js";
-import { chips, componentLink, facts, heading, section } from "./parts.js";
+import { clock, counted, duration, number } from "../words.js";
 
-const MOST = 200;
+const PAGE = 50;
+const CHOICES = {
+  state: ["State", { open: "Open", closed: "Closed" }],
+  severity: ["Severity", { critical: "Critical", warning: "Warning" }],
+  symptom: ["Symptom", { down: "Down", loss: "Loss", latency: "Slow", jitter: "Unsteady", limit: "Over limit", reported: "Reported" }],
+  acknowledged: ["Acknowledged", { true: "Yes", false: "No" }],
+  days: ["Period", { 1: "Last day", 7: "Last week", 30: "Last 30 days", 365: "Last year" }],
+};
+const KEYS = [...Object.keys(CHOICES), "search", "component", "sort", "order", "offset"];
 
-export async function incidents(status) {
-  const found = await get("incidents", { limit: MOST });
-  const list = incidentList(found.incidents, status.time);
-  return { content: [h("h2", {}, counted(found.total, "incident")), list] };
-}
-
-export function incidentList(all, now) {
-  if (!all.length) return h("p.note", {}, "None so far.");
-  const entry = (one) =>
-    h(
-      "li",
-      {},
-      h("a.id", { href: addressOf("incident", one.id) }, one.component),
-      h(one.closed == null ? "strong.open" : "small", {}, spaced(one.reason ?? "open")),
-      h("small", {}, `${one.symptom} from ${clock(one.started)}, for ${lasted(one, now)}`),
-    );
-  return h("ul.incidents", {}, all.map(entry));
-}
-
-export async function incident(status, { id }) {
-  const one = await get("incident", { id });
-  const step = (time, ...words) => h("li", {}, h("time", {}, clock(time)), h("p", {}, words));
+export async function incidents(status, { parameters }) {
+  const chosen = Object.fromEntries(KEYS.map((key) => [key, parameters.get(key)]));
+  const { days, ...query } = chosen;
+  const from = days && status.time - days * 86400;
+  const found = await get("incidents", { ...query, from, limit: PAGE });
+  const address = (changes) => addressOf("incidents", "", { ...chosen, offset: null, ...changes });
   const content = [
-    heading(`incident, ${one.kind}`, componentLink(one.component)),
-    facts([
-      ["State", spaced(one.reason ?? "open")],
-      ["Lasted", lasted(one, status.time)],
-      ["Named in", duration(one.declared - one.started)],
-      ["Failing", counted(one.failing_probes, "probe")],
-      ["Could be", one.alternatives.length > 0 && chips(one.alternatives, componentLink)],
-    ]),
-    section(
-      "Timeline",
-      h(
-        "ol.timeline",
-        {},
-        step(one.started, h("strong", {}, "First bad sample")),
-        one.timeline.map((event) => step(event.time, told(event))),
-      ),
+    titleBar(
+      [counted(found.total, "incident"), query.component && [" of ", componentLink(query.component)]],
+      h("a", { href: addressOf("availability") }, "Availability"),
     ),
+    filters(chosen),
+    found.total ? listing(found.incidents, chosen, address) : note("None."),
+    pager(Number(query.offset), PAGE, found.total, (offset) => address({ offset })),
+    found.history_begins != null && note(`History begins at ${clock(found.history_begins)}.`),
   ];
-  return { content, scene: { selected: one.component } };
+  return { content, width: "full" };
 }
 
-const lasted = (one, now) => duration((one.closed ?? now) - one.started);
+function filters(chosen) {
+  const choice = ([name, [label, options]]) =>
+    h(
+      "label",
+      {},
+      label,
+      h(
+        "select",
+        { name },
+        [["", "Any"], ...Object.entries(options)].map(([value, words]) =>
+          h("option", { value, selected: value === (chosen[name] ?? "") }, words),
+        ),
+      ),
+    );
+  const words = { type: "search", name: "search", value: chosen.search ?? "" };
+  return h(
+    "div.filters",
+    {},
+    h("label", {}, "Filter", h("input", { ...words, placeholder: "A name, or words in a note" })),
+    Object.entries(CHOICES).map(choice),
+  );
+}
 
-function told({ type, component, symptom, alternatives, reason, probability: sure }) {
-  if (type === "closed") return [h("strong", {}, "Closed: "), spaced(reason)];
-  const others = alternatives.length ? `, with ${counted(alternatives.length, "alternative")}` : "";
-  const verb = type === "opened" ? "Declared: " : "Changed: ";
-  return [h("strong", {}, verb), `${component}, ${symptom}, ${probability(sure)}${others}`];
+function listing(found, chosen, address) {
+  const sortable = (label, sort, usual = "desc") => {
+    const order = chosen.sort === sort && (chosen.order ?? usual);
+    const next = order ? { asc: "desc", desc: "asc" }[order] : usual;
+    const arrow = order && { asc: " ↑", desc: " ↓" }[order];
+    return h("a", { href: address({ sort, order: next }), "aria-current": !!order && "true" }, label, arrow);
+  };
+  const headings = [
+    sortable("Component", "component", "asc"),
+    "What",
+    sortable("Started", "started"),
+    sortable("Lasted", "duration"),
+    sortable("Probes", "peak"),
+    "State",
+  ];
+  const row = (one) => [
+    incidentLink(one),
+    [conditionOf(one), one.impact_summary[0] && h("small.below", {}, one.impact_summary[0])],
+    clock(one.started),
+    duration(one.duration_s),
+    [number(one.peak_failing_probes), h("span.narrow", {}, " failed")],
+    [one.acknowledged && pill("quiet", one.acknowledged_by ?? "acknowledged"), statePill(one)],
+  ];
+  return table(headings, found.map(row), "listing incidents");
 }

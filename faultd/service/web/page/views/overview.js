@@ -1,54 +1,91 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { addressOf } from "../place.js";
-import { ago, counted, number, probability, spaced } from "../words.js";
-import { incidentList } from "./incidents.js";
 import {
+  agentLink,
   askingNext,
   chips,
-  comparison,
   componentLink,
   facts,
-  faultCard,
+  note,
   probeLink,
   section,
   table,
-} from "./parts.js";
+} from "../parts/basics.js";
+import { comparison, faultCard, membersOf } from "../parts/fault.js";
+import { bypassedList, incidentList, windowList } from "../parts/lists.js";
+import { addressOf } from "../place.js";
+import { ago, capital, counted, number, probability, spaced } from "../words.js";
+import { standingWork } from "./work.js";
 
 const FAULTS_EXPLAINED = 4;
 const SUSPECTS_SHOWN = 6;
+const LISTED = 4;
+
+const worstFirst = (a, b) =>
+  a.severity.localeCompare(b.severity) || b.failing_probes - a.failing_probes;
 
 export async function overview(status) {
-  const faults = status.faults.toSorted((a, b) => b.failing_probes - a.failing_probes);
+  const faults = status.faults.toSorted(worstFirst);
   // Until a fault is declared, the likeliest suspect's evidence is shown.
   const explained = faults.length ? faults.slice(0, FAULTS_EXPLAINED) : status.suspects.slice(0, 1);
-  const explain = ({ component }) => get("component", { id: component });
-  const [details, unexplained, lying] = await Promise.all([
-    Promise.all(explained.map(explain)),
+  const [details, { incidents }, { windows }, ...odd] = await Promise.all([
+    Promise.all(explained.map(({ component }) => get("component", { id: component }))),
+    get("incidents", { limit: Math.min(100, faults.length + LISTED) }),
+    get("maintenance"),
     oddProbes(status, "unexplained", "Failing, with no cause found"),
     oddProbes(status, "lying", "Probes that seem to lie"),
+    oddProbes(status, "errored", "Probes that cannot be run"),
   ]);
+  const named = new Set(faults.flatMap(membersOf));
+  const bypassed = status.bypassed.filter(({ component }) => !named.has(component));
+  const record = (fault) => incidents.find(({ id }) => id === fault.id);
+  const standing = standingWork(status, windows);
+  const past = incidents.filter((one) => one.closed != null).slice(0, LISTED);
   const content = [
     status.demo?.length === 0 &&
-      h(
-        "p.note",
-        {},
-        "This network is simulated. Click a component to break it, and again to repair it.",
-      ),
-    faults.map((fault, position) => faultCard(fault, details[position], status.time)),
-    suspects(status.suspects),
+      note("This network is simulated. Click a component to break it, and again to repair it."),
+    faults.map((fault, position) => faultCard(fault, status, details[position], record(fault))),
+    status.example ? firstResult(status) : lostSight(status.sight),
+    status.suspects.some(({ component }) => !named.has(component)) && suspects(status.suspects),
     details.length === 1 && comparison(details[0]),
     askingNext(status.asking),
     !status.asking.length &&
       status.wanted_probe &&
       section("Would narrow it down", chips([status.wanted_probe], probeLink)),
-    unexplained,
-    lying,
+    bypassed.length > 0 && section("Links that routing avoids", bypassedList(bypassed.slice(0, LISTED))),
+    odd,
     refusedResults(status),
-    plannedWork(status.planned_work),
-    !faults.length && (await calm(status)),
+    (windows.length > 0 || standing) &&
+      section("Planned work", windowList(windows.slice(0, LISTED), status.time), standing),
+    !faults.length && probeTiles(status.counts),
+    (!faults.length || past.length > 0) && section("Latest incidents", incidentList(past)),
   ];
   return { content, scene: { failing: details.flatMap((detail) => detail.failing.paths) } };
+}
+
+function firstResult({ example }) {
+  return section(
+    "No result has arrived yet",
+    example.agent_command && [
+      h("p", {}, "Start an agent on its host, and it runs the probes that faultd asks for:"),
+      h("pre", {}, example.agent_command),
+    ],
+    h("p", {}, "Any program can send results over MQTT. To try one by hand:"),
+    h("pre", {}, example.result_command),
+  );
+}
+
+function lostSight({ whole, description, unseen, agents_out: agents, watched, seen }) {
+  if (whole) return null;
+  const more = addressOf("coverage");
+  return section(
+    "What faultd cannot see",
+    h("p", {}, `${description.startsWith("faultd") ? description : capital(description)}.`),
+    facts([
+      ["Agents", agents.length > 0 && chips(agents, agentLink, { more: addressOf("agents") })],
+      ["Unseen", unseen.length > 0 && chips(unseen, componentLink, { total: watched - seen, more })],
+    ]),
+  );
 }
 
 function suspects(ranked) {
@@ -63,7 +100,7 @@ function suspects(ranked) {
       h("span.count", {}, probability(suspect.probability)),
     ],
   ]);
-  return rows.length > 0 && section("Suspects", table(["Rank", "Probability"], rows));
+  return section("Suspects", table(["Rank", "Probability"], rows));
 }
 
 async function oddProbes(status, only, title) {
@@ -83,38 +120,8 @@ function refusedResults({ refused, time }) {
   return section(`${counted(refused.total, "result")} refused`, latest);
 }
 
-function plannedWork(planned) {
-  const inState = (state) => {
-    const ids = planned.filter((work) => work.state === state).map((work) => work.component);
-    return ids.length > 0 && chips(ids, componentLink);
-  };
-  const states = facts([
-    ["Maintenance", inState("maintenance")],
-    ["Drained", inState("drained")],
-  ]);
-  return planned.length > 0 && section("Planned work", states);
-}
-
-async function calm({ counts, time }) {
-  const { incidents } = await get("incidents", { limit: 4 });
-  const tile = (only, label) =>
-    h(
-      "a",
-      { href: addressOf("probes", "", { only }) },
-      h("strong", {}, number(counts[only])),
-      label,
-    );
-  return [
-    section(
-      `Probes across ${number(counts.components)} components`,
-      h(
-        "div.tiles",
-        {},
-        tile("healthy", "healthy"),
-        tile("failing", "failing"),
-        tile("unknown", "unknown"),
-      ),
-    ),
-    section("Latest incidents", incidentList(incidents, time)),
-  ];
+function probeTiles(counts) {
+  const tile = (only) =>
+    h("a", { href: addressOf("probes", "", { only }) }, h("strong", {}, number(counts[only])), only);
+  return section("Probes", h("div.tiles", {}, ["healthy", "failing", "unknown"].map(tile)));
 }

@@ -1,15 +1,16 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { componentLink, pager, probeTable } from "../parts/basics.js";
 import { addressOf } from "../place.js";
 import { counted } from "../words.js";
-import { componentLink, probeTable } from "./parts.js";
 
 const PAGE = 50;
-const FILTERS = [null, "failing", "unexplained", "lying", "unknown", "healthy"];
+const FILTERS = [null, "failing", "unexplained", "lying", "errored", "unknown", "healthy"];
 const MEANINGS = {
   unexplained: "These fail, and no fault or planned work accounts for them.",
   lying:
     "These fail while other probes show that their whole path is well. Look for a filter, a rate limit or a wrong path.",
+  errored: "Their agents answer that they cannot run these, so they count for nothing.",
   unknown:
     "These have no recent verdict. While all is well, only enough probes to cross everything are run.",
 };
@@ -18,10 +19,9 @@ export async function probes(_, { parameters }) {
   const [only, agent, component] = ["only", "agent", "component"].map((key) => parameters.get(key));
   const offset = Number(parameters.get("offset"));
   const found = await get("probes", { only, agent, component, offset, limit: PAGE });
-  const link = (label, changes, current) => {
-    const href = addressOf("probes", "", { only, agent, component, ...changes });
-    return h("a", { href, "aria-current": current && "true" }, label);
-  };
+  const address = (changes) => addressOf("probes", "", { only, agent, component, ...changes });
+  const link = (label, changes, current) =>
+    h("a", { href: address(changes), "aria-current": current && "true" }, label);
   const content = [
     h(
       "h2",
@@ -37,12 +37,7 @@ export async function probes(_, { parameters }) {
     ),
     MEANINGS[only] && h("p.note", {}, MEANINGS[only]),
     found.total > 0 && probeTable(found.probes),
-    h(
-      "div.buttons",
-      {},
-      offset > 0 && link("Previous", { offset: Math.max(0, offset - PAGE) }),
-      offset + PAGE < found.total && link("Next", { offset: offset + PAGE }),
-    ),
+    pager(offset, PAGE, found.total, (next) => address({ offset: next })),
   ];
   return { content, scene: { selected: component } };
 }

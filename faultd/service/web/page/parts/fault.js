@@ -1,0 +1,113 @@
+// What is broken, how sure faultd is, and why.
+
+import { h } from "../dom.js";
+import { addressOf } from "../place.js";
+import { ago, capital, clock, number, percent, probability } from "../words.js";
+import { action, chips, componentLink, facts, heading, pill, section, table } from "./basics.js";
+
+/** The evidence cannot tell a group's members apart, so none of them is singled out. */
+export const membersOf = (fault) => [fault.component, ...fault.alternatives].toSorted();
+
+export function faultHeading(fault) {
+  const members = membersOf(fault);
+  if (members.length === 1) return heading(fault.kind, componentLink(fault.component));
+  const kind = `one of these ${number(members.length)}`;
+  if (members.length > 3) return [h("p.kind", {}, kind), chips(members, componentLink)];
+  return heading(
+    kind,
+    members.map((id, position) => [position > 0 && h("small", {}, " or "), componentLink(id)]),
+  );
+}
+
+/** Such as "Losing 0.5% of packets from a to b". */
+export const conditionOf = (fault) => capital(fault.condition.replace(/^(is|has) /, ""));
+
+export const lossRange = ({ ratio, lowest, highest }) =>
+  `${percent(ratio)}, likely between ${percent(lowest)} and ${percent(highest)}`;
+
+export const acknowledgement = ({ acknowledged_by: by }) =>
+  pill("quiet", by ? `Acknowledged by ${by}` : "Acknowledged");
+
+/** `detail` is the component's answer, and `record` the incident's, where they are at hand. */
+export function faultCard(fault, status, detail, record) {
+  const isGroup = fault.alternatives.length > 0;
+  const bypassed = status.bypassed.find(({ component }) => component === fault.component);
+  const isUnseen = !fault.failing_probes && !bypassed && !fault.loss && !fault.reports?.length;
+  return h(
+    `article.fault.${fault.severity}`,
+    {},
+    h(
+      "div.headline",
+      {},
+      h("div", {}, faultHeading(fault), h("p.condition", {}, conditionOf(fault))),
+      h(
+        "p.sure",
+        {},
+        h("strong", {}, probability(fault.probability)),
+        isUnseen ? "when last seen" : "probability",
+      ),
+    ),
+    facts([
+      ["Since", `${clock(fault.started)}, ${ago(fault.started, status.time)}`],
+      ["Loss", fault.loss && lossRange(fault.loss)],
+      ["Why", why(fault, detail, bypassed).map((line) => h("p", {}, line))],
+      ["Impact", record?.impact_summary.length && record.impact_summary.map((s) => h("p", {}, s))],
+      ...(isGroup || !detail ? [] : [["Ends", endsOf(detail)], ...Object.entries(detail.labels)]),
+    ]),
+    h(
+      "div.buttons",
+      {},
+      !fault.acknowledged && action("acknowledge", "Acknowledge", { id: fault.id }, "primary"),
+      action("planWork", "Plan work", { component: fault.component }),
+      h("a", { href: addressOf("incident", fault.id) }, "Open incident"),
+      fault.acknowledged && acknowledgement(record ?? {}),
+    ),
+  );
+}
+
+/** Where to log in. Nothing if the topology has neither ports nor addresses. */
+export function endsOf({ ends }) {
+  const line = ({ node, port, address }) =>
+    h("p", {}, componentLink(node), port && ` ${port}`, address && h("small", {}, ` ${address}`));
+  return ends.some((end) => end.port || end.address) && ends.map(line);
+}
+
+export const quote = ({ node, port, up, admin, detail }) => [
+  [node, port].filter(Boolean).join(" ") || "A device",
+  ` reports ${up ? "up" : admin ? "shut on purpose" : "down"}`,
+  detail && [": ", h("q", {}, detail)],
+];
+
+function why(fault, detail, bypassed) {
+  const [failing, passing] = [detail?.failing.total ?? fault.failing_probes, detail?.passing.total];
+  const fail =
+    failing === 1 ? "1 probe across it fails" : `${number(failing)} probes across it fail`;
+  const pass = passing == null ? "" : `; ${passing === 1 ? "1 passes" : `${number(passing)} pass`}`;
+  const reasons = [
+    failing > 0 && fail + pass,
+    !failing && fault.loss && "The packets lost by all the probes across it add up",
+    bypassed && `Routing avoids it${bypassed.health === "down" ? ", and it does not answer" : ""}`,
+    ...(fault.reports ?? []).slice(-2).map(quote),
+  ].filter(Boolean);
+  return reasons.length ? reasons : ["No probe fails now. It stays open until it is seen to work."];
+}
+
+/** Why it is this component, and not another that the same failing probes cross. */
+export function comparison({ id, failing, passing, rivals }) {
+  const row = (name, fail, pass) => [
+    name,
+    [
+      h("meter.failing", { value: fail / failing.total, "aria-hidden": "true" }),
+      h("span.count", {}, number(fail)),
+    ],
+    number(pass),
+  ];
+  const rows = [
+    row(h("strong", {}, id), failing.total, passing.total),
+    ...rivals.map((rival) => row(componentLink(rival.component), rival.failing, rival.passing)),
+  ];
+  return (
+    rivals.length > 0 &&
+    section("What those failing probes cross", table(["Component", "Failing", "Passing"], rows))
+  );
+}

@@ -1,0 +1,84 @@
+// Short lists of incidents, windows of work and bypassed links, which several views show.
+
+import { h } from "../dom.js";
+import { addressOf } from "../place.js";
+import { clock, counted, duration, spaced } from "../words.js";
+import { action, chips, componentLink, note, pill } from "./basics.js";
+import { conditionOf, membersOf } from "./fault.js";
+
+const HEALTH = {
+  working: ["good", "works", "It answers across itself, so routing only prefers another way."],
+  down: ["bad", "down", "It does not answer across itself."],
+  unknown: ["doubt", "may be down", "Its addresses have never answered, so faultd cannot tell."],
+};
+
+export function statePill({ closed, reason, severity }) {
+  if (closed == null) return pill(severity === "critical" ? "bad" : "doubt", "open");
+  return pill(reason === "repaired" ? "good" : "quiet", spaced(reason));
+}
+
+export function incidentLink(one) {
+  const members = membersOf(one);
+  const name = members.length > 2 ? `One of ${members.length} with ${members[0]}` : members.join(" or ");
+  return h("a.id", { href: addressOf("incident", one.id) }, name);
+}
+
+export function incidentList(all) {
+  const entry = (one) =>
+    h(
+      "li",
+      {},
+      h("div.title", {}, incidentLink(one), statePill(one)),
+      h("small", {}, `${conditionOf(one)} · ${clock(one.started)} · ${duration(one.duration_s)}`),
+    );
+  return all.length ? h("ul.entries.incidents", {}, all.map(entry)) : note("None so far.");
+}
+
+export function windowList(windows, now) {
+  const entry = ({ id, components, start, end, state, by, note: text }) => {
+    const left = {
+      active: `ends in ${duration(end - now)}`,
+      planned: `starts in ${duration(start - now)}`,
+    }[state];
+    const times = `${clock(start, { zone: false, seconds: false })} to ${clock(end, { seconds: false })}`;
+    const stop = action("endWork", state === "active" ? "End now" : "Call off", { id, state });
+    return h(
+      "li",
+      {},
+      h("div.title", {}, chips(components, componentLink), left && h("div.buttons", {}, stop)),
+      text && h("p.text", {}, text),
+      h(
+        "p.note.spread",
+        {},
+        pill(state === "active" ? "planned" : "quiet", left ?? state),
+        h("span", {}, times, by && ` · ${by}`),
+      ),
+    );
+  };
+  return h("ul.entries.windows", {}, windows.map(entry));
+}
+
+export function bypassInWords({ health, in_doubt: inDoubt }) {
+  if (health !== "unknown" || inDoubt) return HEALTH[health];
+  return ["quiet", "not tested", "A fault or planned work accounts for it."];
+}
+
+export function bypassedList(bypassed) {
+  const entry = (link) => {
+    const [tone, state, why] = bypassInWords(link);
+    return h(
+      "li",
+      {},
+      h("div.title", {}, componentLink(link.component), pill(tone, state)),
+      h("small", {}, `Since ${clock(link.since)}. ${why}`),
+    );
+  };
+  return h("ul.entries.bypassed", {}, bypassed.map(entry));
+}
+
+export function moveInWords(type, link, probes) {
+  const moved = `${counted(probes, "probe")} moved`;
+  if (!link) return moved;
+  const verb = { bypassed: "Routing left ", restored: "Routing returned to " }[type] ?? "Near ";
+  return [verb, componentLink(link), `: ${moved}`];
+}

@@ -61,6 +61,14 @@ def test_the_dashboard_has_distinct_panels_that_fill_the_grid():
     assert len({panel["id"] for panel in panels}) == len(panels)
 
 
+def test_no_tile_is_green_without_data():
+    """Grafana gives a missing value the colour of the first threshold."""
+    panels = json.loads((DEPLOY / "grafana/dashboards/faultd.json").read_text())["panels"]
+    looks = [panel["fieldConfig"]["defaults"] for panel in panels if panel["type"] == "stat"]
+    assert {look["thresholds"]["steps"][0]["color"] for look in looks} == {"gray", "red"}
+    assert all(look["noValue"] for look in looks)
+
+
 def test_compose_mounts_what_its_programs_are_told_to_read():
     services = read("compose.yaml")["services"]
     binds = [v for s in services.values() for v in s.get("volumes", []) if str(v).startswith("./")]

@@ -122,7 +122,8 @@ addEventListener("hashchange", async () => {
   await refresh();
   element("panel").scrollTop = 0;
   scrollTo(0, 0);
-  if (!document.activeElement.closest("nav, dialog")) element("panel").focus({ preventScroll: true });
+  if (!document.activeElement.closest("nav, dialog"))
+    element("panel").focus({ preventScroll: true });
 });
 // A hidden tab's timers are slowed to one a minute.
 document.addEventListener("visibilitychange", refresh);

@@ -59,7 +59,10 @@ function componentFields(first) {
   more.onclick = () => inputs.appendChild(input({ "aria-label": "Another component" })).focus();
   inputs.oninput = async ({ target }) => {
     const found = await get("components", { search: target.value, limit: 12 }).catch(() => null);
-    show(suggestions, found?.components.map(({ id, kind }) => h("option", { value: id }, kind)));
+    show(
+      suggestions,
+      found?.components.map(({ id, kind }) => h("option", { value: id }, kind)),
+    );
   };
   return h("div", {}, inputs, more, suggestions);
 }

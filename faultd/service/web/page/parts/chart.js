@@ -42,8 +42,12 @@ export function chart(points, key, format, options) {
   const drawing = svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
-    to > from && svg("rect", { class: "span", x: from, y: TOP, width: to - from, height: bottom - TOP }),
-    ticks.map((tick) => [rule(tick, "grid"), label(format(tick), { x: left - 6, y: y(tick) + 4 }, "end")]),
+    to > from &&
+      svg("rect", { class: "span", x: from, y: TOP, width: to - from, height: bottom - TOP }),
+    ticks.map((tick) => [
+      rule(tick, "grid"),
+      label(format(tick), { x: left - 6, y: y(tick) + 4 }, "end"),
+    ]),
     label(clock(first), { x: left, y: height - 4 }, "start"),
     label(clock(last), { x: width, y: height - 4 }, "end"),
     levels.map(([name, value]) => rule(value, `level ${name}`)),
@@ -53,7 +57,9 @@ export function chart(points, key, format, options) {
     series(points, key, frame),
     readouts(points, key, format, frame),
   );
-  const keys = levels.map(([name, value]) => h(`small.key.${name}`, {}, `${name} ${format(value)}`));
+  const keys = levels.map(([name, value]) =>
+    h(`small.key.${name}`, {}, `${name} ${format(value)}`),
+  );
   return h("figure", {}, h("figcaption", {}, h("h3", {}, title), keys), drawing);
 }
 

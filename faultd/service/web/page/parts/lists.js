@@ -19,7 +19,8 @@ export function statePill({ closed, reason, severity }) {
 
 export function incidentLink(one) {
   const members = membersOf(one);
-  const name = members.length > 2 ? `One of ${members.length} with ${members[0]}` : members.join(" or ");
+  const name =
+    members.length > 2 ? `One of ${members.length} with ${members[0]}` : members.join(" or ");
   return h("a.id", { href: addressOf("incident", one.id) }, name);
 }
 

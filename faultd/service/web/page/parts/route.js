@@ -46,8 +46,17 @@ function drawn(title, way, marks) {
   const steps = stopsOf(way).map((nodes, position) => {
     const stage = way.stages[position];
     return [
-      h("li.stop", {}, firstFew(nodes, (id) => named(id))),
-      stage && h("li.hop", {}, firstFew(stage, (hop) => named(hop.component, hop.share))),
+      h(
+        "li.stop",
+        {},
+        firstFew(nodes, (id) => named(id)),
+      ),
+      stage &&
+        h(
+          "li.hop",
+          {},
+          firstFew(stage, (hop) => named(hop.component, hop.share)),
+        ),
     ];
   });
   const source = h("small", {}, way.traced ? " traced" : " computed");
@@ -65,7 +74,6 @@ function past(path, kept) {
     h("p", {}, out.join(" → ")),
     back.toReversed().join() !== out.join() && h("p", {}, "Back: ", back.join(" → ")),
     h("small", {}, `Until ${clock(path.until)}${lasted}`),
-    left.length > 0 &&
-      h("p.note.spread", {}, "No longer crossed:", firstFew(left, componentLink)),
+    left.length > 0 && h("p.note.spread", {}, "No longer crossed:", firstFew(left, componentLink)),
   );
 }

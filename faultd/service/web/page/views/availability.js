@@ -22,7 +22,15 @@ export async function availability({ time }, { parameters }) {
     const href = addressOf("availability", "", { days: length });
     return h("a", { href, "aria-current": length === days && "true" }, label);
   };
-  const headings = ["Component", "Availability", "Outages", "Down", "Longest", "Degraded", "Planned"];
+  const headings = [
+    "Component",
+    "Availability",
+    "Outages",
+    "Down",
+    "Longest",
+    "Degraded",
+    "Planned",
+  ];
   const content = [
     titleBar(
       "Availability",
@@ -35,8 +43,14 @@ export async function availability({ time }, { parameters }) {
       begins > from && `History begins at ${clock(begins)}. `,
       `Planned work does not count, nor do the ${duration(totals.unwatched_s)} that were not watched.`,
     ),
-    h("div.scrolls", {}, table(headings, components.slice(offset, offset + PAGE).map(row), "figures")),
-    pager(offset, PAGE, components.length, (next) => addressOf("availability", "", { days, offset: next })),
+    h(
+      "div.scrolls",
+      {},
+      table(headings, components.slice(offset, offset + PAGE).map(row), "figures"),
+    ),
+    pager(offset, PAGE, components.length, (next) =>
+      addressOf("availability", "", { days, offset: next }),
+    ),
   ];
   return { content, width: "full" };
 }

@@ -60,14 +60,26 @@ export async function incident(_, { id }) {
       "div.tiles",
       {},
       tile(duration(one.duration_s), isOpen ? "so far" : "lasted"),
-      tile(one.time_to_name_s < 60 ? `${one.time_to_name_s.toFixed(1)} s` : duration(one.time_to_name_s), "to name it"),
+      tile(
+        one.time_to_name_s < 60
+          ? `${one.time_to_name_s.toFixed(1)} s`
+          : duration(one.time_to_name_s),
+        "to name it",
+      ),
       tile(number(one.peak_failing_probes), "probes failed at the peak"),
     ),
     facts([
       ["Started", clock(one.started)],
       ["Ended", one.ended != null && clock(one.ended)],
       ["Loss", one.loss && lossRange(one.loss)],
-      ["History", h("a", { href: addressOf("incidents", "", { component: one.component }) }, "Its other incidents")],
+      [
+        "History",
+        h(
+          "a",
+          { href: addressOf("incidents", "", { component: one.component }) },
+          "Its other incidents",
+        ),
+      ],
     ]),
     one.impact && impact(one.impact),
     one.chart?.points.length > 1 && charts(one),
@@ -101,7 +113,9 @@ function pairs(title, listed, total) {
     h("a.id", { href: addressOf("search", `${source} to ${target}`) }, `${source} to ${target}`),
     milliseconds(normal),
     milliseconds(delay),
-    normal == null || delay == null ? "–" : `${delay < normal ? "−" : "+"}${milliseconds(Math.abs(delay - normal))}`,
+    normal == null || delay == null
+      ? "–"
+      : `${delay < normal ? "−" : "+"}${milliseconds(Math.abs(delay - normal))}`,
   ];
   const line = (some, name) => table([name, "Normal", "During", "Change"], some.map(row), "pairs");
   const rest = listed.slice(PAIRS_SHOWN);
@@ -109,7 +123,8 @@ function pairs(title, listed, total) {
     listed.length > 0 && [
       h("h4", {}, `${title}: ${counted(total, "pair")} of sites`),
       line(listed.slice(0, PAIRS_SHOWN), "Worst first"),
-      rest.length > 0 && h("details", {}, h("summary", {}, `The next ${rest.length}`), line(rest, "")),
+      rest.length > 0 &&
+        h("details", {}, h("summary", {}, `The next ${rest.length}`), line(rest, "")),
     ]
   );
 }
@@ -128,7 +143,11 @@ function charts({ chart: { points, probes, normal_ms: delay, normal_loss: loss }
     {},
     plot("Loss", "loss", percent, { levels: { normal: loss }, most: 1, least: 0.009 }),
     plot("Round-trip time", "rtt_ms", milliseconds, { levels: { normal: delay } }),
-    note("The fault is shaded", one.moves.length > 0 && ", and upright lines mark moves of route", ". Pooled over:"),
+    note(
+      "The fault is shaded",
+      one.moves.length > 0 && ", and upright lines mark moves of route",
+      ". Pooled over:",
+    ),
     chips(probes, probeLink, { most: 4 }),
   );
 }
@@ -139,7 +158,12 @@ function steps(one) {
   const all = [
     [one.started, "bad", "First bad sample", first && [", on ", probeLink(first)]],
     ...(one.reports ?? []).map((report) => [report.time, "", null, quote(report)]),
-    ...one.moves.map(({ time, type, link, probes }) => [time, "", null, moveInWords(type, link, probes)]),
+    ...one.moves.map(({ time, type, link, probes }) => [
+      time,
+      "",
+      null,
+      moveInWords(type, link, probes),
+    ]),
     ...one.timeline.map((event) => [event.time, ...told(event)]),
     ...(one.ended < one.closed ? [[one.ended, "good", "Ended", null]] : []),
     ...one.notes.map(({ time, by, text, acknowledge }) => [
@@ -152,7 +176,12 @@ function steps(one) {
   return all
     .toSorted(([a], [b]) => a - b)
     .map(([time, tone, title, words]) =>
-      h("li", { class: tone }, h("time", {}, clock(time)), h("p", {}, title && h("strong", {}, title), words)),
+      h(
+        "li",
+        { class: tone },
+        h("time", {}, clock(time)),
+        h("p", {}, title && h("strong", {}, title), words),
+      ),
     );
 }
 

@@ -12,7 +12,17 @@ const PAGE = 50;
 const CHOICES = {
   state: ["State", { open: "Open", closed: "Closed" }],
   severity: ["Severity", { critical: "Critical", warning: "Warning" }],
-  symptom: ["Symptom", { down: "Down", loss: "Loss", latency: "Slow", jitter: "Unsteady", limit: "Over limit", reported: "Reported" }],
+  symptom: [
+    "Symptom",
+    {
+      down: "Down",
+      loss: "Loss",
+      latency: "Slow",
+      jitter: "Unsteady",
+      limit: "Over limit",
+      reported: "Reported",
+    },
+  ],
   acknowledged: ["Acknowledged", { true: "Yes", false: "No" }],
   days: ["Period", { 1: "Last day", 7: "Last week", 30: "Last 30 days", 365: "Last year" }],
 };
@@ -26,7 +36,10 @@ export async function incidents(status, { parameters }) {
   const address = (changes) => addressOf("incidents", "", { ...chosen, offset: null, ...changes });
   const content = [
     titleBar(
-      [counted(found.total, "incident"), query.component && [" of ", componentLink(query.component)]],
+      [
+        counted(found.total, "incident"),
+        query.component && [" of ", componentLink(query.component)],
+      ],
       h("a", { href: addressOf("availability") }, "Availability"),
     ),
     filters(chosen),
@@ -65,7 +78,12 @@ function listing(found, chosen, address) {
     const order = chosen.sort === sort && (chosen.order ?? usual);
     const next = order ? { asc: "desc", desc: "asc" }[order] : usual;
     const arrow = order && { asc: " ↑", desc: " ↓" }[order];
-    return h("a", { href: address({ sort, order: next }), "aria-current": !!order && "true" }, label, arrow);
+    return h(
+      "a",
+      { href: address({ sort, order: next }), "aria-current": !!order && "true" },
+      label,
+      arrow,
+    );
   };
   const headings = [
     sortable("Component", "component", "asc"),

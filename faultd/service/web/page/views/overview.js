@@ -52,7 +52,8 @@ export async function overview(status) {
     !status.asking.length &&
       status.wanted_probe &&
       section("Would narrow it down", chips([status.wanted_probe], probeLink)),
-    bypassed.length > 0 && section("Links that routing avoids", bypassedList(bypassed.slice(0, LISTED))),
+    bypassed.length > 0 &&
+      section("Links that routing avoids", bypassedList(bypassed.slice(0, LISTED))),
     odd,
     refusedResults(status),
     (windows.length > 0 || standing) &&
@@ -83,7 +84,10 @@ function lostSight({ whole, description, unseen, agents_out: agents, watched, se
     h("p", {}, `${description.startsWith("faultd") ? description : capital(description)}.`),
     facts([
       ["Agents", agents.length > 0 && chips(agents, agentLink, { more: addressOf("agents") })],
-      ["Unseen", unseen.length > 0 && chips(unseen, componentLink, { total: watched - seen, more })],
+      [
+        "Unseen",
+        unseen.length > 0 && chips(unseen, componentLink, { total: watched - seen, more }),
+      ],
     ]),
   );
 }
@@ -122,6 +126,11 @@ function refusedResults({ refused, time }) {
 
 function probeTiles(counts) {
   const tile = (only) =>
-    h("a", { href: addressOf("probes", "", { only }) }, h("strong", {}, number(counts[only])), only);
+    h(
+      "a",
+      { href: addressOf("probes", "", { only }) },
+      h("strong", {}, number(counts[only])),
+      only,
+    );
   return section("Probes", h("div.tiles", {}, ["healthy", "failing", "unknown"].map(tile)));
 }

@@ -2,26 +2,43 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { componentLink, heading, note, pager, probeTable, section, table, verdictSign } from "../parts/basics.js";
+import {
+  componentLink,
+  heading,
+  note,
+  pager,
+  probeTable,
+  section,
+  table,
+  verdictSign,
+} from "../parts/basics.js";
 import { addressOf } from "../place.js";
 import { counted, milliseconds, number, spaced } from "../words.js";
 
 const PAGE = 20;
 
 export async function search(_, { id: text, parameters }) {
-  const offsets = { components: Number(parameters.get("components")), probes: Number(parameters.get("probes")) };
+  const offsets = {
+    components: Number(parameters.get("components")),
+    probes: Number(parameters.get("probes")),
+  };
   const [found, { probes, total, between }] = await Promise.all(
-    Object.entries(offsets).map(([route, offset]) => get(route, { search: text, offset, limit: PAGE })),
+    Object.entries(offsets).map(([route, offset]) =>
+      get(route, { search: text, offset, limit: PAGE }),
+    ),
   );
   const pages = (route, all) =>
-    pager(offsets[route], PAGE, all, (offset) => addressOf("search", text, { ...offsets, [route]: offset }));
+    pager(offsets[route], PAGE, all, (offset) =>
+      addressOf("search", text, { ...offsets, [route]: offset }),
+    );
   const row = ({ id, kind, labels }) => [
     [componentLink(id), h("small", {}, Object.values(labels).join(", "))],
     spaced(kind),
   ];
   const content = [
     heading("search", text),
-    between && h("p.answer", {}, verdictSign(verdictOf(between)), h("span", {}, wayInWords(between))),
+    between &&
+      h("p.answer", {}, verdictSign(verdictOf(between)), h("span", {}, wayInWords(between))),
     total > 0 && between && probeSection(),
     found.total > 0 &&
       section(
@@ -39,14 +56,17 @@ export async function search(_, { id: text, parameters }) {
   }
 }
 
-export const verdictOf = ({ failing, healthy }) => (failing ? "failing" : healthy ? "healthy" : "unknown");
+export const verdictOf = ({ failing, healthy }) =>
+  failing ? "failing" : healthy ? "healthy" : "unknown";
 
 /** The answer to "how is A to B?". */
 export function wayInWords({ source, target, direct, failing, healthy, unknown, ...delay }) {
   const [all, way] = [failing + healthy + unknown, `${source} to ${target}`];
   if (!all) return `No probe measures ${way}.`;
   const probes = counted(all, "probe");
-  const count = failing ? `${number(failing)} of ${probes} failing` : `${number(healthy)} of ${probes} healthy`;
+  const count = failing
+    ? `${number(failing)} of ${probes} failing`
+    : `${number(healthy)} of ${probes} healthy`;
   if (!direct) return `No probe runs from ${way}. Through both: ${count}.`;
   const state = failing ? "is failing" : healthy ? "is well" : "has no recent result";
   const usual = delay.baseline_ms == null ? "" : `, normally ${milliseconds(delay.baseline_ms)}`;

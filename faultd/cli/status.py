@@ -59,12 +59,13 @@ def _text(status: dict[str, Any]) -> str:
     verdicts = ", ".join(f"{counts[name]:,} {name}" for name in ("healthy", "failing", "unknown"))
     faults = [
         [
-            fault["component"],
+            " or ".join(sorted([fault["component"], *fault["alternatives"]])[:3])
+            + " or ..." * (len(fault["alternatives"]) > 2),
             fault["symptom"],
             _percent(fault["probability"]),
             _clock(fault["started"]),
             f"{fault['failing_probes']:,}",
-            _first_few(fault["alternatives"]),
+            _remarks(fault),
         ]
         for fault in status["faults"]
     ]
@@ -77,17 +78,54 @@ def _text(status: dict[str, Any]) -> str:
         ]
         for suspect in status["suspects"]
     ]
+    bypassed = [
+        [link["component"], link["health"], _clock(link["since"])]
+        for link in status.get("bypassed", ())
+    ]
     planned = [[work["component"], work["state"]] for work in status["planned_work"]]
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
-        f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}",
+        f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}"
+        + _sight(status),
+        _example(status.get("example")),
         _refused(status["refused"]),
-        _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "COULD BE"], faults, None),
+        _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, None),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
+        _table(["BYPASSED", "HEALTH", "SINCE"], bypassed),
         _table(["PLANNED WORK", "STATE"], planned),
         _table(["AGENT", "STATE", "PROBES"], agents),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _sight(status: dict[str, Any]) -> str:
+    """Like the other keys that are read with `get`, an older daemon does not have it."""
+    if not (sight := status.get("sight")):
+        return ""
+    line = f"\n{counted(sight['watched'], 'component')} watched: {sight['seen']:,} seen now"
+    if sight["unseen"]:
+        line += f", but not {_first_few(sight['unseen'], sight['watched'] - sight['seen'])}"
+    if errored := status["counts"]["errored"]:
+        line += f"; {counted(errored, 'probe')} cannot be run"
+    return line
+
+
+def _remarks(fault: dict[str, Any]) -> str:
+    """What the symptom's one word leaves out."""
+    details = ("loss", "direction", "probe_class", "largest_packet_bytes", "flapping", "shut")
+    remarks = [fault["condition"].removeprefix("is ")] if any(map(fault.get, details)) else []
+    return "; ".join(remarks + ["acknowledged"] * fault.get("acknowledged", False))
+
+
+def _example(example: dict[str, str | None] | None) -> str:
+    if not example:
+        return ""
+    ways = {"agent_command": "Start an agent:", "result_command": "Send a result by hand:"}
+    return "\n".join(
+        f"{words}\n  {printable(command)}"
+        for key, words in ways.items()
+        if (command := example[key])
+    )
 
 
 def _refused(refused: dict[str, Any] | None) -> str:
@@ -99,7 +137,7 @@ def _refused(refused: dict[str, Any] | None) -> str:
 
 
 def _clock(unix_s: float) -> str:
-    return datetime.fromtimestamp(unix_s).strftime("%b %d %H:%M:%S")
+    return datetime.fromtimestamp(unix_s).astimezone().strftime("%b %d %H:%M:%S %Z")
 
 
 def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SHOWN) -> str:
@@ -109,8 +147,8 @@ def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SH
     return table([header, *rows[:most]]) + (f"\nand {rest:,} more" if rest else "")
 
 
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+def _first_few(names: list[str], total: int) -> str:
+    return printable(", ".join(names[:3])) + (f" and {total - 3:,} more" if total > 3 else "")
 
 
 def _percent(probability: float) -> str:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from faultd.incidents.incident import Incident
 from faultd.monitor.snapshot import Snapshot
 
-_HARM_WORDS = {"cut": "is cut", "lossy": "loses a quarter of its packets", "slow": "adds 25 ms"}
+_HARM_WORDS = {
+    "cut": "is cut",
+    "lossy": "loses a quarter of its packets",
+    "slow": "adds 25 ms",
+    "grey": "loses 1% of its packets, one way",
+    "large": "drops packets over 1,400 bytes",
+    "costly": "works, but has its cost raised",
+}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from faultd.demo.commentary import Commentary
+from faultd.demo.controls import Controls
 from faultd.demo.script import staged_faults
 from faultd.loading import load_topology
 from faultd.service.daemon import Daemon
@@ -33,7 +34,8 @@ async def run_show(
     settings = Settings(
         topology=topology, listen=listen, embedded_broker_port=0, interval=1, max_rate=1000
     )
-    async with Daemon(settings, demo=network) as daemon, asyncio.TaskGroup() as tasks:
+    controls = Controls(network)
+    async with Daemon(settings, demo=controls) as daemon, asyncio.TaskGroup() as tasks:
         tasks.create_task(answer_requests(network, daemon.broker))
         shape = daemon.monitor.topology
         say(f"Simulating {len(shape.components):,} components and {len(shape.probes):,} probes.")
@@ -43,7 +45,7 @@ async def run_show(
         commentary = Commentary()
         while True:
             snapshot = daemon.monitor.snapshot()
-            for line in commentary.lines(time.monotonic(), network.broken(), snapshot):
+            for line in commentary.lines(time.monotonic(), controls.broken(), snapshot):
                 say(line)
             await asyncio.sleep(_POLL_S)
 

@@ -132,6 +132,7 @@ class Daemon:
             ready=lambda: self.monitor.snapshot().connected,
             max_probe_series=lambda: self.configuration.settings.max_probe_series,
             refusals=lambda: self._loop.refusals,
+            broker=lambda: self.broker,
             operator_token=lambda: self.configuration.operator_token,
             demo=self._demo,
         )

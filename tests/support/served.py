@@ -9,6 +9,7 @@ from urllib.request import Request, urlopen
 
 from aiohttp import web
 
+from faultd.demo.controls import Controls
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
@@ -65,8 +66,9 @@ class Served:
             ready=lambda: self.timeline.snapshot.connected,
             max_probe_series=lambda: self.max_probe_series,
             refusals=lambda: self.refusals,
+            broker=Settings,
             operator_token=lambda: self.operator_token,
-            demo=self.network if self._demo else None,
+            demo=Controls(self.network) if self._demo else None,
         )
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         self._await(self._runner.setup())

@@ -19,6 +19,7 @@ from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
+from faultd.service.web.answers.example import example_answer
 from faultd.service.web.answers.map import map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
 from faultd.service.web.answers.routes import routes_answer
@@ -27,6 +28,7 @@ from faultd.service.web.demo import DemoControls
 from faultd.service.web.lookups import probe_past, settling_probe
 from faultd.service.web.replies import MAX_LISTED, Json, encode, json_reply
 from faultd.topology.model import Topology
+from faultd.transport.settings import BrokerSettings
 
 _MAX_SEARCH_LENGTH = 2100  # two ids of the greatest length, and a few words
 
@@ -63,10 +65,11 @@ class Api:
         self,
         monitor: Callable[[], Monitor],
         refusals: Callable[[], Refusals | None],
+        broker: Callable[[], BrokerSettings],
         demo: DemoControls | None,
         is_acknowledged: Callable[[str], bool],
     ) -> None:
-        self._is_acknowledged = is_acknowledged
+        self._is_acknowledged, self._broker = is_acknowledged, broker
         self._monitor, self._refusals, self._demo = monitor, refusals, demo
         # Its own thread, and only one: many readers wait for each other, not the daemon for them.
         self._builder = ThreadPoolExecutor(1, "api")
@@ -87,10 +90,13 @@ class Api:
 
     async def status(self, _: web.Request) -> web.Response:
         snapshot, refusals = self._snapshot(), self._refusals()
-        beside: Json = {"topology_revision": self._revision}
+        beside: Json = {"topology_revision": self._revision, "example": None}
+        if snapshot.last_result_unix_s is None:
+            beside["example"] = example_answer(snapshot.topology, self._broker())
         if self._demo is not None:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]
+            beside["demo_actions"] = self._demo.actions()
         taken = {fault.id for fault in snapshot.faults if self._is_acknowledged(fault.id)}
         return await self._reply(lambda: status_answer(snapshot, refusals, taken) | beside)
 

@@ -17,6 +17,7 @@ from faultd.service.web.files import page_routes
 from faultd.service.web.oncall.access import Access
 from faultd.service.web.oncall.routes import OnCallRoutes
 from faultd.service.web.replies import add_headers, errors_as_json
+from faultd.transport.settings import BrokerSettings
 
 __all__ = ["DemoControls", "make_app"]
 
@@ -30,6 +31,7 @@ def make_app(
     ready: Callable[[], bool],
     max_probe_series: Callable[[], int],
     refusals: Callable[[], Refusals | None],
+    broker: Callable[[], BrokerSettings],
     operator_token: Callable[[], str | None],
     demo: DemoControls | None = None,
 ) -> web.Application:
@@ -45,7 +47,7 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
-    api = Api(monitor, refusals, demo, desk.records.is_acknowledged)
+    api = Api(monitor, refusals, broker, demo, desk.records.is_acknowledged)
     on_call = OnCallRoutes(desk, Access(operator_token, is_demo=demo is not None))
     app.add_routes([*api.routes(), *on_call.routes(), *page_routes()])
     app.on_cleanup.append(api.close)

@@ -1,16 +1,20 @@
-"""The one route that changes anything. It exists only in the demo, whose network is simulated."""
+"""The route that breaks things. It exists only in the demo, whose network is simulated."""
 
 from collections.abc import Callable, Mapping
-from typing import Literal, Protocol
+from typing import Protocol
 
 import pydantic
 from aiohttp import web
 
+from faultd.errors import InputError
 from faultd.service.web.replies import encode, json_reply
 from faultd.topology.model import Topology
 
 
 class DemoControls(Protocol):
+    def actions(self) -> Mapping[str, list[str]]:
+        """The ways to break a `link`, and any `other` component."""
+
     def broken(self) -> Mapping[str, str]:
         """Each broken component's id, and how it is broken."""
 
@@ -21,7 +25,7 @@ class DemoControls(Protocol):
 
 class _Click(pydantic.BaseModel):
     component: str
-    action: Literal["cut", "lossy", "slow", "repair"]
+    action: str
 
 
 def demo_route(controls: DemoControls, topology: Callable[[], Topology]) -> web.RouteDef:
@@ -34,14 +38,17 @@ def demo_route(controls: DemoControls, topology: Callable[[], Topology]) -> web.
         try:
             click = _Click.model_validate_json(await request.read())
         except pydantic.ValidationError as problem:
-            text = "give a component, and an action: cut, lossy, slow or repair"
+            text = "give a component, and an action such as cut or repair"
             raise web.HTTPBadRequest(text=text) from problem
         if click.component not in topology().component_index:
             raise web.HTTPNotFound(text=f"no component {click.component!r}")
-        if click.action != "repair":
-            controls.break_component(click.component, click.action)
-        elif click.component in controls.broken():
-            controls.repair(click.component)
+        try:
+            if click.action == "repair":
+                controls.repair(click.component)
+            else:
+                controls.break_component(click.component, click.action)
+        except InputError as problem:
+            raise web.HTTPBadRequest(text=str(problem)) from problem
         return json_reply(encode({"broken": dict(controls.broken())}))
 
     return web.post("/demo", act)

@@ -55,6 +55,13 @@ groups:
         annotations: &fault
           summary: A component of the network is broken.
           runbook: docs/runbook.md#faultdfault
+          page: >-
+            {{- $of := printf "job=%q" $labels.job -}}
+            {{- $here := printf " and on (job, instance) instance:faultd_mqtt:info{%s, prefix=%q}" $of $labels.prefix -}}
+            {{- with print "last_over_time(faultd_page_info{" $of "}[1h])" $here | query }}
+            {{- sortByLabel "url" . | first | label "url" }}/#fault={{ urlquery $labels.component }}
+            {{- with printf "faultd_fault_start_time_seconds{component=%q}%s" $labels.component $here | query }}&at={{ first . | value | printf "%.0f" }}{{ end }}
+            {{- end }}
           description: >-
             {{- $its := printf "{component=%q} and on (job, instance) faultd_mqtt_info{job=%q, prefix=%q}" $labels.component $labels.job $labels.prefix -}}
             {{- $members := printf "max by (alternative) (faultd_fault_alternative_info%s or label_replace(faultd_fault%s, 'alternative', '$1', 'component', '(?s)(.*)'))" $its $its | query -}}

@@ -33,6 +33,7 @@ tests:
             exp_annotations:
               summary: A component of the network is broken.
               runbook: docs/runbook.md#faultdfault
+              page: ""
               description: "One of duct, x--y, y is broken (down). Probability: 97%. Failing probes: 58."
       - {alertname: FaultdFault, eval_time: 3m, exp_alerts: []}
 
@@ -109,6 +110,8 @@ tests:
       - {series: 'faultd_fault_direction_info{job="faultd", instance="a", component="x--y", source="y", target="x"}', values: 1 stale}
       - {series: 'faultd_fault_class_info{job="faultd", instance="a", component="x--y", probes="large"}', values: 1 1}
       - {series: 'faultd_fault_largest_packet_bytes{job="faultd", instance="a", component="x--y"}', values: _ 1400}
+      - {series: 'faultd_page_info{job="faultd", instance="a", url="https://noc.example/faultd"}', values: 1 1}
+      - {series: 'faultd_fault_start_time_seconds{job="faultd", instance="a", component="x--y"}', values: 1767225600.2 stale}
       - {series: 'faultd_fault_flapping{job="faultd", instance="a", component="x--y"}', values: 0 1}
     alert_rule_test:
       - alertname: FaultdFault
@@ -118,6 +121,7 @@ tests:
             exp_annotations:
               summary: A component of the network is broken.
               runbook: docs/runbook.md#faultdfault
+              page: https://noc.example/faultd/#fault=x--y&at=1767225600
               description: link x--y is broken (loss). It loses 0.4% of packets. Only from y to x. Only for large probes.
       - alertname: FaultdFault
         eval_time: 1m
@@ -126,6 +130,7 @@ tests:
             exp_annotations:
               summary: A component of the network is broken.
               runbook: docs/runbook.md#faultdfault
+              page: https://noc.example/faultd/#fault=x--y
               description: link x--y is broken (loss). It loses 2% of packets. Only packets over 1400 bytes. It flaps.
 
   - name: a bypassed link warns only if it may be down
@@ -170,6 +175,7 @@ tests:
       - {series: 'up{job="faultd", instance="a"}', values: "1"}
       - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: "1"}
       - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: "1"}
+      - {series: 'faultd_page_info{job="faultd", instance="a", url="http://a"}', values: "1"}
       - {series: 'faultd_component_info{job="faultd", instance="a", component="<b>\"}\n{{.}}"}', values: "1"}
       - {series: 'faultd_fault{job="faultd", instance="a", component="<b>\"}\n{{.}}", kind="node"}', values: "1"}
       - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="<b>\"}\n{{.}}", symptom="jitter"}', values: "1"}
@@ -181,4 +187,5 @@ tests:
             exp_annotations:
               summary: A component of the network is broken.
               runbook: docs/runbook.md#faultdfault
+              page: http://a/#fault=%3Cb%3E%22%7D%0A%7B%7B.%7D%7D
               description: "node <b>\"}\n{{.}} is broken (jitter)."

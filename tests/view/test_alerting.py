@@ -49,6 +49,7 @@ def test_a_cut_pages_once_and_resolves_once(tmp_path, mosquitto):
             "severity": "critical",
         }
         assert alert["annotations"]["description"].startswith(f"link {BUSY_LINK} is broken (")
+        assert alert["annotations"]["page"].startswith(f"{daemon.url}/#fault={BUSY_LINK}&at=")
         daemon.wait(lambda: alerting.query("sum(faultd_probe_failing) >= 50"), "50 failing probes")
 
         for query in dashboard_queries(daemon.address):

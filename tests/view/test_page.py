@@ -7,30 +7,8 @@ from playwright.sync_api import expect
 
 from faultd.protocol.results import Rejection
 from faultd.service.intake.refusals import Refusals
-from tests.support.browser import chromium
 from tests.support.served import Served
 from tests.view.networks import BUSY_LINK, HOSTILE, hostile, ring
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a breach of the security policy, or a foreign request."""
-    page, problems = browser.new_page(viewport={"width": 1360, "height": 820}), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
-    page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or problems.append(r.url))
-    yield page
-    page.close()
-    assert problems == []
 
 
 def marked(page, tone):
@@ -59,7 +37,7 @@ def test_a_click_in_the_demo_breaks_a_link_which_is_named_and_lit(page, demo):
 
 def test_from_the_fault_to_a_probe_and_back(page, incident):
     page.goto(incident.url)
-    expect(page.locator("article.fault")).to_contain_text(re.compile(r">99%.*down.*0 pass"))
+    expect(page.locator("article.fault")).to_contain_text(re.compile(r"Down>99%.*0 pass"))
     expect(page.locator("#demo")).to_be_hidden()
     page.mouse.click(*middle_of(page.locator(".badge .halo")))
     expect(page).to_have_url(f"{incident.url}/#component={BUSY_LINK}")
@@ -67,7 +45,7 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
     expect(page.locator(".chart")).to_have_count(3)
     expect(page.locator("#panel")).to_contain_text(re.compile("failing.*baseline.*threshold"))
     page.go_back()
-    page.get_by_role("link", name="timeline").click()
+    page.get_by_role("link", name="Open incident").click()
     expect(page.locator(".timeline")).to_contain_text(f"Declared: {BUSY_LINK}")
 
 
@@ -154,7 +132,7 @@ def test_planned_work_liars_and_dead_agents_show_beside_a_real_fault(page):
         expect(page.locator("h1")).to_have_text("Either e--f or f is down.")
         expect(page.locator("#panel")).to_contain_text("Maintenancea--bDrainedb--d")
         expect(page.locator("#panel")).to_contain_text("Probes that seem to liee>d")
-        expect(page.locator("#vitals")).to_contain_text("1 of 5 agents down")
+        expect(page.locator("#vitals")).to_contain_text("1 of 5 agents not working")
         expect(page.locator(".callout.planned")).to_have_text(
             ["a--b · maintenance", "b--d · drained"]
         )

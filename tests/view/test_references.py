@@ -8,8 +8,10 @@ from faultd.protocol.results import Rejection
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics import table as metrics_table
 from faultd.service.metrics.text import Metric
+from faultd.service.web.answers.example import example_answer
 from faultd.service.web.answers.incidents import incident_answer
 from faultd.service.web.api import Api
+from faultd.transport.settings import BrokerSettings
 from tests.support.served import Served
 from tests.view.networks import ROOT, ring
 
@@ -47,7 +49,7 @@ def keys_of(answer):
 
 def test_the_api_reference_has_every_route_and_key():
     text = (ROOT / "docs/reference/api.md").read_text()
-    routes = [route.path.rpartition("/")[2] for route in Api(None, None, None, None).routes()]
+    routes = [route.path.rpartition("/")[2] for route in Api(*[None] * 5).routes()]
     assert set(re.findall(r"^\| `/api/v1/(\w+)", text, re.MULTILINE)) == set(routes)
     with Served(ring(ab="maintenance"), demo=True) as served:
         served.refusals = Refusals(1, Rejection("not_utf8", "not UTF-8"), "faultd/results/a", 0)
@@ -56,6 +58,7 @@ def test_the_api_reference_has_every_route_and_key():
         answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]
         answers.append(incident_answer(served.timeline.monitor.faults[0]))
         answers.append(served.api("probes", search="a to f"))
+        answers.append(example_answer(ring(), BrokerSettings()))
     assert keys_of(answers) - set(re.findall(r"`(\w+)`", text)) == set()
     first_cells = " ".join(re.findall(r"^\| (`\w+`[^|]*)\|", text, re.MULTILINE))
     assert set(re.findall(r"`(\w+)`", first_cells)) - keys_of(answers) == set()

@@ -28,7 +28,11 @@ export function showTabs(view) {
   const tabs = Object.entries(TABS).map(([name, views]) =>
     h("a", { href: addressOf(views[0]), "aria-current": views.includes(view) && "page" }, name),
   );
-  show(document.getElementById("views"), tabs);
+  const bar = document.getElementById("views");
+  if (bar.dataset.view === view) return;
+  bar.dataset.view = view;
+  show(bar, tabs);
+  bar.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
 }
 
 export function showStatus(status) {

@@ -26,7 +26,8 @@ export function planWork({ component }, { time: now }) {
   last(USUAL_LENGTH_S);
   return change({
     title: "Plan work",
-    about: "These raise no fault meanwhile. What is still broken at the end pages then.",
+    about:
+      "These components raise no fault meanwhile. If one is still broken at the end, it pages.",
     verb: "Plan work",
     fields: [
       componentFields(component),

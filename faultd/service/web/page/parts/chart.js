@@ -7,10 +7,10 @@ const TOP = 8;
 const AXIS = 20; // room for the times
 const CHARACTER = 6.6; // the widest that a digit is drawn
 
-/** The least of 1, 2, 3, 4, 6, 8 and 10, times a power of ten, that leaves some room. */
+/** A round number with a round half, that leaves some room. */
 function roundedUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * [1, 2, 3, 4, 6, 8, 10, 12].find((step) => step * unit >= value * 1.04);
+  return unit * [1.2, 1.6, 2, 3, 4, 6, 8, 10, 12].find((step) => step * unit >= value * 1.04);
 }
 
 /**

@@ -41,7 +41,9 @@ export async function availability({ time }, { parameters }) {
     note(
       `${counted(totals.incidents, "incident")} from ${clock(from)} to ${clock(to)}. `,
       begins > from && `History begins at ${clock(begins)}. `,
-      `Planned work does not count, nor do the ${duration(totals.unwatched_s)} that were not watched.`,
+      "Planned work does not count. ",
+      totals.unwatched_s >= 1 &&
+        `Nor does the time that was not watched: ${duration(totals.unwatched_s)}.`,
     ),
     h(
       "div.scrolls",

@@ -54,7 +54,7 @@ export async function incident(_, { id }) {
       isOpen && !one.acknowledged && action("acknowledge", "Acknowledge", { id }, "primary"),
       action("addNote", "Add a note", { id }),
       isOpen && action("planWork", "Plan work", { component: one.component }),
-      h("a", report, "Download report"),
+      h("a", report, "Report"),
     ),
     h(
       "div.tiles",
@@ -66,7 +66,7 @@ export async function incident(_, { id }) {
           : duration(one.time_to_name_s),
         "to name it",
       ),
-      tile(number(one.peak_failing_probes), "probes failed at the peak"),
+      tile(number(one.peak_failing_probes), "probes at the peak"),
     ),
     facts([
       ["Started", clock(one.started)],
@@ -81,8 +81,8 @@ export async function incident(_, { id }) {
         ),
       ],
     ]),
-    one.impact && impact(one.impact),
     one.chart?.points.length > 1 && charts(one),
+    one.impact && impact(one.impact),
     section("Timeline", h("ol.timeline", {}, steps(one))),
   ];
   const scene = { selected: one.component, cutOff: isOpen ? one.impact?.cut_off : [] };
@@ -112,7 +112,7 @@ function pairs(title, listed, total) {
   const row = ({ source, target, normal_ms: normal, rtt_ms: delay }) => [
     h("a.id", { href: addressOf("search", `${source} to ${target}`) }, `${source} to ${target}`),
     milliseconds(normal),
-    milliseconds(delay),
+    delay == null ? "no reply" : milliseconds(delay),
     normal == null || delay == null
       ? "–"
       : `${delay < normal ? "−" : "+"}${milliseconds(Math.abs(delay - normal))}`,

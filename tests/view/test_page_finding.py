@@ -1,0 +1,113 @@
+"""Getting into the page, and finding things on it."""
+
+import re
+import shlex
+import signal
+import subprocess
+
+from playwright.sync_api import expect
+
+from faultd.topology.build import topology_from
+from tests.support.daemon import DaemonProcess
+from tests.support.processes import program
+from tests.support.served import Served
+from tests.view.networks import GEANT_FILE, ROOT, ring
+
+
+def search(page, text):
+    page.get_by_role("searchbox").fill(text)
+    return page.locator("#matches a")
+
+
+def test_search_answers_how_a_way_is_and_leads_to_all_that_it_finds(screen, incident):
+    screen.goto(incident.url)
+    expect(search(screen, "be-1>GR").first).to_have_text("be-1>GRprobe")
+    expect(search(screen, "how is Belgium to IS?").first).to_contain_text("BE to IS is well")
+    screen.keyboard.press("Enter")
+    expect(screen.locator(".answer")).to_contain_text(re.compile(r"2 of 2 probes healthy; \d.* ms"))
+    search(screen, "be-1").filter(has_text="All 37 results").click()
+    screen.get_by_role("link", name="Next").click()
+    expect(screen.locator("#panel")).to_contain_text("21 to 36 of 36")
+
+
+def test_a_password_in_the_address_works_and_a_new_one_is_asked_for(screen, tmp_path):
+    password = tmp_path / "password"
+    password.write_text("first")
+    with DaemonProcess(tmp_path, GEANT_FILE, http_password_file=password) as daemon:
+        daemon.wait_connected()
+        screen.goto(f"http://faultd:first@{daemon.address}/#agents")
+        expect(screen.locator("#panel h2")).to_have_text("8 agents")
+        expect(screen.locator("#surface .name").first).to_be_attached()
+        password.write_text("second")
+        daemon.popen.send_signal(signal.SIGHUP)
+        expect(screen.locator("h1")).to_have_text("faultd asks for a password.")
+        with screen.expect_request(lambda request: request.is_navigation_request()) as again:
+            screen.get_by_role("button", name="Enter the password").click(no_wait_after=True)
+        assert "first" not in again.value.url
+        screen.goto(f"http://faultd:second@{daemon.address}/#agents")
+        expect(screen.locator("#panel h2")).to_have_text("8 agents")
+
+
+def test_with_no_result_yet_the_command_that_it_shows_sends_one(screen, tmp_path, mosquitto):
+    topology = ROOT / "topologies/services.yaml"
+    with DaemonProcess(tmp_path, topology, mosquitto.url, prefix="it's/eu") as daemon:
+        daemon.wait_connected()
+        screen.goto(daemon.url)
+        shown = screen.locator("pre", has_text="mosquitto_pub")
+        name, *words = shlex.split(shown.text_content())
+        subprocess.run([program(name), *words], check=True)
+        expect(shown).to_have_count(0)
+        assert daemon.total("faultd_results_total") == 1
+
+
+def test_it_is_not_green_while_it_is_blind(screen):
+    with Served(ring()) as served:
+        served.network.silent_agents.update("abcd")
+        served.run(60)
+        screen.goto(served.url)
+        expect(screen.locator("#banner")).to_have_attribute("data-state", "partial")
+        expect(screen.locator("h1")).to_contain_text("4 agents are not answering")
+        expect(screen.locator('.mark.unseen[data-component="b--c"]')).to_be_attached()
+        screen.get_by_role("link", name="Seeing").click()
+        expect(screen.locator("#panel")).to_contain_text("A further agent would help most at")
+
+
+def test_the_matrix_has_every_column_and_a_long_id_does_not_push_it_away(screen):
+    names = [f"c{n:02}" for n in range(44)] + ["long" * 200]
+    probes = [{"id": f"p{n}" + "x" * 500 * (n == 0), "path": names[n::5]} for n in range(5)]
+    document = {"version": 1, "components": [{"id": name} for name in names], "probes": probes}
+    with Served(topology_from(document)) as served:
+        screen.goto(served.url)
+        expect(screen.locator("#matrix thead th")).to_have_count(45)
+        assert screen.locator("#matrix thead").bounding_box()["height"] < 250
+        assert screen.locator("#matrix tbody th").first.bounding_box()["width"] < 320
+
+
+def test_a_chart_keeps_its_labels_inside_and_slight_loss_is_not_zero(screen, incident):
+    def with_slight_loss(route):
+        found = route.fetch().json() | {"loss": 0.004, "baseline_ms": 0.00012, "max_rtt_ms": 12345}
+        found["samples"] = [sample | {"loss": 0.004} for sample in found["samples"]]
+        route.fulfill(json=found)
+
+    screen.route("**/api/v1/probe?*", with_slight_loss)
+    screen.goto(f"{incident.url}/#probe=be-1>IS")
+    figure = screen.locator("figure", has_text="Loss: 0.4%")
+    figure.locator("svg").hover()
+    expect(figure.locator(".readout:visible")).to_contain_text("0.4% at")
+    assert screen.evaluate(
+        """() => [...document.querySelectorAll(".chart > text")].every((text) => {
+          const [box, frame] = [text.getBBox(), text.ownerSVGElement.viewBox.baseVal];
+          return Math.min(box.x, box.y, frame.height - box.y - box.height) > -0.5;
+        })"""
+    )
+    screen.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_node_without_coordinates_is_marked_as_a_guess(screen):
+    nodes = [{"id": "a", "lat": 48, "lon": 2}, {"id": "b"}, {"id": "c", "lat": 52, "lon": 21}]
+    links = [{"ends": ["a", "b"]}, {"ends": ["b", "c"]}]
+    document = {"version": 1, "nodes": nodes, "links": links, "agents": [{"id": "a", "node": "a"}]}
+    with Served(topology_from(document)) as served:
+        screen.goto(served.url)
+        expect(screen.locator("#legend")).to_contain_text("no coordinates")
+        assert sorted(screen.locator(".name").all_text_contents()) == ["a", "b (place?)", "c"]

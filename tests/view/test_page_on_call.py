@@ -1,0 +1,150 @@
+"""What an engineer on call does on the page, at a desk and on a phone."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.served import Served
+from tests.view.networks import BUSY_LINK, HOSTILE, geant, ring
+
+
+@pytest.fixture
+def served():
+    """A link is cut, and changes need the operator's token."""
+    with Served(ring()) as served:
+        served.break_component("c--d")
+        yield served
+
+
+@pytest.fixture(scope="module")
+def history():
+    """Three past incidents, of which the slow link lasted longest, and one that is open."""
+    with Served(geant()) as served:
+        for component, how, lasts_s in [
+            ("AT--IT", "slow", 130),
+            (BUSY_LINK, "cut", 5),
+            ("FI--SE", "cut", 30),
+        ]:
+            served.run(10)
+            served.break_component(component, how)
+            served.run(lasts_s)
+            served.repair(component)
+        served.run(900)  # so that the next cut is no flap
+        served.break_component(BUSY_LINK)
+        yield served
+
+
+def press(page, name):
+    page.locator("#panel").get_by_role("button", name=name, exact=True).first.click()
+
+
+def submit(page, **values):
+    for name, value in values.items():
+        page.locator(f"dialog [name={name}]").first.fill(value)
+    page.locator("dialog button.primary").click()
+
+
+def test_acknowledging_asks_for_the_token_once_and_notes_stay_text(screen, served):
+    screen.goto(served.url)
+    press(screen, "Acknowledge")
+    submit(screen, by="kim", text="Looking.", token="wrong")
+    expect(screen.get_by_role("alert")).to_contain_text("token is missing or wrong")
+    submit(screen, token=served.operator_token)
+    expect(screen.locator("article.fault")).to_contain_text("Acknowledged by kim")
+    assert 'faultd_fault_acknowledged{component="c--d"} 1' in served.request("/metrics")[2]
+
+    screen.get_by_role("link", name="Open incident").click()
+    press(screen, "Add a note")
+    expect(screen.locator("dialog [name=token]")).to_be_hidden()
+    submit(screen, text="x" * 5000)
+    expect(screen.get_by_role("alert")).to_contain_text("text")
+    submit(screen, text=HOSTILE)
+    expect(screen.locator(".timeline")).to_contain_text("Acknowledged by kimLooking.")
+    expect(screen.locator(".timeline")).to_contain_text("Note by kim<img src=x")
+    expect(screen.locator("main img")).to_have_count(0)
+
+
+def test_a_daemon_without_a_token_says_how_to_allow_changes(screen, served):
+    served.operator_token = None
+    screen.goto(served.url)
+    press(screen, "Acknowledge")
+    expect(screen.locator("dialog")).to_contain_text("--operator-token-file")
+    expect(screen.locator("dialog button")).to_have_text(["Close"])
+
+
+def test_work_is_planned_in_the_viewer_s_zone_and_called_off(screen, served):
+    screen.goto(f"{served.url}/#work")
+    press(screen, "Plan work")
+    times = {"start": "2026-07-01T22:00", "end": "2026-07-01T21:00"}
+    submit(screen, component="a", token=served.operator_token, **times)
+    expect(screen.get_by_role("alert")).to_contain_text("end")
+    screen.get_by_role("button", name="8 h").click()
+    submit(screen, component="a--bb")
+    expect(screen.get_by_role("alert")).to_contain_text("'a--bb'")
+    screen.get_by_role("button", name="Add another").click()
+    screen.keyboard.type("e--f")
+    submit(screen, component="a--b", note="New optics")
+    expect(screen.locator(".windows")).to_contain_text(re.compile("New optics.*22:00.*06:00 CEST"))
+    (window,) = served.api("maintenance")["windows"]
+    assert (window["components"], window["start"]) == (["a--b", "e--f"], 1_782_936_000)
+    press(screen, "Call off")
+    submit(screen)
+    expect(screen.locator("#panel section", has_text="Past")).to_contain_text("cancelled")
+
+
+def test_the_list_of_incidents_is_filtered_and_sorted(screen, history):
+    screen.goto(f"{history.url}/#incidents")
+    names = screen.locator(".incidents tbody a.id")
+    expect(names).to_have_text([BUSY_LINK, "FI or FI--SE", BUSY_LINK, "AT--IT"])
+    screen.get_by_label("State").select_option("closed")
+    expect(names).to_have_count(3)
+    screen.get_by_role("link", name="Lasted").click()
+    expect(names).to_have_text(["AT--IT", "FI or FI--SE", BUSY_LINK])
+    expect(screen.locator(".incidents tbody tr").first).to_contain_text(re.compile(r"2 min \d+ s"))
+    screen.get_by_role("link", name="Lasted").click()
+    expect(names).to_have_text([BUSY_LINK, "FI or FI--SE", "AT--IT"])
+    screen.get_by_label("Filter").press_sequentially("at--it")
+    expect(names).to_have_text(["AT--IT"])
+    screen.reload()
+    expect(screen.get_by_label("State")).to_have_value("closed")
+    expect(names).to_have_text(["AT--IT"])
+
+
+def test_a_closed_incident_keeps_its_peak_its_impact_and_its_chart(screen, history):
+    screen.goto(f"{history.url}/#component=FI")
+    screen.locator(".incidents a").click()
+    (past,) = history.api("incidents", component="FI")["incidents"]
+    assert past["peak_failing_probes"] > 30
+    assert past["duration_s"] < past["closed"] - past["started"]
+    tiles = screen.locator(".tiles strong")
+    expect(tiles.nth(0)).to_have_text(f"{past['duration_s']:.0f} s")
+    expect(tiles.nth(2)).to_have_text(str(past["peak_failing_probes"]))
+    expect(screen.locator("#panel section", has_text="Impact")).to_contain_text("Cut offFI")
+    expect(screen.locator(".timeline")).to_contain_text(
+        re.compile(f"CETFirst bad sample, on {past['first_failing_probe']}.*Closed: repaired")
+    )
+    screen.locator(".chart .span").first.hover(force=True)
+    expect(screen.locator(".readout:visible")).to_contain_text("100% at")
+    with screen.expect_download() as download:
+        screen.get_by_role("link", name="Report").click()
+    assert "FI--SE" in Path(download.value.path()).read_text()
+
+
+def test_an_alert_s_link_opens_the_incident_of_its_time(screen, history):
+    _, earlier = history.api("incidents", component=BUSY_LINK)["incidents"]
+    screen.goto(f"{history.url}/#fault={BUSY_LINK}")
+    expect(screen.locator(".pills")).to_have_text("open")
+    screen.goto(f"{history.url}/#fault={BUSY_LINK}&at={earlier['started']:.0f}")
+    expect(screen.locator(".pills")).to_have_text("repaired")
+
+
+def test_availability_is_shown_and_saved(screen, history):
+    screen.goto(f"{history.url}/#incidents")
+    screen.get_by_role("link", name="Availability").click()
+    row = screen.locator("tr", has_text=BUSY_LINK)
+    expect(row.locator("td").nth(2)).to_have_text("2")
+    with screen.expect_download() as download:
+        screen.get_by_role("link", name="CSV").click()
+    assert f"\n{BUSY_LINK}," in Path(download.value.path()).read_text()

@@ -54,7 +54,7 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
     [
         ("agents", "be-1online"),
         ("coverage", "FI--SE"),
-        ("incidents", "AT--ITrepaired"),
+        ("incidents", "AT--ITSlow"),
         ("probes&agent=be-1", "36 probes of be-1"),
         ("probes&offset=250", "Previous"),
         ("component=DE", "Passing probes that clear it"),

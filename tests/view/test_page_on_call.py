@@ -117,7 +117,7 @@ def test_a_closed_incident_keeps_its_peak_its_impact_and_its_chart(screen, histo
     screen.locator(".incidents a").click()
     (past,) = history.api("incidents", component="FI")["incidents"]
     assert past["peak_failing_probes"] > 30
-    assert past["duration_s"] < past["closed"] - past["started"]
+    assert past["duration_s"] == pytest.approx(past["ended"] - past["started"], abs=0.01)
     tiles = screen.locator(".tiles strong")
     expect(tiles.nth(0)).to_have_text(f"{past['duration_s']:.0f} s")
     expect(tiles.nth(2)).to_have_text(str(past["peak_failing_probes"]))

@@ -1,7 +1,6 @@
 // The daemon's routes. They are relative, so the page also works under a reverse proxy's path.
 
-// Long, because a request also waits while the browser asks for a password.
-const TIMEOUT_MS = 120_000;
+const TIMEOUT_MS = 60_000; // the first layout of a large network is slow
 const GLANCE_MS = 2000;
 
 /** The daemon answered, and said no. */
@@ -30,11 +29,15 @@ async function request(url, options) {
   throw new Error(`HTTP status ${reply.status}`);
 }
 
-export const get = (route, query) => request(routeUrl(route, query));
+export const get = (route, query, options) => request(routeUrl(route, query), options);
 
 /** Whether the daemon is there and wants a password. This request never makes the browser ask. */
 export function wantsPassword() {
-  const options = { credentials: "omit", signal: AbortSignal.timeout(GLANCE_MS) };
+  const options = {
+    credentials: "omit",
+    cache: "no-store",
+    signal: AbortSignal.timeout(GLANCE_MS),
+  };
   return fetch(routeUrl("status"), options).then(
     (reply) => reply.status === 401,
     () => false,

@@ -48,15 +48,8 @@ async function refresh() {
   const mine = ++turn;
   clearTimeout(timer);
   showTabs(currentPlace().view);
-  let isAwaited = true;
-  timer = setTimeout(async () => {
-    const explain = (await wantsPassword()) ? showLocked : showGone;
-    if (mine === turn && isAwaited) explain(status);
-  }, PATIENCE_MS);
-  const answer = await get("status").catch((problem) => problem);
-  isAwaited = false;
+  const answer = await askForStatus().catch((problem) => problem);
   if (mine !== turn) return;
-  clearTimeout(timer);
   // Asking again would make the browser prompt every second.
   if (answer instanceof PasswordNeeded) return showLocked(status);
   timer = setTimeout(refresh, REFRESH_MS);
@@ -64,6 +57,16 @@ async function refresh() {
   status = answer;
   showStatus(status);
   await showView().catch(console.warn);
+}
+
+/** A request also waits while the browser asks for a password, which is no outage. */
+function askForStatus() {
+  const giveUp = new AbortController();
+  const impatience = setTimeout(async () => {
+    if (await wantsPassword()) showLocked(status);
+    else giveUp.abort();
+  }, PATIENCE_MS);
+  return get("status", {}, { signal: giveUp.signal }).finally(() => clearTimeout(impatience));
 }
 
 /** Apart from the banner, which a slow answer must not hold up. */

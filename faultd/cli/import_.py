@@ -2,12 +2,14 @@
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 
 from faultd.cli.terminal import counted, printable
 from faultd.errors import InputError
 from faultd.files import read_text
-from faultd.topology.importers.importing import import_texts
+from faultd.topology.importers.importing import Files, import_texts, update_text
+from faultd.topology.importers.notes import some
 from faultd.topology.importers.traced import agent_id
 from faultd.topology.importers.writing import to_yaml
 
@@ -19,34 +21,65 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="GraphML, GML, containerlab, CSV of links or NetBox cables; "
-        "or the output of traceroute or mtr, or RIPE Atlas results",
+        help="an OSPF database, LLDP neighbours, GraphML, GML, containerlab, CSV of links, NetBox "
+        "cables or addresses; or the output of traceroute, tracepath or mtr, or RIPE Atlas results",
     )
     parser.add_argument(
         "--agents", type=int, metavar="N", help="place N agents where they tell most apart"
     )
     parser.add_argument(
-        "--from", dest="traced_from", metavar="AGENT", help="the agent where traceroute or mtr ran"
+        "--from",
+        dest="origin",
+        metavar="NAME",
+        help="the agent where a trace ran, or the device whose LLDP neighbours these are",
+    )
+    parser.add_argument(
+        "--update", metavar="TOPOLOGY", help="print this topology with the changes merged in"
+    )
+    parser.add_argument(
+        "--prune", action="store_true", help="with --update, remove what the files no longer have"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.agents is not None and arguments.agents < 1:
         raise InputError("--agents should be 1 or more")
-    if (agent := arguments.traced_from) is not None and (not agent or agent != agent_id(agent)):
+    if (agent := arguments.origin) is not None and (not agent or agent != agent_id(agent)):
         raise InputError("--from needs an agent's id, with no /, +, # or control character")
+    if arguments.update is not None and arguments.agents:
+        raise InputError("--update keeps the agents; `faultd check` says where one more would help")
+    if arguments.prune and arguments.update is None:
+        raise InputError("--prune goes with --update")
     files = [(path, read_text(path)) for path in arguments.files]
-    document, notes = import_texts(files, arguments.agents or 0, agent)
-    names = ", ".join(Path(path).name for path in arguments.files)
+    text, report = (_import if arguments.update is None else _update)(files, arguments)
     # The topology is read back as UTF-8, whatever this terminal's encoding.
-    sys.stdout.buffer.write(to_yaml(document, [f"Imported from {names}."]).encode())
+    sys.stdout.buffer.write(text.encode())
     sys.stdout.flush()
-    if (hidden := len(notes) - _MOST_NOTES_SHOWN) > 1:
-        notes = [*notes[:_MOST_NOTES_SHOWN], f"and {hidden:,} more notes"]
+    print(*map(printable, report), sep="\n", file=sys.stderr)
+    return 0
+
+
+def _import(files: Files, arguments: argparse.Namespace) -> tuple[str, list[str]]:
+    document, notes = import_texts(files, arguments.agents or 0, arguments.origin)
+    names = some([Path(path).name for path in arguments.files])
     counts = [
         counted(len(entries), key.removesuffix("s"))
         for key, entries in document.items()
         if isinstance(entries, list) and key != "mesh"
     ]
-    print(*map(printable, notes), f"imported {', '.join(counts)}", sep="\n", file=sys.stderr)
-    return 0
+    text = to_yaml(document, [f"Imported from {names}."])
+    return text, [*_shown(notes), f"imported {', '.join(counts)}"]
+
+
+def _update(files: Files, arguments: argparse.Namespace) -> tuple[str, list[str]]:
+    topology = (arguments.update, read_text(arguments.update))
+    text, changes, notes = update_text(topology, files, arguments.origin, arguments.prune)
+    verbs = Counter(change.partition(" ")[0] for change in changes)
+    summary = ", ".join(f"{verb} {count:,}" for verb, count in verbs.items())
+    return text, [*changes, *_shown(notes), summary or "nothing has changed"]
+
+
+def _shown(notes: list[str]) -> list[str]:
+    if (hidden := len(notes) - _MOST_NOTES_SHOWN) > 1:
+        return [*notes[:_MOST_NOTES_SHOWN], f"and {hidden:,} more notes"]
+    return notes

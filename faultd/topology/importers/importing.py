@@ -1,131 +1,158 @@
-"""Recognises each file by what it holds, and makes one topology of them all."""
+"""One topology from all that the files hold: a new one, or an update of one that exists."""
 
-import re
 from collections.abc import Sequence
-from pathlib import PurePath
+from typing import NamedTuple
 
 from faultd.errors import InputError
-from faultd.formats.documents import read_document
-from faultd.formats.pasted import without_terminal_marks
-from faultd.formats.tables import has_header
-from faultd.topology.build import topology_from
-from faultd.topology.importers.address_tables import is_address_header, read_address_table
-from faultd.topology.importers.containerlab import read_containerlab
-from faultd.topology.importers.draft import Draft
-from faultd.topology.importers.graphs import GML_OPENING, read_gml, read_graphml
-from faultd.topology.importers.link_tables import WANTED, is_link_header, read_link_table
+from faultd.formats.documents import Document, read_document
+from faultd.formats.editing import REMOVED, edited
+from faultd.topology.build import build_topology, topology_from
+from faultd.topology.importers.combining.addressing import apply_addresses
+from faultd.topology.importers.combining.joining import join_cabling
+from faultd.topology.importers.combining.updating import Update
 from faultd.topology.importers.merging import merged_document
+from faultd.topology.importers.network import Entry, Network, in_order, with_ids
 from faultd.topology.importers.notes import Notes
-from faultd.topology.importers.ospf.database import Database
-from faultd.topology.importers.ospf.network import MESH, routed_network
-from faultd.topology.importers.ospf.reading import looks_like_ospf, read_ospf
-from faultd.topology.importers.trace_reports import read_trace_reports
-from faultd.topology.importers.traced import Trace, agent_id
-from faultd.topology.importers.traceroute import looks_like_traceroute, read_traceroute
+from faultd.topology.importers.ospf.routed import MESH, routed_network
+from faultd.topology.importers.sources import Sources
+from faultd.topology.importers.traced import agent_id
+from faultd.topology.importers.traces.sites import with_own_private_hops
 from faultd.topology.importers.writing import Imported
+from faultd.topology.inventory import Inventory
+from faultd.topology.names import default_link_id, lookalikes
 from faultd.topology.placement import place_agents
+from faultd.topology.schema import VERSION, TopologyFile
+
+Files = Sequence[tuple[str, str]]  # each one's name and text
 
 
-def import_texts(
-    files: Sequence[tuple[str, str]], agent_count: int = 0, traced_from: str | None = None
-) -> Imported:
-    """A valid topology from (name, text) pairs, all inventories or all traces."""
-    draft, traces, notes = Draft(), list[Trace](), list[str]()
-    database, remarks_on_ospf = Database(), Notes()
-    for source, text in files:
-        draft.source, text = source, re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-        if looks_like_ospf(shown := without_terminal_marks(text)):
-            read_ospf(shown, source, database, remarks_on_ospf)
-        elif not _read_inventory(text, draft):
-            found, remarks = _read_traces(text, source, traced_from)
-            traces += found
-            notes += remarks
-            if not any(any(trace.hops) for trace in found):
-                notes.append(f"{source}: has no hop that answered")
-        if (draft.nodes or database.sources) and traces:
-            raise InputError(
-                f"{source}: inventories name routers and traces name addresses, "
-                "so they cannot be joined; import each sort by itself"
-            )
-    made_from = f"the topology made from {draft.source}" + " and the rest" * (len(files) > 1)
-    if database.sources:
-        routed = routed_network(database, remarks_on_ospf)
-        draft.nodes |= {node["id"]: node for node in routed.nodes}
-        draft.links += routed.links
-        document, notes = draft.finish()
-        whole = Imported(document | {"mesh": MESH}, remarks_on_ospf.lines() + notes)
-        return _with_agents(whole, agent_count, made_from)
-    if draft.nodes:
-        return _with_agents(draft.finish(), agent_count, made_from)
-    imported = merged_document(traces)
-    if not imported.document["probes"]:
-        raise InputError("\n".join(["nothing to import:", *notes, *draft.finish().notes]))
+class Updated(NamedTuple):
+    text: str
+    changes: list[str]
+    notes: list[str]
+
+
+def import_texts(files: Files, agent_count: int = 0, origin: str | None = None) -> Imported:
+    """A valid topology from inventories, or from traces."""
+    sources = Sources(files, origin)
+    made_from = f"the topology made from {sources.name}"
+    if not sources.has_links:
+        return _from_traces(sources, agent_count, made_from)
+    network, notes = _network(sources), sources.notes
+    links = with_ids(network.links, (node["id"] for node in network.nodes))
+    document = {"version": VERSION, "nodes": list(map(in_order, network.nodes)), "links": links}
+    if sources.database.sources:
+        document["mesh"] = MESH
+    topology = topology_from(document, made_from)
+    nodes = place_agents(topology, agent_count) if agent_count else []
+    document["agents"] = _agents_at(nodes)
+    _note_gaps(document, notes)
+    return Imported(document, notes.lines() + _advice_on_agents(document, agent_count))
+
+
+def update_text(
+    topology: tuple[str, str], files: Files, origin: str | None = None, prune: bool = False
+) -> Updated:
+    source, text = topology
+    if not text.strip():
+        raise InputError(f"{source}: the file is empty; the shell's `>` must name another file")
+    document = read_document(text, source)
+    file = document.validate(TopologyFile)
+    old = file.model_dump(exclude_unset=True, warnings=False)
+    sources = Sources(files, origin)
+    if not (sources.has_links or sources.draft.address_rows):
+        problem = "--update takes inventories; `faultd discover` renews traced paths"
+        raise InputError("\n".join([f"{sources.name}: {problem}", *sources.notes.lines()]))
+    update = Update(old, [link.id for link in Inventory(file, document).links], sources.notes)
+    new = update.merged(_network(sources, update.known()), prune)
+    meant = _without_removed(new)
+    result = edited(text, source, old, new)
+    _check_edit(result, Document(meant, f"{source}, updated from {sources.name}"))
+    _note_gaps(meant, sources.notes)
+    return Updated(result, update.changes, sources.notes.lines())
+
+
+def _network(sources: Sources, known: Network | None = None) -> Network:
+    """Cabling and addresses complete OSPF's network, be it in the files or in `known`."""
+    notes, rows, subnets = sources.notes, sources.draft.address_rows, None
+    network = cabling = sources.draft.finish()
+    used = apply_addresses(cabling, rows, notes)
+    if sources.database.sources:
+        network, subnets = routed_network(sources.database, notes)
+    elif known and (not cabling.nodes or any(link.get("area") for link in known.links)):
+        network = known
+    if network is not cabling:
+        used |= apply_addresses(network, rows, notes, overrule=not sources.has_links)
+        join_cabling(network, cabling, subnets, notes)
+    for row in rows:
+        if row not in used:
+            notes.add(f"{row.source}: skipped names that are no node's", row.name)
+    return network
+
+
+def _from_traces(sources: Sources, agent_count: int, made_from: str) -> Imported:
+    if rows := sources.draft.address_rows:
+        raise InputError(f"{rows[0].source}: has addresses but no links; give it with an inventory")
+    traces = with_own_private_hops(sources.traces, sources.notes)
+    document, remarks = merged_document(traces)
+    notes = sources.trace_notes + sources.notes.lines()
+    if not document["probes"]:
+        raise InputError("\n".join(["nothing to import:", *notes]))
     if agent_count:
         notes.append("placed no agents: a traced path starts where it was traced")
-    topology_from(imported.document, made_from)
-    return Imported(imported.document, notes + imported.notes)
+    topology_from(document, made_from)
+    return Imported(document, notes + remarks)
 
 
-def _read_inventory(text: str, draft: Draft) -> bool:
-    if not (start := text.lstrip()[:1]):
-        raise InputError(f"{draft.source}: the file is empty")
-    if start == "<":
-        read_graphml(text, draft)
-    elif GML_OPENING.search(text):
-        read_gml(text, draft)
-    elif re.search(r"^topology[ \t]*:", text, re.MULTILINE):
-        read_containerlab(read_document(text, draft.source), draft)
-    elif not _is_json(text) and has_header(text, is_link_header):
-        read_link_table(text, draft)
-    elif not _is_json(text) and has_header(text, is_address_header):
-        read_address_table(text, draft)
-    else:
-        return False
-    return True
-
-
-def _is_json(text: str) -> bool:
-    """A shell's prompt may start with a bracket too."""
-    return bool(re.match(r"\s*(\{|\[\s*([\[{\]]|$))", text))
-
-
-def _read_traces(text: str, source: str, agent: str | None) -> tuple[list[Trace], list[str]]:
-    if re.search(r'^\{?[ \t]{0,8}"?(nodes|probes|components)"?[ \t]*:', text, re.MULTILINE):
-        raise InputError(f"{source}: looks like a faultd topology already; try `faultd check`")
-    if _is_json(text):
-        return read_trace_reports(text, source, agent)
-    if looks_like_traceroute(text):
-        named = agent or agent_id(PurePath(source).stem)
-        traces, notes = read_traceroute(text, source, named)
-        if agent is None:
-            notes.append(f"{source}: the agent is called {named}, after the file; --from names it")
-        return traces, notes
-    if opening := re.search(r"^[ \t]{0,8}(\{|\[[ \t]*(\{|$))", text, re.MULTILINE):
-        line = text.count("\n", 0, opening.start()) + 1
-        raise InputError(f"{source}: JSON starts at line {line}; remove the text around it")
-    raise InputError(
-        f"{source}: not GraphML, GML, a containerlab file, the text of traceroute or mtr, "
-        f"or JSON from mtr or RIPE Atlas; as CSV it would need a header with {WANTED}"
-    )
-
-
-def _with_agents(imported: Imported, count: int, source: str) -> Imported:
-    topology = topology_from(imported.document, source)
-    notes = list(imported.notes)
+def _agents_at(nodes: Sequence[str]) -> list[Entry]:
     agents: dict[str, str] = {}
-    for node in place_agents(topology, count) if count else ():
+    for node in nodes:
         name = agent_id(node)
         while name in agents:
             name += "_"
         agents[name] = node
-    if not count:
-        notes.append("there are no agents yet: list them under `agents`, or use --agents N")
-    elif len(agents) < count:
-        notes.append(f"placed only {len(agents)} agents, one at each node")
-    if bare := sum(node.probed and node.address is None for node in topology.nodes):
-        notes.append(
-            f"nodes without an `address`, which agents need in order to ping them: {bare:,}; "
-            "a CSV with the columns `node` and `address`, after the inventory, adds them"
+    return [{"id": name, "node": node} for name, node in agents.items()]
+
+
+def _note_gaps(document: Entry, notes: Notes) -> None:
+    nodes, links = document.get("nodes", []), document.get("links", [])
+    costless = [default_link_id(link["ends"]) for link in links if "cost" not in link]
+    if len(costless) < len(links):
+        notes.add("links without a cost get 1, which may draw routes", *costless)
+    notes.add("kept apart nodes whose names look alike", *lookalikes(n["id"] for n in nodes))
+    notes.add(
+        "nodes without an `address`, which agents need in order to ping them; "
+        "a CSV with the columns `node` and `address` adds them",
+        *(node["id"] for node in nodes if node.get("probe", True) and not node.get("address")),
+    )
+
+
+def _advice_on_agents(document: Entry, wanted: int) -> list[str]:
+    advice, agents = Notes(), [agent["id"] for agent in document["agents"]]
+    need = "the `address` of its own host, to which the others send UDP flows"
+    if not wanted:
+        each = f"; each needs {need}" if "mesh" in document else ""
+        return [f"there are no agents yet: list them under `agents`, or use --agents N{each}"]
+    if "mesh" in document:
+        advice.add(f"each agent still needs {need}", *agents)
+    few = [f"placed only {len(agents)} agents, one at each node"] if len(agents) < wanted else []
+    return few + advice.lines()
+
+
+def _without_removed(document: Entry) -> Entry:
+    lists = {key: document[key] for key in ("nodes", "links") if key in document}
+    return document | {key: [e for e in each if e is not REMOVED] for key, each in lists.items()}
+
+
+def _check_edit(text: str, meant: Document) -> None:
+    """The text must say what is meant, and that must be a topology that loads."""
+    build_topology(meant)
+    try:
+        is_right = read_document(text, "").validate(TopologyFile) == meant.validate(TopologyFile)
+    except InputError:
+        is_right = False
+    if not is_right:
+        raise InputError(
+            f"{meant.source}: a change falls on a value that a YAML anchor (&) shares with other "
+            "entries; write it out in each"
         )
-    document = imported.document | {"agents": [{"id": a, "node": n} for a, n in agents.items()]}
-    return Imported(document, notes)

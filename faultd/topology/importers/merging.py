@@ -7,9 +7,9 @@ from ipaddress import ip_address
 from itertools import pairwise, product
 from typing import Any
 
-from faultd.topology.importers.aliases import Address, Route, resolve_aliases
-from faultd.topology.importers.last_links import Ending, Endings, Walk
 from faultd.topology.importers.traced import Hop, Trace, pooled_by_probe, traced_document
+from faultd.topology.importers.traces.aliases import Address, Route, resolve_aliases
+from faultd.topology.importers.traces.last_links import Ending, Endings, Walk
 from faultd.topology.importers.writing import Imported
 from faultd.topology.names import agent_component, default_link_id
 

@@ -4,19 +4,15 @@ from collections.abc import Iterable, Mapping
 from textwrap import indent, wrap
 from typing import Any, NamedTuple
 
-import yaml
+from faultd.formats.editing import yaml_text
 
 _WIDTH = 100
+_FOLDED_WIDTH = 80  # libyaml folds a line only once it is past this
 
 
 class Imported(NamedTuple):
     document: dict[str, Any]
     notes: list[str]  # what was skipped, renamed or assumed
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True  # an entry has to make sense when its neighbours are deleted
 
 
 def to_yaml(document: Mapping[str, Any], comments: Iterable[str] = ()) -> str:
@@ -25,26 +21,15 @@ def to_yaml(document: Mapping[str, Any], comments: Iterable[str] = ()) -> str:
     lines = [f"# {line}" for text in printable for line in wrap(text, _WIDTH - 2)]
     for key, value in document.items():
         if not isinstance(value, list):
-            lines.append(_dump({key: value}, None if isinstance(value, dict) else False))
+            flow = None if isinstance(value, dict) else False
+            lines.append(yaml_text({key: value}, flow, _FOLDED_WIDTH))
         elif value:
             lines += ["", f"{key}:", *map(_entry, value)]
     return "\n".join(lines) + "\n"
 
 
 def _entry(entry: Mapping[str, Any]) -> str:
-    text = _dump(entry, flow=True, width=2**30)
+    text = yaml_text(entry, flow=True)
     if len(text) > _WIDTH - 4 and "path" in entry:
-        text = _dump(entry, flow=None if isinstance(entry["path"], list) else False)
+        text = yaml_text(entry, None if isinstance(entry["path"], list) else False, _FOLDED_WIDTH)
     return "  - " + indent(text, "    ").lstrip()
-
-
-def _dump(value: Any, flow: bool | None, width: int = _WIDTH - 20) -> str:
-    text: str = yaml.dump(
-        value,
-        Dumper=_Dumper,
-        default_flow_style=flow,
-        sort_keys=False,
-        allow_unicode=True,
-        width=width,
-    )
-    return text.rstrip("\n")

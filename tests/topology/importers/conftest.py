@@ -9,8 +9,10 @@ from faultd.cli.main import main
 @pytest.fixture
 def run_import(tmp_path, capsys):
     def run(texts, flags):
-        files = [tmp_path / f"file{number}.txt" for number in range(len(texts))]
-        for file, text in zip(files, texts, strict=True):
+        """A text may be a pair, with its file's name."""
+        named = [t if isinstance(t, tuple) else (f"file{n}.txt", t) for n, t in enumerate(texts)]
+        files = [tmp_path / name for name, _ in named]
+        for file, (_, text) in zip(files, named, strict=True):
             file.write_bytes(text if isinstance(text, bytes) else text.encode())
         return main(["import", *map(str, files), *flags]), capsys.readouterr()
 
@@ -24,11 +26,12 @@ def imported(run_import, tmp_path):
     def run(*texts, flags=()):
         status, shown = run_import(texts, flags)
         assert status == 0, shown.err
-        (tmp_path / "out.yaml").write_text(shown.out)
+        (tmp_path / "out.yaml").write_bytes(shown.out.encode())
         topology = load_topology(tmp_path / "out.yaml")
         ids = [component.id for component in topology.components]
         return SimpleNamespace(
             topology=topology,
+            text=shown.out,
             notes=shown.err,
             nodes=[node.id for node in topology.nodes],
             links=[link.id for link in topology.links],

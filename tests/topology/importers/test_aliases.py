@@ -4,7 +4,7 @@ from itertools import pairwise, permutations
 import networkx as nx
 import pytest
 
-from faultd.topology.importers.aliases import resolve_aliases
+from faultd.topology.importers.traces.aliases import resolve_aliases
 
 FIRST = ip_address("10.0.0.0")
 

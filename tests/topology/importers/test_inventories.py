@@ -231,4 +231,24 @@ def test_a_table_of_addresses_completes_an_inventory(imported, refused, addresse
     result = imported("a,b\nx,y\n", addresses)
     assert [node[:2] for node in result.topology.nodes] == [("x", "192.0.2.1"), ("y", None)]
     assert "skipped names that are no node's: w" in result.notes
-    assert "give it after an inventory" in refused(addresses)
+    assert "give it with an inventory" in refused(addresses)
+
+
+@pytest.mark.parametrize(
+    "inherited",
+    [
+        "groups: {lans: {kind: bridge}}\n  nodes: {r1: {kind: linux}, sw: {group: lans}}",
+        "defaults: {kind: ovs-bridge}\n  nodes: {r1: {kind: linux}, sw: }",
+        "defaults: {kind: linux}\n  groups: {g: {kind: bridge}}\n  nodes: {r1: , sw: {group: g}}",
+    ],
+)
+def test_a_bridge_is_not_probed_wherever_its_kind_comes_from(imported, inherited):
+    nodes = imported(f"topology:\n  {inherited}\n").topology.nodes
+    assert [node.probed for node in nodes] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "nodes", ["{{- range $i := seq 3 }}\n    r1:\n{{- end }}", "    r{{ .n }}:", "    r${N}:"]
+)
+def test_a_template_of_a_lab_is_called_one(refused, nodes):
+    assert "line 3: this is a template" in refused(f"topology:\n  nodes:\n{nodes}\n")

@@ -63,7 +63,7 @@ def find_adjacencies(
 ) -> Adjacencies:
     found = Adjacencies()
     between: dict[Hashable, tuple[list[Side], list[Side]]] = defaultdict(lambda: ([], []))
-    attached = {key: set(lsa.attached) for key, lsa in networks.items()}
+    attached = {key: set(lsa.attached) for key, lsa in networks.items() if lsa.is_whole}
     for (area, router), lsa in routers.items():
         for entry in dict.fromkeys(lsa.entries):
             side = Side(area, router, entry)

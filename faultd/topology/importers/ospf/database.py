@@ -8,6 +8,7 @@ from typing import NamedTuple
 BACKBONE = IPv4Address(0)
 MAX_AGE_S = 3600  # an LSA of this age is being withdrawn
 MAX_METRIC = 65535
+_NETWORK_HEADER_BYTES = 24
 
 
 class EntryType(Enum):
@@ -36,12 +37,16 @@ class Lsa:
     sequence: int = 0
     entry_count: int | None = None  # as the LSA states it
     entries: list[Entry] = field(default_factory=list)
+    length_bytes: int = 0
     prefix_length: int | None = None
     attached: list[IPv4Address] = field(default_factory=list)
 
     @property
     def is_whole(self) -> bool:
-        return not self.is_router or len(self.entries) == self.entry_count
+        if self.is_router:
+            return len(self.entries) == self.entry_count
+        listed_bytes = _NETWORK_HEADER_BYTES + 4 * len(self.attached)
+        return bool(self.attached) and listed_bytes >= self.length_bytes
 
 
 Key = tuple[IPv4Address, IPv4Address]  # an area, and an LSA's id in it

@@ -67,6 +67,10 @@ class _Reader:
         if self._lsa:
             self._lsa.sequence = int(digits, 16)
 
+    def length(self, length_bytes: str | None) -> None:
+        if self._lsa and length_bytes:
+            self._lsa.length_bytes = int(length_bytes)
+
     def entry_count(self, count: str) -> None:
         if self._lsa and self._lsa.entry_count is None:
             self._lsa.entry_count = int(count)
@@ -94,11 +98,14 @@ class _Reader:
         if self._lsa:
             self._lsa.attached.append(_address(router))
 
-    def junos_lsa(self, name: str, own: str, lsa_id: str, sequence: str, age_s: str) -> None:
+    def junos_lsa(
+        self, name: str, own: str, lsa_id: str, sequence: str, age_s: str, length: str | None
+    ) -> None:
         self.age(age_s)
         self.lsa_type(name)
         self.lsa_id(lsa_id)
         self.sequence(sequence)
+        self.length(length)
         if own and self._type == "router":
             self.database.printed_by.add(_address(lsa_id))
 
@@ -123,7 +130,10 @@ _PATTERNS: dict[str, Callable[..., None]] = {
     rf"(?:number of links: ?|bits \w+, link count ){_NUMBER}": _Reader.entry_count,
     rf"(?:network )?mask:? ?/?{_ADDRESS}": _Reader.mask,
     rf"attached router:? ?{_ADDRESS}": _Reader.attached,
-    rf"(\w+) ?(\*?) ?{_ADDRESS} \S+ 0x([0-9a-f]{{8}}) {_NUMBER}": _Reader.junos_lsa,
+    rf"(\w+) ?(\*?) ?{_ADDRESS} \S+ 0x([0-9a-f]{{8}}) {_NUMBER}(?: \S+ \S+ {_NUMBER})?": (
+        _Reader.junos_lsa
+    ),
+    rf"length: ?{_NUMBER}": _Reader.length,
     rf"(?:[\w -]{{1,30}} link states \(|ospf (?:link state )?database, )area {_ADDRESS}": (
         _Reader.area
     ),

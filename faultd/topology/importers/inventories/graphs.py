@@ -10,7 +10,8 @@ import networkx as nx
 
 from faultd.errors import InputError
 from faultd.formats.tables import column_name
-from faultd.topology.importers.draft import Draft, End, number_in, usable_cost
+from faultd.topology.importers.inventories.cables import End
+from faultd.topology.importers.inventories.draft import Draft, number_in, usable_cost
 
 GML_OPENING = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE)
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from ipaddress import ip_address, ip_network
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,17 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from faultd.errors import InputError
 from faultd.formats.documents import Document
 from faultd.topology.importers.traced import MAX_HOPS, Trace, agent_id
+from faultd.topology.importers.traces.sites import is_private, of_site
 
-_SILENT_IN_MTR = "???"
+_SILENT_IN_MTR = {"???", "(no route to host)", "(waiting for reply)"}
 _SPACE = re.compile(r"\s*")
-# Atlas probes sit in unrelated networks, where the same private address is another router.
-_PRIVATE = [
-    ip_network(block)
-    for block in (
-        *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16"),
-        *("fc00::/7", "fe80::/10"),
-    )
-]
 
 
 class _Part(BaseModel):
@@ -104,8 +96,11 @@ def _mtr_trace(report: _MtrReport, agent: str | None) -> Trace:
     replies: dict[int, list[str]] = {}
     last_stop = None
     for hub in report.hubs:
+        hop = replies.setdefault(hub.count, [])
+        if hub.host in _SILENT_IN_MTR:
+            continue
         name, _, address = hub.host.removesuffix(")").partition(" (")  # with --show-ips
-        replies.setdefault(hub.count, []).extend({address or name} - {_SILENT_IN_MTR})
+        hop.append(address or name)
         if address and name == report.mtr.dst:
             last_stop = address
     hops = _in_order(replies)
@@ -129,8 +124,5 @@ def _atlas_trace(result: _Atlas) -> Trace | None:
 
 
 def _scoped(address: str, agent: str) -> str:
-    try:
-        parsed = ip_address(address)
-    except ValueError:
-        return address
-    return f"{address}@{agent}" if any(parsed in block for block in _PRIVATE) else address
+    """Atlas probes sit in unrelated networks, where the same private address is another router."""
+    return of_site(address, agent) if is_private(address) else address

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Network
-from typing import Any, NamedTuple
+from typing import Any
 
+from faultd.topology.importers.network import Network, given
 from faultd.topology.importers.notes import Notes
 from faultd.topology.importers.ospf.adjacencies import (
     HOST_MASK,
@@ -24,13 +25,7 @@ MESH: list[dict[str, Any]] = [
 ]
 
 
-class Routed(NamedTuple):
-    nodes: list[dict[str, Any]]
-    links: list[dict[str, Any]]
-    subnets: Subnets
-
-
-def routed_network(database: Database, notes: Notes) -> Routed:
+def routed_network(database: Database, notes: Notes) -> tuple[Network, Subnets]:
     routers, networks = database.routers(), database.networks()
     subnets = Subnets(routers)
     adjacencies = find_adjacencies(routers, networks, subnets)
@@ -42,7 +37,7 @@ def routed_network(database: Database, notes: Notes) -> Routed:
     _drop_borrowed_addresses(nodes, links)
     if not any("addresses" in link for link in links):
         notes.add("no link has addresses, so routes are followed only with", "--follow-routes")
-    return Routed(nodes + lans, links, subnets)
+    return Network(nodes + lans, links), subnets
 
 
 def _note_doubts(
@@ -137,8 +132,7 @@ def _routers(
         # A port's subnet is reached by either of its routers, unless all routes cross it anyway.
         only_port = ports[name] if len(ports[name]) == 1 else []
         address, *aliases = known or only_port or [None]
-        node = {"id": name, "address": address, "aliases": aliases}
-        yield {key: value for key, value in node.items() if value}
+        yield given({"id": name, "address": address, "aliases": aliases})
 
 
 def _drop_borrowed_addresses(

@@ -1,15 +1,18 @@
 """containerlab's lab files."""
 
+import re
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from faultd.errors import did_you_mean
-from faultd.formats.documents import Document
-from faultd.topology.importers.draft import Draft, End
+from faultd.errors import InputError, did_you_mean
+from faultd.formats.documents import read_document
+from faultd.topology.importers.inventories.cables import End
+from faultd.topology.importers.inventories.draft import Draft
 
 _OUTSIDE_THE_LAB = ("host", "mgmt-net", "macvlan")
 _WITHOUT_AN_ADDRESS = ("bridge", "ovs-bridge")
+_TEMPLATE = re.compile(r"^[^#\n]*?\{\{", re.MULTILINE)
 
 
 class _Part(BaseModel):
@@ -43,6 +46,8 @@ class _Link(_Part):
 
 
 class _Topology(_Part):
+    defaults: _Node | None = None
+    groups: dict[str, _Node | None] = Field(default_factory=dict)
     nodes: dict[str, _Node | None] = Field(min_length=1)
     links: list[_Link] = Field(default_factory=list)
 
@@ -51,11 +56,31 @@ class _Lab(_Part):
     topology: _Topology
 
 
-def read_containerlab(document: Document, draft: Draft) -> None:
+def read_containerlab(text: str, draft: Draft) -> None:
+    """Braces alone do not make a template: a node's startup configuration may have them too."""
+    try:
+        _read_lab(text, draft)
+    except InputError as problem:
+        if action := _TEMPLATE.search(text):
+            raise _template(draft.source, text.count("\n", 0, action.end()) + 1) from problem
+        raise
+
+
+def _template(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source}, line {line}: this is a template, which containerlab fills in; "
+        "import the lab file that it renders from it"
+    )
+
+
+def _read_lab(text: str, draft: Draft) -> None:
+    document = read_document(text, draft.source)
     lab = document.validate(_Lab).topology
     ids = {}
     for name, given in lab.nodes.items():
-        node = given or _Node()
+        if "{{" in name or "${" in name:
+            raise _template(draft.source, text.count("\n", 0, text.find(name)) + 1)
+        node = _with_inherited(given or _Node(), lab)
         labels = {"kind": node.kind, "group": node.group}
         ids[name] = draft.add_node(
             name,
@@ -80,6 +105,13 @@ def read_containerlab(document: Document, draft: Draft) -> None:
             draft.add_link(first, second)
         else:
             draft.note("skipped links that leave the lab", "--".join(map(_spell, link.endpoints)))
+
+
+def _with_inherited(node: _Node, lab: _Topology) -> _Node:
+    defaults = lab.defaults or _Node()
+    group = node.group or defaults.group
+    kind = node.kind or (lab.groups.get(group or "") or _Node()).kind or defaults.kind
+    return node.model_copy(update={"kind": kind, "group": group})
 
 
 def _spell(end: _Endpoint) -> str:

@@ -1,0 +1,1 @@
+"""What is cabled to what: graphs, lab files, tables, NetBox and LLDP."""

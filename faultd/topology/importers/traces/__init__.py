@@ -1,0 +1,1 @@
+"""The output of tracing tools, and what it shows of routers and links."""

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from faultd.discovery.branches import Flow
 from faultd.protocol.targets import Address
-from faultd.topology.importers.aliases import resolve_aliases
-from faultd.topology.importers.last_links import Endings, Walk
+from faultd.topology.importers.traces.aliases import resolve_aliases
+from faultd.topology.importers.traces.last_links import Endings, Walk
 from faultd.topology.names import default_link_id
 
 

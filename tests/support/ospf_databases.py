@@ -65,7 +65,10 @@ def cisco(*areas, networks=True):
     for area in areas:
         lines.append(f"\t\tRouter Link States (Area {int(ip_interface(area.id).ip)})\n")
         for router, entries in area.entries.items():
-            lines += [_heading(area, "Router Links", router, 24 + 12 * len(entries)), f"  Number of Links: {len(entries)}\n"]
+            lines += [
+                _heading(area, "Router Links", router, 24 + 12 * len(entries)),
+                f"  Number of Links: {len(entries)}\n",
+            ]
             for kind, link_id, data, cost in entries:
                 data_name = "Network Mask" if kind == "stub" else "Router Interface address"
                 lines.append(
@@ -77,7 +80,10 @@ def cisco(*areas, networks=True):
     for area in areas if networks else ():
         lines.append(f"\t\tNet Link States (Area {area.id})\n")
         for designated, (length, routers) in area.networks.items():
-            lines += [_heading(area, "Network Links", designated, 24 + 4 * len(routers)), f"  Network Mask: /{length}"]
+            lines += [
+                _heading(area, "Network Links", designated, 24 + 4 * len(routers)),
+                f"  Network Mask: /{length}",
+            ]
             lines += [f"\tAttached Router: {router}" for router in routers]
     return "\n".join(lines) + "\n"
 
@@ -94,7 +100,9 @@ def junos(*areas):
         lines.append(f"\n    OSPF database, Area {area.id}\n Type  ID  Adv Rtr  Seq  Age  Opt  Len")
         for router, entries in area.entries.items():
             own, age = " *"[router == printer], area.ages.get(router, 40)
-            lines.append(f"Router  {own}{router}  {router}  0x{area.sequence:08x}  {age}  0x22 0xa 48")
+            lines.append(
+                f"Router  {own}{router}  {router}  0x{area.sequence:08x}  {age}  0x22 0xa 48"
+            )
             lines.append(f"  bits 0x0, link count {len(entries)}")
             for kind, link_id, data, cost in entries:
                 lines.append(f"  id {link_id}, data {data}, Type {_WORDS[kind][2]}")

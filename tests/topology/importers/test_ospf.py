@@ -184,10 +184,10 @@ def test_no_cut_loses_a_link_or_changes_a_cost_in_silence(run_import, form):
     [
         (
             cisco(backbone()).split("\t\t")[2],
-            f"{C}, {B}",
+            f"{C}, {A}, {B}",
         ),
         (
-            f"OSPF Router with ID ({A})\nRouter Link States (Area 0)\n{A} {A} 9 0x80000001 0x1a 3\n",
+            f"OSPF Router with ID ({A})\nRouter Link States (Area 0)\n{A} {A} 9 0x80000001 0x1a 3",
             "has no router's links",
         ),
         (f"OSPFv3 Router with ID ({A}) (Process ID 1)\n", "OSPFv3 does not give"),

@@ -15,7 +15,7 @@ from faultd.protocol.targets import Target, read_address
 from faultd.syslog.framing import Framer
 from faultd.transport.logs import LogLimiter
 
-MAX_CONNECTIONS = 800  # under the usual limit of 1,024 open files
+_MAX_CONNECTIONS = 800  # under the usual limit of 1,024 open files
 _RECEIVE_BUFFER_BYTES = 8 * 2**20  # for a burst; the kernel caps it at net.core.rmem_max
 _CHUNK_BYTES = 2**14
 
@@ -23,7 +23,13 @@ _CHUNK_BYTES = 2**14
 class Listener(asyncio.DatagramProtocol):
     """Calls `on_lines(lines, sender)`, with the sender's address."""
 
-    def __init__(self, allow: Sequence[str], on_lines: Callable[[list[str], str], None]) -> None:
+    def __init__(
+        self,
+        allow: Sequence[str],
+        on_lines: Callable[[list[str], str], None],
+        max_connections: int = _MAX_CONNECTIONS,
+    ) -> None:
+        self._max_connections = max_connections
         self._networks, self._on_lines = [ip_network(text) for text in allow], on_lines
         self._connections: dict[asyncio.StreamWriter, None] = {}  # the longest silent first
         self._limiter = LogLimiter()
@@ -61,7 +67,7 @@ class Listener(asyncio.DatagramProtocol):
             peer = writer.get_extra_info("peername")
             if not peer or not (sender := self._admitted(peer[0])):
                 return
-            if len(self._connections) >= MAX_CONNECTIONS:
+            if len(self._connections) >= self._max_connections:
                 self._limiter.warning("too many connections, so the longest silent is closed")
                 del self._connections[silent := next(iter(self._connections))]
                 silent.close()

@@ -74,7 +74,13 @@ def is_stream(name: str) -> bool:
 
 
 async def file_lines(name: str) -> AsyncIterator[list[str]]:
-    lines = read_text("/dev/stdin" if name == STANDARD_INPUT else name).splitlines()
+    try:
+        lines = read_text("/dev/stdin" if name == STANDARD_INPUT else name).splitlines()
+    except InputError as problem:
+        if isinstance(problem.__cause__, OSError):
+            raise
+        advice = "a huge, compressed or damaged log can be piped in: zcat -f FILE | faultd syslog"
+        raise InputError(f"{problem}; {advice}") from problem
     for start in range(0, len(lines), _LINES_AT_ONCE):
         yield lines[start : start + _LINES_AT_ONCE]
         await asyncio.sleep(0)

@@ -26,6 +26,7 @@ _GOODBYE_S = 1.0
 
 async def listen(settings: SyslogSettings, deliver: Deliver) -> None:
     reporter, watchdog = Reporter(), Watchdog()
+    failures: list[Exception] = []
 
     def take(lines: list[str], sender: str) -> None:
         now_s = time.time()
@@ -33,13 +34,17 @@ async def listen(settings: SyslogSettings, deliver: Deliver) -> None:
             reporter.report(change, change.header.host or settings.node or sender, now_s)
             for change in filter(None, map(read_change, lines))
         )
-        deliver(list(filter(None, reports)))
+        try:
+            deliver(list(filter(None, reports)))
+        except Exception as problem:  # asyncio would log it for each line, and go on
+            failures.append(problem)
 
     async with Listener(settings.allow, take).listening(*listen_endpoint(settings.listen)):
         notify("READY=1")
-        while True:
+        while not failures:
             watchdog.feed()
             await asyncio.sleep(1)
+    raise failures[0]
 
 
 async def read_logs(

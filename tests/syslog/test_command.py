@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import socket
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from faultd.syslog.listener import Listener
 from tests.support.processes import (
     FAULTD,
     Process,
@@ -86,6 +88,7 @@ def test_a_file_is_not_published_because_a_variable_names_a_broker():
     ("text", "flags", "code", "words"),
     [
         ("\n" + down("Gi0/1", "*Mar  3 10:00:00: "), [], 2, "line 2: names no router; pass --node"),
+        ("\0\0" + down("Gi0/1"), [], 2, "can be piped in"),
         ("Dear reader,\n", [], 2, "not a router's log"),
         ("Mar  3 10:00:00 ams cron[7]: ran\n", [], 0, "no line says that a port"),
         ("", ["--listen", "5514"], 2, "not both"),
@@ -120,6 +123,42 @@ def test_udp_and_tcp_are_published_with_the_senders_address_for_a_missing_host(
     }
     assert all(began_s <= report["time"] <= time.time() for report in published())
     assert "not on the allow list" in process.log
+
+
+def test_it_ends_quietly_when_its_reader_has_left():
+    port, pipes = free_port(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*FAULTD, "syslog", "--listen", str(port)], **pipes) as process:
+        try:
+            process.stdout.close()
+            wait_for_port(port)
+            send_udp(port, down("Gi0/1"))
+            assert process.wait(60) == 1
+            assert b"Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
+
+
+def test_past_the_limit_the_longest_silent_connection_makes_room():
+    async def connect(line):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        await say(writer, line)
+        return reader, writer
+
+    async def say(writer, line):
+        writer.write(f"{line}\n".encode())
+        assert await heard.get() == [line]
+
+    async def scene():
+        listener = Listener([], lambda lines, _: lines and heard.put_nowait(lines), 2)
+        async with asyncio.timeout(60), listener.listening("127.0.0.1", port):
+            (_, talker), (silent, _kept) = await connect("a"), await connect("b")
+            await say(talker, "c")
+            await connect("d")
+            assert await silent.read() == b""
+            await say(talker, "e")
+
+    port, heard = free_port(), asyncio.Queue()
+    asyncio.run(scene())
 
 
 def test_a_port_in_use_is_a_message(listen):

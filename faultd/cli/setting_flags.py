@@ -1,4 +1,9 @@
-"""Settings as flags and FAULTD_* variables: `state_dir` is --state-dir and FAULTD_STATE_DIR."""
+"""Settings as flags and FAULTD_* variables: `state_dir` is --state-dir and FAULTD_STATE_DIR.
+
+pydantic-settings 2.16 would replace only the few lines that read the variables. Its errors do not
+say whether a flag, a variable or which line of the file was wrong, and most of this does that. By
+default it also refuses a list with commas, and the FAULTD_VERSION that container images set.
+"""
 
 import argparse
 import os

@@ -1,4 +1,9 @@
-"""amqtt's broker, mended where it departs from MQTT 3.1.1. The numbers are the standard's."""
+"""amqtt's broker, mended where it departs from MQTT 3.1.1. The numbers are the standard's.
+
+No library does this as it comes. amqtt 0.12.1 fails every case in tests/transport/test_brokers.py.
+iotcore 0.4 (rumqttd) fails six of the nine, as it hangs up on a keepalive of 0 and on MQTT 5, and
+moat-lib-mqtt speaks only MQTT 5. The mends use private names, so amqtt's minor version is pinned.
+"""
 
 import asyncio
 import contextlib

@@ -39,7 +39,7 @@ def keys(tmp_path):
         issue(tmp_path, name)
     (tmp_path / "password").write_text(PASSWORD + "\r\n")
     (tmp_path / "faultd.passwords").touch()
-    for user in ("faultd", "a", "b"):
+    for user in ("faultd", "faultd-events", "faultd-syslog", "a", "b"):
         command = [program("mosquitto_passwd"), "-b", tmp_path / "faultd.passwords", user, PASSWORD]
         subprocess.run(command, check=True, capture_output=True)
     return tmp_path
@@ -79,7 +79,9 @@ def test_under_the_shipped_acl_an_agent_has_only_its_own_topics(keys):
     with (
         shipped_broker(keys) as broker,
         client_as("a", keys, broker, "#") as agent,
+        client_as("b", keys, broker, "faultd/requests/b") as other,
         client_as("faultd", keys, broker, "#") as witness,
+        client_as("faultd-events", keys, broker, "#") as events,
         daemon_with_password(keys, broker) as daemon,
     ):
         daemon.wait_connected()
@@ -92,13 +94,30 @@ def test_under_the_shipped_acl_an_agent_has_only_its_own_topics(keys):
         got_through = {m.topic for m in witness.messages if b'"ok"' in m.payload}
         assert got_through == {"faultd/agents/a", "faultd/traces/a", "faultd/results/a"}
 
-        with client_as("b", keys, broker, "faultd/requests/b") as other:
-            other.publish("faultd/results/b", RESULT | {"probe": "b>a"})
-            wait_until(lambda: other.messages and agent.messages, "requests")
+        other.publish("faultd/results/b", RESULT | {"probe": "b>a"})
+        wait_until(lambda: other.messages and agent.messages, "requests")
         assert {message.topic for message in agent.messages} == {"faultd/requests/a"}
-        assert not [message for message in agent.messages if b'"ok"' in message.payload]
+        for reader in (agent, other, events):
+            assert not [message for message in reader.messages if b'"ok"' in message.payload]
         assert not daemon.logged("replicas cannot find each other")
         assert "horse" not in daemon.log + daemon.get("/metrics")
+
+
+def test_under_the_shipped_acl_the_daemon_hears_devices_and_tells_of_routes(keys):
+    with (
+        shipped_broker(keys) as broker,
+        client_as("faultd", keys, broker, "#") as daemon,
+        client_as("faultd-events", keys, broker, "#") as events,
+        client_as("faultd-syslog", keys, broker) as syslog,
+    ):
+        daemon.publish("faultd/requests/a", {})
+        daemon.publish("faultd/routes", {})
+        wait_until(lambda: events.messages, "route")
+        syslog.publish("faultd/results/a", RESULT)
+        syslog.publish("faultd/devices/syslog", {})
+        wait_until(lambda: daemon.messages, "report")
+        assert [message.topic for message in daemon.messages] == ["faultd/devices/syslog"]
+        assert [message.topic for message in events.messages] == ["faultd/routes"]
 
 
 def test_a_client_certificate_is_the_identity(keys):

@@ -1,14 +1,21 @@
 """Real programs on loopback, for tests and benchmarks."""
 
+import contextlib
+import fcntl
+import functools
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 FAULTD = [sys.executable, "-m", "faultd"]
 
+_PORTS = range(10_000, 21_000)  # below those that the kernel gives to outgoing connections
 _ports_given = set()
 
 
@@ -23,14 +30,31 @@ def program(name):
 
 
 def free_port():
-    """Never the same one twice: the kernel may offer a port again until its taker has bound it."""
-    while True:
-        with socket.socket() as listener:
-            listener.bind(("127.0.0.1", 0))
-            port = listener.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
+    """A port for TCP and UDP that no other test gets, in this process or any other."""
+    for port in random.Random().sample(_PORTS, 100):
+        with (
+            contextlib.suppress(OSError),
+            socket.socket() as tcp,
+            socket.socket(type=socket.SOCK_DGRAM) as udp,
+        ):
+            tcp.bind(("127.0.0.1", port))
+            udp.bind(("127.0.0.1", port))
+            _reserve(port)
             return port
+    raise AssertionError("no free port")
+
+
+def _reserve(port):
+    """Its taker binds it seconds later. The lock on one byte of a file ends with this process."""
+    if port in _ports_given:
+        raise OSError("given before")
+    fcntl.lockf(_reservations(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+    _ports_given.add(port)
+
+
+@functools.cache
+def _reservations():
+    return Path(tempfile.gettempdir(), f"faultd-test-ports-{os.getuid()}").open("a")
 
 
 def wait_until(condition, what, timeout_s=60):

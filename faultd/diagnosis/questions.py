@@ -1,6 +1,6 @@
 """What each unobserved probe would tell about one fault."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import entr
@@ -20,6 +20,12 @@ _CELLS_AT_ONCE = 500_000
 def _entropy(chance: Floats) -> Floats:
     nats: Floats = entr(chance) + entr(np.maximum(1 - chance, 0))
     return nats
+
+
+@cache
+def _marks(bits: int) -> Floats:
+    """2**bits random whole numbers, small enough that their sums are exact."""
+    return np.random.default_rng(0).integers(2**36, size=2**bits).astype(float)
 
 
 class Hypotheses:
@@ -140,12 +146,12 @@ class Questions:
         block, kind = np.divmod(pairs, kinds)
         cell = alike[self._hypothesis] * levels + self._level
         # Questions that cross as many hypotheses of each kind, at each level, have one answer.
-        marks = np.random.default_rng(0).integers(2**36, size=len(pairs) * levels)
+        marks = _marks((len(pairs) * levels).bit_length())
         prints = np.bincount(self._question, marks[cell], len(self.cohorts)) + self._floor
         _, first, same = np.unique(prints[questions], return_index=True, return_inverse=True)
         after, ranks = self._after[:, kind].reshape(2, -1), np.zeros(len(first))
         criterion = expected_ranks if self._exact else expected_log_ranks
-        step = 1 + _CELLS_AT_ONCE // len(marks)
+        step = 1 + _CELLS_AT_ONCE // (len(pairs) * levels)
         for start in range(0, len(first), step):
             counts = self._counts(questions[first[start : start + step]], cell, np.bincount(alike))
             used = np.flatnonzero(counts.any(1))

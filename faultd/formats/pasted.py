@@ -14,9 +14,14 @@ _PAGER = re.compile(
 _JSON_OPENING = re.compile(r'^[ \t]*+(?=\{\s*+["}]|\[\s*+[\[{\]])', re.MULTILINE)
 
 
+def as_it_looks(text: str) -> str:
+    """Without colours, and with plain spaces for no-break ones."""
+    return _ESCAPE.sub("", text).replace("\u00a0", " ")
+
+
 def without_terminal_marks(text: str) -> str:
-    """Without colours, a pager's prompts, the keys that rub those out, and no-break spaces."""
-    return _PAGER.sub("", _ESCAPE.sub("", text)).replace("\x08", "").replace("\u00a0", " ")
+    """As it looks, and without a pager's prompts and the keys that rub those out."""
+    return _PAGER.sub("", as_it_looks(text)).replace("\x08", "")
 
 
 def has_json(text: str) -> bool:

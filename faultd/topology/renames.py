@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from faultd.topology.model import Link, Topology
+from faultd.topology.spelling import port_key
 
 
 def renamed_components(old: Topology, new: Topology) -> dict[str, str]:
@@ -47,7 +48,7 @@ def _sole_matches(
 
 
 def _ports(link: Link) -> set[tuple[str, str]]:
-    return set(zip(link.ends, link.ports, strict=True)) if link.ports else set()
+    return set(zip(link.ends, map(port_key, link.ports), strict=True)) if link.ports else set()
 
 
 def _addresses(link: Link) -> set[str]:

@@ -22,6 +22,11 @@ def network(links):
         ([AB | ONE], [AB | ONE | {"id": "wave"}], {"a:1--b:1": "wave"}),
         ([AB | ONE], [AB | {"ports": ["1", "2"]}], {"a:1--b:1": "a:1--b:2"}),
         ([AB | ONE], [AB | TWO], {}),
+        (
+            [AB | {"ports": ["Et1", "Et2"]}],
+            [AB | {"ports": ["Ethernet1", "Ethernet2"]}],
+            {"a:Et1--b:Et2": "a:Ethernet1--b:Ethernet2"},
+        ),
         ([AB], [AB | ONE, AB | TWO], {}),
         ([AB, AB], [AB | ONE, AB | TWO], {}),
         (

@@ -1,5 +1,6 @@
 """One topology from all that the files hold: a new one, or an update of one that exists."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,14 @@ from faultd.topology.importers.combining.addressing import apply_addresses
 from faultd.topology.importers.combining.joining import join_cabling
 from faultd.topology.importers.combining.updating import Update
 from faultd.topology.importers.merging import merged_document
-from faultd.topology.importers.network import Entry, Network, in_order, with_ids
+from faultd.topology.importers.network import (
+    Entry,
+    Network,
+    add_aliases,
+    in_order,
+    shared_addresses,
+    with_ids,
+)
 from faultd.topology.importers.notes import Notes
 from faultd.topology.importers.ospf.routed import MESH, routed_network
 from faultd.topology.importers.sources import Sources
@@ -87,7 +95,24 @@ def _network(sources: Sources, known: Network | None = None) -> Network:
     for row in rows:
         if row not in used:
             notes.add(f"{row.source}: skipped names that are no node's", row.name)
+    _unshare_addresses(network, notes)
     return network
+
+
+def _unshare_addresses(network: Network, notes: Notes) -> None:
+    """An address that says nothing about a link may still say which node answers."""
+    shared, nodes = shared_addresses(network.links), {node["id"]: node for node in network.nodes}
+    owners = defaultdict(set)
+    for link in network.links:
+        for end, address in zip(link["ends"], link.get("addresses") or (), strict=False):
+            owners[address].add(end)
+        if not shared.isdisjoint(link.get("addresses") or ()):
+            kept = [None if each in shared else each for each in link.pop("addresses")]
+            link.update({"addresses": kept} if any(kept) else {})
+    for address in sorted(shared):
+        notes.add("left off the links addresses that are on several, as on a hub's port", address)
+        if len(owners[address]) == 1:
+            add_aliases(nodes[min(owners[address])], [address])
 
 
 def _from_traces(sources: Sources, agent_count: int, made_from: str) -> Imported:

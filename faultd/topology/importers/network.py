@@ -1,6 +1,6 @@
 """Nodes and links as the entries of a topology file, on their way there."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -37,6 +37,15 @@ def rename_nodes(network: Network, renames: Mapping[str, str]) -> None:
             add_aliases(node, [*node.pop("aliases", ()), old])
     for link in network.links:
         link["ends"] = [renames.get(end, end) for end in link["ends"]]
+
+
+def shared_addresses(links: Iterable[Entry]) -> set[str]:
+    """Those on links with different ends. In a topology, an address means one port or bundle."""
+    places = defaultdict(set)
+    for link in links:
+        for side, address in enumerate(link.get("addresses") or ()):
+            places[address].add((link["ends"][side], link["ends"][1 - side]))
+    return {address for address, ends in places.items() if address and len(ends) > 1}
 
 
 def with_ids(links: Iterable[Entry], taken: Iterable[str]) -> list[Entry]:

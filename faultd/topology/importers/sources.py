@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from faultd.errors import InputError
-from faultd.formats.pasted import without_terminal_marks
+from faultd.formats.pasted import as_it_looks, without_terminal_marks
 from faultd.formats.tables import has_header
 from faultd.topology.importers.inventories.address_tables import (
     is_address_header,
@@ -15,10 +15,7 @@ from faultd.topology.importers.inventories.containerlab import read_containerlab
 from faultd.topology.importers.inventories.draft import Draft
 from faultd.topology.importers.inventories.graphs import GML_OPENING, read_gml, read_graphml
 from faultd.topology.importers.inventories.link_columns import is_link_header
-from faultd.topology.importers.inventories.link_tables import (
-    WANTED,
-    read_link_table,
-)
+from faultd.topology.importers.inventories.link_tables import WANTED, read_link_table
 from faultd.topology.importers.inventories.lldp import read_lldp
 from faultd.topology.importers.inventories.neighbours import looks_like_lldp
 from faultd.topology.importers.notes import Notes
@@ -83,10 +80,10 @@ class Sources:
             read_graphml(text, self.draft)
         elif GML_OPENING.search(text):
             read_gml(text, self.draft)
-        elif has_header(text, is_link_header):
-            read_link_table(text, self.draft)
-        elif has_header(text, is_address_header):
-            read_address_table(text, self.draft)
+        elif has_header(table := as_it_looks(text), is_link_header):
+            read_link_table(table, self.draft)
+        elif has_header(table, is_address_header):
+            read_address_table(table, self.draft)
         else:
             return False
         return True

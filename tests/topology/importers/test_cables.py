@@ -102,3 +102,16 @@ def test_addresses_of_one_small_subnet_are_the_links(imported):
     table = "a,b,ip_a,ip_b\nx,y,10.0.0.1/30,10.0.0.2/30\ny,z,10.1.0.2/24,10.1.0.3/24\n"
     links = imported(table).topology.links
     assert [link.addresses for link in links] == [("10.0.0.1", "10.0.0.2"), (None, None)]
+
+
+def test_two_providers_circuits_of_one_id_are_not_joined_by_guess(imported):
+    ends = [("ams", "A"), ("fra", "Z"), ("par", "A"), ("lon", "Z")]
+    rows = "".join(f"9,{node},e1,,1001: Termination {side},\n" for node, side in ends)
+    result = imported(EXPORT + DATA + rows)
+    assert result.links == ["r1:e1--r2:e2"]
+    assert "several cables at one end, as of two providers: 1001" in result.notes
+
+
+def test_a_table_copied_from_a_page_or_a_terminal(imported):
+    rows = "1,\x1b[32mams\x1b[0m,e1,,W-1:\u00a0Termination A,\n2,,W-1: Termination Z,fra,e7,\n"
+    assert imported(EXPORT + rows).links == ["ams:e1--fra:e7"]

@@ -100,3 +100,8 @@ def test_a_circuits_label_reaches_the_routed_link(imported):
     )
     link = imported(OSPF, cables, NAMES).topology.components[3]
     assert (link.id, link.labels) == ("ams:e9--fra:e1", {"circuit": "W-1"})
+
+
+def test_a_table_of_addresses_may_spell_a_host_in_several_ways(imported):
+    result = imported(OSPF, PORTS.replace("1/31,fra", "1/31,FRA.example.net"))
+    assert result.links[0] == "ams:e9--fra:e1"

@@ -200,3 +200,13 @@ def test_what_is_no_whole_database_is_refused_with_its_cause(refused, text, caus
     message = refused(text)
     assert "file0.txt" in message
     assert cause in message
+
+
+def test_a_hubs_one_address_is_its_own_and_not_each_links(imported):
+    area = Area().loopbacks(A, B, C).stub(A, "10.0.7.1/32")
+    for number, spoke in enumerate((B, C), 2):
+        area.link((A, "10.0.7.1", 1), (spoke, f"10.0.7.{number}", 1))
+    result = imported(cisco(area))
+    assert [k.addresses for k in result.topology.links] == [(None, "10.0.7.2"), (None, "10.0.7.3")]
+    assert result.topology.nodes[0].aliases == ("10.0.7.1",)
+    assert "as on a hub's port: 10.0.7.1" in result.notes

@@ -206,3 +206,14 @@ def test_what_cannot_be_an_update_is_refused(not_updated, refused):
     assert "takes inventories" in not_updated(EDITED, "traceroute to x\n 1 x 1 ms\n")
     assert "keeps the agents" in not_updated(EDITED, CABLES, flags=["--agents", "1"])
     assert "goes with --update" in refused(CABLES, flags=["--prune"])
+
+
+def test_a_link_that_is_kept_gives_up_addresses_that_moved(updated):
+    area = routers(to_par=False).loopbacks(C).link((A, "10.0.0.2/31", 1), (C, "10.0.0.3/31", 1))
+    result = updated(EDITED, cisco(area))
+    addresses = {link.id: link.addresses for link in result.topology.links}
+    assert addresses["ams--par"] == ("10.0.0.2", "10.0.0.3")
+    assert addresses["fra--par"] == (None, None)
+    assert (
+        "changed link fra--par: addresses [null, null] (was [10.0.0.2, 10.0.0.3])" in result.notes
+    )

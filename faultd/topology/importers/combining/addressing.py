@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from faultd.topology.importers.combining.matching import match_nodes
 from faultd.topology.importers.inventories.draft import AddressRow, at_site
+from faultd.topology.importers.inventories.hosts import one_name_a_host
 from faultd.topology.importers.network import Entry, Network, add_aliases, rename_nodes
 from faultd.topology.importers.notes import Notes
 from faultd.topology.spelling import as_address, port_key
@@ -18,15 +19,13 @@ def apply_addresses(
 ) -> set[AddressRow]:
     """Returns the rows that are about its nodes. `overrule` replaces nodes' addresses."""
     nodes = {node["id"]: node for node in network.nodes}
-    of_name: dict[str, list[AddressRow]] = defaultdict(list)
-    for row in rows:
-        sited = at_site(row.name, row.site)
-        of_name[sited if sited in nodes else row.name].append(row)
+    of_name = _by_host(rows, nodes, notes)
     listed = [{"id": n, "aliases": [row.address for row in each]} for n, each in of_name.items()]
     matches = match_nodes(network, Network(listed))
     of_node = {node: of_name[name] for name, node in matches.items()}
     _complete_links(network.links, of_node, notes)
     on_links = {address for link in network.links for address in link.get("addresses") or ()}
+    on_links.discard(None)
     in_use = on_links.union(*([n["id"], n.get("address")] for n in network.nodes))
     unsure = [
         row
@@ -42,7 +41,7 @@ def apply_addresses(
         )
     renames = {}
     for name, node in matches.items():
-        own = [row for row in of_name[name] if as_address(row.address) not in on_links - {None}]
+        own = [row for row in of_name[name] if as_address(row.address) not in on_links]
         _complete_node(nodes[node], own, overrule, notes)
         if as_address(node) and name not in nodes and not as_address(name):
             renames[node] = name
@@ -50,6 +49,18 @@ def apply_addresses(
             add_aliases(nodes[node], [name])
     rename_nodes(network, renames)
     return {*unsure, *(row for each in of_node.values() for row in each)}
+
+
+def _by_host(
+    rows: Sequence[AddressRow], nodes: Collection[str], notes: Notes
+) -> dict[str, list[AddressRow]]:
+    names = [sited if (sited := at_site(r.name, r.site)) in nodes else r.name for r in rows]
+    distinct = dict.fromkeys(names)
+    renames = one_name_a_host(distinct, nodes, distinct, [], notes)
+    of_name = defaultdict(list)
+    for name, row in zip(names, rows, strict=True):
+        of_name[renames.get(name, name)].append(row)
+    return of_name
 
 
 def _complete_node(node: Entry, rows: Sequence[AddressRow], overrule: bool, notes: Notes) -> None:

@@ -13,6 +13,7 @@ from faultd.topology.importers.network import (
     add_aliases,
     in_order,
     link_name,
+    shared_addresses,
     with_ids,
 )
 from faultd.topology.importers.notes import Notes
@@ -56,6 +57,7 @@ class Update:
         )
         present = {*ids.values(), *(end for link in links for end in link["ends"])}
         self._report_missing(sorted(found.missing), by_id.keys() - present, prune)
+        self._release_moved_addresses(links)
         self._keep_link_ids()
         self._add([n for n in fresh.nodes if n["id"] not in ids], [links[i] for i in found.new])
         lists = {"nodes": self._nodes, "links": self._links}
@@ -127,6 +129,19 @@ class Update:
             self.changes.append(verdict.format(f"{noun} {name}"))
         if gone and not prune:
             self._notes.add("to remove what is missing, add", "--prune")
+
+    def _release_moved_addresses(self, fresh: Sequence[Entry]) -> None:
+        """A link that is kept gives up an address that the routers now have on another."""
+        kept = {i: link for i, link in enumerate(self._links) if link is not REMOVED}
+        moved = shared_addresses([*kept.values(), *fresh])
+        ends_of = {a: set(link["ends"]) for link in fresh for a in link.get("addresses") or ()}
+        for position, link in kept.items():
+            if moved.intersection(addresses := link.get("addresses") or ()):
+                before, ends = deepcopy(link), set(link["ends"])
+                link["addresses"] = [
+                    None if a in moved and ends_of.get(a) != ends else a for a in addresses
+                ]
+                self._report("link", self._link_ids[position], before, link)
 
     def _keep_link_ids(self) -> None:
         """A link without an `id` is named by its ports, or by its place among parallel ones."""

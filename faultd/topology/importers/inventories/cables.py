@@ -69,9 +69,14 @@ def are_for_management(cables: Sequence[Sequence[End]]) -> list[bool]:
 
 def through_circuits(cables: Sequence[Cable], notes: Notes) -> list[Cable]:
     """The cables at the two ends of a circuit, or of several in a row, become one."""
-    beyond = {
-        near[:2]: far for c in cables for near, far in (c.ends, c.ends[::-1]) if near.is_circuit
-    }
+    ways = [(near, far) for c in cables for near, far in (c.ends, c.ends[::-1]) if near.is_circuit]
+    beyond = {near[:2]: far for near, far in ways}
+    # An id is unique only among one provider's circuits.
+    unsure = {near.node for near, far in ways if beyond[near[:2]].key != far.key}
+    notes.add(
+        "skipped circuits with several cables at one end, as of two providers", *sorted(unsure)
+    )
+    beyond = {end: far for end, far in beyond.items() if end[0] not in unsure}
     joined = []
     for cable in cables:
         near, far = sorted(cable.ends, key=lambda end: end.is_circuit)

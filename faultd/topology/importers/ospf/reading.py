@@ -9,8 +9,8 @@ from faultd.topology.importers.ospf.frr_json import read_ospf_json
 from faultd.topology.importers.ospf.text import read_ospf_text
 
 COMMANDS = (
-    "`show ip ospf database router`, or on Junos `show ospf database router extensive`, "
-    "with the pager off"
+    "`show ip ospf database router` (add `detail` on NX-OS), "
+    "or on Junos `show ospf database router extensive`"
 )
 
 _JSON = re.compile(r'"(?:router|network)LinkStates"\s*:')

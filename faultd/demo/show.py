@@ -37,7 +37,7 @@ async def run_show(
     controls = Controls(network)
     async with Daemon(settings, demo=controls) as daemon, asyncio.TaskGroup() as tasks:
         tasks.create_task(answer_requests(network, daemon.broker))
-        shape = daemon.monitor.topology
+        shape = network.topology
         say(f"Simulating {len(shape.components):,} components and {len(shape.probes):,} probes.")
         say(f"Open {daemon.http_url} to watch, and click a link to break it. Ctrl-C ends the demo.")
         if scripted:
@@ -54,7 +54,8 @@ async def _play(daemon: Daemon, network: SimulatedNetwork, seed: int) -> None:
     """Stage one fault after another, until the viewer breaks or repairs something."""
 
     def has_learned() -> bool:
-        return not np.isnan(daemon.monitor.snapshot().probes.baseline_ms).any()
+        baselines_ms = daemon.monitor.snapshot().probes.baseline_ms
+        return not np.isnan(baselines_ms[: len(network.topology.probes)]).any()
 
     def has_faults() -> bool:
         return bool(daemon.monitor.snapshot().faults)

@@ -27,10 +27,13 @@ class ParkedBaselines:
         self._keys: PathKeys = np.zeros((1, PATHS_KEPT), np.uint64)
         self._values: Values = np.full((1, PATHS_KEPT, len(names)), np.nan, np.float32)
 
+    def holds(self, probes: Indices, keys: PathKeys) -> Mask:
+        return np.asarray(self._matches(self._shelf_of[probes], keys).any(axis=1))
+
     def take(self, probes: Indices, keys: PathKeys) -> tuple[Mask, Values]:
         """Which probes have a baseline under their key, and those baselines, which are removed."""
         shelf = self._shelf_of[probes]
-        matches = (self._keys[shelf] == keys[:, None]) & ~np.isnan(self._values[shelf, :, 0])
+        matches = self._matches(shelf, keys)
         found = np.asarray(matches.any(axis=1))
         place = shelf[found], matches[found].argmax(axis=1)
         values = self._values[place]
@@ -66,6 +69,11 @@ class ParkedBaselines:
         for i, name in enumerate(self._names):
             if f"parked/{name}" in columns:
                 self._values[shelf, :, i] = columns[f"parked/{name}"][moved]
+
+    def _matches(self, shelf: NDArray[np.int32], keys: PathKeys) -> Mask:
+        return np.asarray(
+            (self._keys[shelf] == keys[:, None]) & ~np.isnan(self._values[shelf, :, 0])
+        )
 
     def _shelves_for(self, probes: Indices) -> Indices:
         new = probes[self._shelf_of[probes] == 0]

@@ -1,33 +1,45 @@
-"""The whole loop, without clock or socket: time and results in; requests and events out."""
+"""The whole loop, without clock or socket: time and messages in; requests and events out.
+
+It calls the stages in order, and hands each the values that the earlier ones gave.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from types import MappingProxyType
 from typing import get_args
+
+import numpy as np
 
 from faultd.detection.detector import RecentSample
 from faultd.detection.model import Model
 from faultd.detection.samples import Verdict
 from faultd.diagnosis.posterior import Testimony
+from faultd.incidents.adoption import adopt
+from faultd.incidents.casebook import Casebook
+from faultd.incidents.finding import Finding, findings_of
 from faultd.incidents.incident import Incident
-from faultd.monitor import report, saved
-from faultd.monitor.incident_log import IncidentLog
+from faultd.incidents.lifecycle import Situation, advance
+from faultd.monitor import views
 from faultd.monitor.instant import Instant
-from faultd.monitor.intake import Intake
-from faultd.monitor.lifecycle import Lifecycle
+from faultd.monitor.observing import Standing, observe
 from faultd.monitor.policy import Policy
-from faultd.monitor.saved import SavedState
-from faultd.monitor.scheduler import BUSY_STEP_S, Scheduler
-from faultd.monitor.snapshot import Purpose, Snapshot
-from faultd.monitor.watch import Watch
-from faultd.network.findings import Routing, TakenPath
+from faultd.monitor.saved import SavedState, Saving
+from faultd.monitor.snapshot import Snapshot
+from faultd.monitor.stages import Stages
+from faultd.network.findings import RouteChange, TakenPath
+from faultd.probing.asking import requests_for
+from faultd.probing.scheduler import BUSY_STEP_S, Needs, Purpose
 from faultd.protocol.events import Event
 from faultd.protocol.presence import AgentState
+from faultd.protocol.replicas import AvoidedArc
+from faultd.protocol.request_ids import RequestIds
 from faultd.protocol.requests import Request
 from faultd.protocol.results import Rejection, Result
+from faultd.protocol.traces import Trace
 from faultd.topology.model import Topology
+from faultd.topology.planned import with_windows
+from faultd.topology.renames import renamed_components
 
 _NO_MODELS: Mapping[str, Model] = MappingProxyType({})
 
@@ -36,8 +48,10 @@ _NO_MODELS: Mapping[str, Model] = MappingProxyType({})
 class Step:
     requests: dict[str, list[Request]]  # by agent
     events: list[Event]
-    accepted: list[Result]
-    wait_s: float  # until the next step, unless results arrive first
+    route_changes: list[RouteChange]
+    refusals: list[tuple[str, str]]  # an agent, and what it has just been found not to do
+    accepted: Sequence[Result]
+    wait_s: float  # until the next step, unless messages arrive first
 
 
 class Monitor:
@@ -51,96 +65,133 @@ class Monitor:
         models: Mapping[str, Model] = _NO_MODELS,
         saved: SavedState | None = None,
     ) -> None:
-        self.topology, self.policy = topology, policy
         self._origin_s = now.unix_s - now.steady_s
         self._now_s = self._unix_s = now.unix_s
-        self._watch = Watch(topology, policy, models, self._now_s)
-        self._intake = Intake(topology, self._watch.ledger, policy.request_timeout_s)
-        self._scheduler = Scheduler(self._watch, self._now_s)
-        self._log = IncidentLog(policy.incidents_kept, saved.past if saved else ())
-        self._lifecycle = Lifecycle(self._watch, self._log)
+        self._ids = RequestIds(self._now_s)
+        self._stages = Stages(topology, policy, models, self._ids, self._now_s)
+        self.topology, self.policy = self._stages.topology, policy
+        self._book = Casebook()
+        self._windows: frozenset[str] = frozenset()
+        self._planned = self.topology.in_planned_work
         self._connected, self._leading = False, True
+        self._replicas: Collection[str] = ()
+        self._untold: list[Event] = []
+        self._refusals_told: set[tuple[str, str]] = set()
         self._results_total = 0
         self._requests_total = Counter[Purpose](dict.fromkeys(get_args(Purpose), 0))
         self._last_result_s: float | None = None
-        self._snapshot: Snapshot | None = None
+        self._saving = Saving(self._stages)
         if saved is not None:
-            self._restore(saved)
+            renames = self._saving.restore(saved, self._now_s)
+            self._book = Casebook(past=saved.past[: policy.incidents_kept])
+            self._adopt(saved.faults, renames)
+        self._outlook, _ = observe(self._stages, None, self._standing())
+        self._snapshot: Snapshot | None = None
 
     @property
     def faults(self) -> tuple[Incident, ...]:
-        return self._lifecycle.faults
+        return self._book.faults
+
+    @property
+    def name(self) -> str:
+        """What its requests begin with. Other replicas believe the traces that it asks for."""
+        return self._ids.replica
 
     def receive(self, now: Instant, agent: str, results: list[Result]) -> list[Rejection]:
         """Take the results of one message. They count from the next step."""
         now_s = now.steady_s + self._origin_s
-        rejections = self._intake.admit(now_s, agent, results)
+        rejections = self._stages.intake.admit(now_s, agent, results)
         if len(rejections) < len(results):
             self._last_result_s = now_s
             request = results[-1].request
-            sent_s = self._watch.ledger.sent_s(request) if request else None
+            sent_s = self._ids.sent_s(request) if request else None
             quotes_request = sent_s is not None or (request is not None and not self._leading)
-            self._watch.presence.heard(now_s, agent, quotes_request, sent_s)
+            self._stages.presence.heard(now_s, agent, quotes_request, sent_s)
         return rejections
 
+    def receive_trace(self, now: Instant, agent: str, trace: Trace) -> Rejection | None:
+        now_s = now.steady_s + self._origin_s
+        return self._stages.tracing.receive(now_s, agent, trace, self._replicas)
+
     def agent_announced(self, now: Instant, agent: str, state: AgentState) -> None:
-        self._watch.presence.announce(now.steady_s + self._origin_s, agent, state)
+        stages = self._stages
+        stages.presence.announce(now.steady_s + self._origin_s, agent, state)
         # Whatever it was asked before it came, or before it went, is lost.
-        if (position := self._watch.presence.index.get(agent)) is not None:
-            self._watch.ledger.is_open[self._watch.presence.of_probe == position] = False
+        if (number := stages.presence.index.get(agent)) is not None:
+            stages.scheduler.start_afresh(number)
+            stages.tracing.start_afresh(number)
 
     def set_connected(self, now: Instant, connected: bool) -> None:
         if connected != self._connected:
-            self._connected, self._snapshot = connected, None
-            self._watch.ledger.is_open[:] = False
-            self._watch.evidence.doubt_failures(now.steady_s + self._origin_s)
+            stages, self._connected, self._snapshot = self._stages, connected, None
+            stages.scheduler.start_afresh()
+            stages.tracing.start_afresh()
+            stages.collector.doubt_failures(now.steady_s + self._origin_s)
             if not connected:
-                self._watch.presence.start_afresh()
+                stages.presence.start_afresh()
 
-    def follow(self, faults: Sequence[Incident] | None) -> None:
-        """Show a leading replica's faults, and leave requests and events to it. None leads."""
+    def set_planned_work(self, components: frozenset[str]) -> None:
+        """Those in a window now, beside those that the topology marks."""
+        if components != self._windows:
+            self._windows, self._planned = components, with_windows(self.topology, components)
+            self._snapshot = None
+
+    def set_replicas(self, names: Collection[str]) -> None:
+        """The others. For a new one every path is traced again, so that it knows them too."""
+        if set(names) - set(self._replicas):
+            self._stages.tracing.repeat_all(self._now_s)
+        self._replicas = names
+
+    def follow(
+        self, faults: Sequence[Incident] | None, avoided: Sequence[AvoidedArc] | None = None
+    ) -> None:
+        """Take a leading replica's word, and leave requests and events to it. None leads."""
         self._leading, self._snapshot = faults is None, None
         if faults is not None:
-            self._lifecycle.adopt(faults, self._unix_s)
+            self._adopt(faults)
+        if avoided is not None:
+            self._stages.account.adopt(avoided, self._now_s)
+
+    def avoided_arcs(self) -> list[AvoidedArc]:
+        return self._stages.account.avoided_arcs()
 
     def step(self, now: Instant) -> Step:
-        now_s = self._now_s = now.steady_s + self._origin_s
-        self._unix_s, self._snapshot = now.unix_s, None
-        watch, scheduler = self._watch, self._scheduler
-        accepted = self._absorb()
-        watch.weigh(now_s, self._connected, self._leading)
-        scheduler.select(now_s, self._leading)
-        if (watch.evidence.counted == Verdict.FAILING).any() and not len(scheduler.unanswered):
-            watch.evidence.lying[watch.posterior.lying] = True
-        requests, wait_s = {}, self.policy.interval_s
-        if self._connected and self._leading:
-            askable = scheduler.askable(now_s)
-            self._lifecycle.update(now_s, now.unix_s, scheduler.in_question(), askable)
-            requests = self._request(now_s)
-            wait_s = min(scheduler.wait_s, 2 * BUSY_STEP_S if self._lifecycle.on_hold else wait_s)
-        # Events wait for the broker; a follower's would repeat the leader's.
-        events = self._log.take_events() if self._connected or not self._leading else []
-        return Step(requests, events if self._leading else [], accepted, wait_s)
+        self._now_s, self._unix_s = now.steady_s + self._origin_s, now.unix_s
+        self._snapshot = None
+        self._outlook, accepted = observe(self._stages, self._outlook, self._standing())
+        self._results_total += len(accepted)
+        changes = self._stages.account.review(
+            self._now_s, now.unix_s, self._outlook.routed.rerouted
+        )
+        if not self._leading:  # its events would repeat the leader's
+            self._untold = []
+            return Step({}, [], [], [], accepted, self.policy.interval_s)
+        if not self._connected:  # events wait for the broker
+            return Step({}, [], [], [], accepted, self.policy.interval_s)
+        self._book, events = advance(self._book, self._situation(), self._stages.terms)
+        events, self._untold = [*self._untold, *events], []
+        requests = self._request()
+        return Step(requests, events, changes, self._new_refusals(), accepted, self._wait_s())
 
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
-            watch, faults = self._watch, self._lifecycle.faults
-            to_unix_s = self._unix_s - self._now_s
-            last_result_s = self._last_result_s
+            stages, outlook, book = self._stages, self._outlook, self._book
+            to_unix_s, last_result_s = self._unix_s - self._now_s, self._last_result_s
             self._snapshot = Snapshot(
                 unix_s=self._unix_s,
                 topology=self.topology,
-                paths=self.topology.paths,
-                routing=Routing(),
+                planned_work=self._planned,
+                paths=outlook.routed.paths,
+                routing=views.routing(stages, outlook),
                 connected=self._connected,
                 leading=self._leading,
-                faults=faults,
-                past_incidents=tuple(self._log.past),
-                suspects=report.suspects(watch, faults),
-                agents=report.agents(watch, self._connected, to_unix_s),
-                probes=report.probes(watch, faults, to_unix_s),
-                asking=self._scheduler.asking,
-                wanted_probe=report.wanted_probe(watch, self._scheduler.unanswered),
+                faults=book.faults,
+                past_incidents=book.past,
+                suspects=views.suspects(self.topology, outlook, book, self.policy.suspects_shown),
+                agents=views.agents(stages.presence, self._connected, to_unix_s),
+                probes=views.probes(stages, outlook, book, to_unix_s),
+                asking=outlook.asked,
+                wanted_probe=views.wanted_probe(self.topology, outlook),
                 last_result_unix_s=None if last_result_s is None else last_result_s + to_unix_s,
                 results_total=self._results_total,
                 requests_total=dict(self._requests_total),
@@ -148,66 +199,113 @@ class Monitor:
         return self._snapshot
 
     def explain(self, component: int) -> Testimony:
-        return self._watch.posterior.explain(component, ~self._watch.excused)
+        return views.testimony(self.topology, self._outlook, component)
 
     def recent_samples(self, probe: int) -> list[RecentSample]:
         to_unix_s = self._unix_s - self._now_s
-        recent = self._watch.detector.recent(probe)
+        recent = self._stages.detector.recent(probe)
         return [sample._replace(time_s=sample.time_s + to_unix_s) for sample in recent]
 
     def taken_paths(self, probe: int) -> list[TakenPath]:
         """The present path first. Empty for a probe whose path is only a list of components."""
-        return []
+        return self._stages.account.taken_paths(probe, self._unix_s - self._now_s)
 
     def save(self) -> SavedState:
-        rows = saved.export_rows(self._watch, self._keys)
-        return SavedState(rows, self._lifecycle.faults, tuple(self._log.past))
+        return self._saving.save(self._book, self._now_s)
 
     def reconfigured(
         self, topology: Topology, policy: Policy, models: Mapping[str, Model] = _NO_MODELS
     ) -> "Monitor":
         """A new monitor that takes this one's place. After an `InputError`, this one carries on."""
         new = Monitor(topology, policy, Instant(self._now_s - self._origin_s, self._now_s), models)
-        self._absorb()
-        here, there = saved.same_probes(new._keys, self._keys)
-        new._watch.take_over(self._watch, here, there)
-        new._intake.take_over(self._intake, here, there)
-        new._log.take_over(self._log)
-        new._unix_s, new._connected, new._leading = self._unix_s, self._connected, self._leading
-        new._results_total, new._requests_total = self._results_total, self._requests_total
-        new._last_result_s = self._last_result_s
-        new._lifecycle.adopt(self._lifecycle.faults, self._unix_s)
-        new._watch.weigh(new._now_s, new._connected, new._leading)
+        new.take_over(self)
         return new
 
-    @cached_property
-    def _keys(self) -> saved.Keys:
-        return saved.probe_keys(self.topology)
+    def take_over(self, old: "Monitor") -> None:
+        """Carry on from one that had another topology or policy. It is spent."""
+        old._outlook, accepted = observe(old._stages, old._outlook, old._standing())
+        self._origin_s, self._now_s, self._unix_s = old._origin_s, old._now_s, old._unix_s
+        self._ids.take_over(old._ids)
+        self._saving.take_over(old._saving, self._now_s)
+        self._connected, self._leading = old._connected, old._leading
+        self._replicas, self._untold = old._replicas, old._untold
+        self._refusals_told, self._last_result_s = old._refusals_told, old._last_result_s
+        self._results_total = old._results_total + len(accepted)
+        self._requests_total = old._requests_total
+        self.set_planned_work(old._windows)
+        self._book = Casebook(past=old._book.past)
+        self._adopt(old.faults, renamed_components(old.topology, self.topology))
+        self._outlook, _ = observe(self._stages, None, self._standing())
+        self._snapshot = None
 
-    def _restore(self, state: SavedState) -> None:
-        if len(state.probes):
-            here, there = saved.same_probes(self._keys, state.probes["key"])
-            self._watch.detector.restore_state(here, state.probes[there])
-            saved.restore_streams(self._watch, here, state.probes[there], self._now_s)
-        self._lifecycle.adopt(state.faults, self._unix_s)
+    def _standing(self) -> Standing:
+        return Standing(
+            self._now_s,
+            self._book,
+            self._planned,
+            self._connected,
+            self._leading,
+            self.policy.method,
+        )
 
-    def _absorb(self) -> list[Result]:
-        admitted = self._intake.take()
-        if admitted.results:
-            self._results_total += len(admitted.results)
-            self._watch.absorb(admitted)
-        return admitted.results
+    def _adopt(self, faults: Sequence[Incident], renames: Mapping[str, str] | None = None) -> None:
+        failing = self._stages.detector.verdict == Verdict.FAILING
+        terms = self._stages.terms
+        self._book, events = adopt(self._book, faults, failing, self._unix_s, terms, renames)
+        self._untold += events
 
-    def _request(self, now_s: float) -> dict[str, list[Request]]:
-        watch, count = self._watch, self.policy.packets_per_request
-        requests: dict[str, list[Request]] = defaultdict(list)
-        for purpose, probes in self._scheduler.requests(now_s, self._lifecycle.to_verify):
-            self._requests_total[purpose] += len(probes)
-            watch.presence.asked(now_s, probes)
-            for index, request in zip(probes, watch.ledger.open(probes, now_s), strict=True):
-                probe = self.topology.probes[index]
-                params = dict(probe.params) or None
-                requests[probe.agent or ""].append(
-                    Request(request, probe.id, count, probe.kind, probe.target, params)
-                )
+    def _situation(self) -> Situation:
+        outlook, findings = self._outlook, list[Finding]()
+        for impairment, posterior in outlook.posteriors.items():
+            in_question = outlook.questions[impairment].components(outlook.evidence.paths)
+            findings += findings_of(
+                impairment, posterior.explanations, outlook.evidence, in_question
+            )
+        return Situation(
+            now_s=self._now_s,
+            unix_s=self._unix_s,
+            findings=findings,
+            evidence=outlook.evidence,
+            askable=outlook.askable & outlook.reach.takes_requests,
+            checked=outlook.routed.checked,
+            heard_s=outlook.reach.heard_s,
+            planned=self._planned,
+        )
+
+    def _request(self) -> dict[str, list[Request]]:
+        stages, outlook, now_s = self._stages, self._outlook, self._now_s
+        allowance = stages.budget.allowance(now_s)
+        asked = stages.tracing.plan(now_s, outlook.routed, outlook.traceable, allowance)
+        stages.budget.spend(len(asked))
+        self._requests_total["trace"] += len(asked)
+        needs = Needs(
+            evidence=outlook.evidence,
+            reach=outlook.reach,
+            failing=stages.detector.verdict == Verdict.FAILING,
+            has_answered=stages.routes.has_answered,
+            asked=outlook.asked,
+            to_verify=self._book.to_verify,
+        )
+        for order in stages.scheduler.plan(now_s, needs):
+            self._requests_total[order.purpose] += len(order.probes)
+            # An agent that ignores pings to links is not silent.
+            stages.presence.asked(now_s, order.probes[~outlook.evidence.is_link_ping[order.probes]])
+            asked += requests_for(order, self.topology, self._ids, now_s)
+        requests = defaultdict(list)
+        for agent, request in asked:
+            requests[agent].append(request)
         return dict(requests)
+
+    def _new_refusals(self) -> list[tuple[str, str]]:
+        stages = self._stages
+        pings = (stages.presence.ids[number] for number in stages.scheduler.refusing_link_pings)
+        refusals = {(agent, "trace") for agent in stages.tracing.refusing_agents}
+        refusals |= {(agent, "ping links' addresses") for agent in pings}
+        news = sorted(refusals - self._refusals_told)
+        self._refusals_told |= refusals
+        return news
+
+    def _wait_s(self) -> float:
+        routed = self._outlook.routed
+        is_busy = self._book.is_waiting or self._stages.tracing.is_busy or not routed.is_settled
+        return min(self._stages.scheduler.wait_s, 2 * BUSY_STEP_S if is_busy else np.inf)

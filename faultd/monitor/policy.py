@@ -15,4 +15,5 @@ class Policy:
     adopt_level_after_s: float = 3600.0
     suspects_shown: int = 20
     incidents_kept: int = 200
+    follow_routes: bool | None = None  # None follows them if any link has addresses
     method: Method = field(default_factory=Method)

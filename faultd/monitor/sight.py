@@ -62,11 +62,11 @@ class Sight:
 
 def sight(snapshot: Snapshot) -> Sight:
     topology, paths, probes = snapshot.topology, snapshot.paths, snapshot.probes
-    planned = topology.in_planned_work
+    planned = snapshot.planned_work
     is_agent = np.array([component.kind == "agent" for component in topology.components], bool)
     watched = paths.crossed_by(np.ones(len(probes.verdict), bool)) & ~planned & ~is_agent
     seen = paths.crossed_by((probes.verdict != 0) & snapshot.connected)
-    excused = _agents_in_planned_work(topology)
+    excused = _agents_in_planned_work(topology, planned)
     agents = [agent for agent in snapshot.agents if agent.id not in excused]
     online = {agent.id for agent in agents if agent.up}
     errors = _count_by_agent(topology, probes.errored)
@@ -85,7 +85,7 @@ def sight(snapshot: Snapshot) -> Sight:
 def links_in_doubt(snapshot: Snapshot) -> list[str]:
     """Bypassed links that may be down, and that no fault or planned work accounts for."""
     topology, bypassed = snapshot.topology, snapshot.routing.bypassed
-    known = {topology.components[i].id for i in np.flatnonzero(topology.in_planned_work)}
+    known = {topology.components[i].id for i in np.flatnonzero(snapshot.planned_work)}
     known.update(*({fault.component, *fault.alternatives} for fault in snapshot.faults))
     unknown = {link.link for link in bypassed if link.health == "unknown"}
     return [
@@ -95,9 +95,9 @@ def links_in_doubt(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _agents_in_planned_work(topology: Topology) -> set[str]:
+def _agents_in_planned_work(topology: Topology, planned_work: Mask) -> set[str]:
     """Work on a router takes its agents along."""
-    planned = {topology.components[i].id for i in np.flatnonzero(topology.in_planned_work)}
+    planned = {topology.components[i].id for i in np.flatnonzero(planned_work)}
     return {a.id for a in topology.agents if {a.node, agent_component(a.id)} & planned}
 
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.incidents.incident import Incident
 from faultd.network.findings import Routing
+from faultd.probing.scheduler import Purpose as Purpose
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
-
-Purpose = Literal["sweep", "learn", "confirm", "select", "recheck"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,8 @@ class ProbeColumns:
 @dataclass(frozen=True)
 class Snapshot:
     unix_s: float
-    topology: Topology
+    topology: Topology  # with the daemon's own pings to links' addresses, after the file's probes
+    planned_work: Mask  # over components: by the topology's states, or by a window
     paths: Paths  # as they are now; the topology has those of the file
     routing: Routing
     connected: bool

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from faultd.protocol.routes import RouteChange as RouteChange
+
 # `working`: it answers across itself. `down`: it does not, and used to, or its router says so.
 # `unknown`: its addresses have never answered, or it has none.
 LinkHealth = Literal["working", "down", "unknown"]
@@ -52,16 +54,6 @@ class TakenPath:
     back: Way
     since_unix_s: float | None  # None from before the daemon started
     until_unix_s: float | None  # None for the present path
-
-
-@dataclass(frozen=True)
-class RouteChange:
-    """What is published on `faultd/routes`."""
-
-    type: Literal["bypassed", "restored", "moved"]
-    time: float  # Unix seconds
-    link: str | None  # None for a move that no one link explains
-    probes: int  # how many moved
 
 
 @dataclass(frozen=True)

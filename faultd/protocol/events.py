@@ -17,6 +17,7 @@ class Event:
     symptom: str
     probability: float
     reason: str | None = None  # why it closed
+    flapping: bool | None = None
 
 
 def write_event(event: Event) -> bytes:

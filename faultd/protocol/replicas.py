@@ -10,6 +10,15 @@ MAX_HEARTBEAT_BYTES = 4 * 2**20  # a thousand open faults with their timelines
 Role = Literal["listening", "following", "leading", "gone"]
 
 
+class AvoidedArc(pydantic.BaseModel):
+    """One direction of a link that routing does not use."""
+
+    link: str
+    source: str
+    was_in_use: bool = True
+    witnesses: list[str] = []  # probes whose traces would show its return
+
+
 class Heartbeat(pydantic.BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -21,6 +30,8 @@ class Heartbeat(pydantic.BaseModel):
     faults: list[dict[str, Any]] = []  # the leader's open faults
     digest: str = Field("", max_length=64)  # of the shared entries that the sender holds
     shared: list[dict[str, Any]] = []  # some of them, for a replica with another digest
+    asks_as: str = Field("", max_length=64)  # how the ids of its requests begin
+    avoided: list[AvoidedArc] | None = None  # by the leader's word; the first release has none
 
 
 def read_heartbeat(payload: bytes) -> Heartbeat:

@@ -33,6 +33,8 @@ RejectionReason = Literal[
     "duplicate",
     "late",
     "overload",
+    "unrequested",
+    "loop",
 ]
 
 

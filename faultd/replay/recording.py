@@ -11,7 +11,7 @@ from faultd.detection.model import DELAYS, MAX_MEASUREMENTS
 from faultd.detection.samples import Samples
 from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
-from faultd.monitor.columns import column, to_samples
+from faultd.ingest.columns import column, to_samples
 from faultd.protocol.result_files import read_result_file
 from faultd.protocol.results import Result
 

@@ -12,7 +12,7 @@ from faultd.detection import detector
 from faultd.detection.model import Model, default_model
 from faultd.detection.samples import Verdict, new_verdicts
 from faultd.errors import InputError, did_you_mean
-from faultd.monitor.columns import to_samples
+from faultd.ingest.columns import to_samples
 from faultd.protocol.results import Result, describe, read_result
 
 _FIRST_CAPACITY = 16

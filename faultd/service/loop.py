@@ -18,6 +18,7 @@ from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
+from faultd.protocol.routes import write_route_change
 from faultd.protocol.topics import Topics
 from faultd.service.configuration import Configuration
 from faultd.service.intake.bypass import Bypass
@@ -67,6 +68,7 @@ class Loop:
         desk.shared.on_write = self._share
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
         wildcards = [topics.presence("+"), topics.results("#"), *settings.telegraf_topics]
+        wildcards += topics.traces("+"), topics.devices("+")
         self.bypass = Bypass(broker, wildcards, self._on_agents_message, self._subscribe)
         self.link = Link(
             broker,
@@ -129,6 +131,8 @@ class Loop:
         for event in step.events:
             fields = {key: value for key, value in asdict(event).items() if value}
             log.info(f"fault {fields.pop('type')}", **fields)
+        for agent, refused in step.refusals:
+            log.info(f"an agent cannot {refused}; faultd does without", agent=agent)
         self._unsent_events.extend(step.events)
         if step.events:
             self._keeper.save_faults()
@@ -138,6 +142,9 @@ class Loop:
         self._replica.beat(now, self.monitor, self.link, at_once=bool(step.events))
         if self._keeper.may_tell_faults:
             self.send_events()
+        for change in step.route_changes:
+            log.info(f"route {change.type}", link=change.link, probes=change.probes)
+            self.link.publish(self._topics.routes, write_route_change(change))
         for agent, requests in step.requests.items():
             for start in range(0, len(requests), _REQUESTS_PER_MESSAGE):
                 payload = write_requests(requests[start : start + _REQUESTS_PER_MESSAGE])

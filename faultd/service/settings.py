@@ -133,6 +133,9 @@ class Settings(VersionedSettings):
     packets_per_request: int = Field(
         _USUAL.packets_per_request, ge=1, le=100, description="The `count` of a request."
     )
+    follow_routes: bool | None = Field(
+        None, description="Ask for traces. By default, only if some link has `addresses`."
+    )
     declare_probability: float = Field(
         _USUAL.declare_probability, gt=0, lt=1, description="How probable a fault must be."
     )
@@ -240,5 +243,6 @@ class Settings(VersionedSettings):
             declare_probability=self.declare_probability,
             adopt_level_after_s=self.adopt_level_after_s,
             suspects_shown=self.suspects_shown,
+            follow_routes=self.follow_routes,
             method=self.diagnosis,
         )

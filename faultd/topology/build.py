@@ -11,12 +11,13 @@ from scipy import sparse
 
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
+from faultd.topology.areas import AreaRouting
 from faultd.topology.inventory import Inventory
 from faultd.topology.mesh import Mesh, Planned
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
 from faultd.topology.names import agent_component, lookalikes
 from faultd.topology.paths import Paths
-from faultd.topology.routing import Router, TooManyCrossingsError
+from faultd.topology.routing import TooManyCrossingsError
 from faultd.topology.schema import (
     MAX_COMPONENTS,
     MAX_CROSSINGS,
@@ -69,9 +70,9 @@ class _Builder:
         self._crossings = 0
 
     @cached_property
-    def _router(self) -> Router:
+    def _routing(self) -> AreaRouting:
         inventory = self._inventory
-        return Router(inventory.components, len(inventory.nodes), inventory.links)
+        return AreaRouting(inventory.components, len(inventory.nodes), inventory.links)
 
     def build(self) -> Topology:
         inventory = self._inventory
@@ -213,7 +214,7 @@ class _Builder:
         if not nodes:
             return sparse.csr_array((0, len(index)))
         distinct, rows = np.unique([index[node] for node in nodes], return_inverse=True)
-        shares = self._router.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
+        shares = self._routing.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
         lengths = np.diff(shares.indptr)[rows]
         self._count(int(lengths.sum()))
         shares = sparse.csr_array(

@@ -1,6 +1,6 @@
 """The components that a topology file declares, with every name in it checked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 from faultd.errors import did_you_mean
@@ -30,7 +30,8 @@ class Inventory:
             self._add(_component(node.id, "node", node), ("nodes", position, "id"))
         self.node_index = dict(self.index)
         self._add_links()
-        self._risks = self._add_risks()
+        self._check_addresses()
+        self._risks = self._add_risks() | self._add_bundles()
         self._add_agents()
         self._add_listed()
         self._check_mesh()
@@ -84,6 +85,43 @@ class Inventory:
                     "give it an `id` or `ports`"
                 )
         return name
+
+    def _check_addresses(self) -> None:
+        """A trace's hop has to mean one port, or one bundle."""
+        first_at: dict[str, tuple[tuple[str, str], Place]] = {}
+        for position, link in enumerate(self.links):
+            for side, address in enumerate(link.addresses):
+                if address is None:
+                    continue
+                ends = link.ends[side], link.ends[1 - side]
+                place = ("links", position, "addresses", side)
+                known_ends, known_place = first_at.setdefault(address, (ends, place))
+                if known_ends != ends:
+                    raise self._document.error(
+                        place,
+                        f"{address} is also at {self._document.locate(known_place)}, on a link "
+                        "with other ends; only the members of a bundle share an address",
+                    )
+
+    def _add_bundles(self) -> set[str]:
+        """A bundle can fail as a whole, so it is a risk that its members share."""
+        by_ports = defaultdict(list)
+        for position, link in enumerate(self.links):
+            if any(link.addresses):
+                by_ports[frozenset(zip(link.ends, link.addresses, strict=True))].append(position)
+        bundles = set()
+        for members in (members for members in by_ports.values() if len(members) > 1):
+            first = self.links[members[0]]
+            name = f"bundle:{default_link_id(first.ends)}"
+            if name in bundles:
+                name += f"@{min(filter(None, first.addresses))}"
+            bundles.add(name)
+            state = min((self._state(self.links[m].id) for m in members), key=_BY_SEVERITY.index)
+            self._add(Component(name, "bundle", state=state), ("links", members[0]))
+            for member in members:
+                link = self.links[member]
+                self.links[member] = link._replace(shared_risks=(*link.shared_risks, name))
+        return bundles
 
     def _add_risks(self) -> set[str]:
         risks: set[str] = set()

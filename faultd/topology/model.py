@@ -38,6 +38,7 @@ class Probe(NamedTuple):
     mesh: str | None = None  # the name of the `mesh` entry that it comes from
     to: str | None = None  # the node to which it is routed
     peer: str | None = None  # the agent that answers it
+    link: str | None = None  # for the daemon's own ping to an address of a link, that link
 
 
 class Node(NamedTuple):

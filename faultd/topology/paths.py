@@ -43,11 +43,40 @@ class Paths:
         """The probes that cross any of these components. It reads the whole matrix."""
         return np.flatnonzero(self.shares_of(components))
 
+    def across(self, components: Indices) -> sparse.csc_array:
+        """(probes, these components): one pass over the matrix serves them all."""
+        return self.shares[:, components][self.of_probe].tocsc()
+
+    def lengths(self, probes: Indices) -> Indices:
+        """How many components each of these probes crosses."""
+        rows = self.of_probe[probes]
+        return (self.shares.indptr[rows + 1] - self.shares.indptr[rows]).astype(np.intp)
+
     def crossed_by(self, probes: Indices | Mask) -> Mask:
         """The components that any of these probes crosses."""
         crossed = np.zeros(self.shares.shape[1], bool)
         crossed[self.shares[np.unique(self.of_probe[probes])].indices] = True
         return crossed
+
+    def greatest_along(self, values: Floats) -> Floats:
+        """For each probe, the greatest of its components' values; -inf stands for none."""
+        valued = np.flatnonzero(values > -np.inf)
+        rows = self.shares[:, valued]
+        greatest = np.full(rows.shape[0], -np.inf)
+        if len(filled := np.flatnonzero(np.diff(rows.indptr))):
+            greatest[filled] = np.maximum.reduceat(
+                values[valued][rows.indices], rows.indptr[filled]
+            )
+        return greatest[self.of_probe]
+
+    def greatest_across(self, probes: Indices, values: Floats) -> Floats:
+        """For each component, the greatest value among these probes that cross it, or -inf."""
+        taken, path = np.unique(self.of_probe[probes], return_inverse=True)
+        of_path, rows = np.full(len(taken), -np.inf), self.shares[taken]
+        np.maximum.at(of_path, path, values)
+        greatest = np.full(rows.shape[1], -np.inf)
+        np.maximum.at(greatest, rows.indices, of_path.repeat(np.diff(rows.indptr)))
+        return greatest
 
     def probe_counts(self, probes: Indices | Mask | slice = slice(None)) -> Indices:
         """For each component, how many of these probes cross it."""

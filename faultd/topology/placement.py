@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from faultd.arrays import Floats, Indices
 from faultd.topology.model import Topology
-from faultd.topology.routing import Router
+from faultd.topology.routing import ShortestPaths
 
 Signatures = NDArray[np.uint64]  # bits of the sums; adding them combines agents, and 0 is unseen
 
@@ -33,9 +33,9 @@ class Advice(NamedTuple):
 
 def place_agents(topology: Topology, count: int) -> list[str]:
     """Nodes for `count` agents: chosen greedily, then each moved while that helps."""
-    router = Router(topology.components, len(topology.nodes), topology.links)
-    candidates = _candidates(topology, router, at_least=count)
-    views = _views(topology, router, candidates)
+    routes = ShortestPaths(topology.components, len(topology.nodes), topology.links)
+    candidates = _candidates(topology, routes, at_least=count)
+    views = _views(topology, routes, candidates)
     count = min(count, len(candidates))
     # The search can stall short of the best, so it starts from as many nodes as is quick.
     starts = np.argsort(-_scores_beside(views, []), kind="stable")
@@ -64,17 +64,17 @@ def best_further_agent(topology: Topology) -> Advice | None:
     """The node at which one more agent would help most, if any would."""
     if not topology.links:
         return None
-    router = Router(topology.components, len(topology.nodes), topology.links)
+    routes = ShortestPaths(topology.components, len(topology.nodes), topology.links)
     random = np.random.default_rng(0)
     present = _bits(topology.shares.T @ random.uniform(1, 2, len(topology.probes)))
-    candidates = _candidates(topology, router)
-    views = _views(topology, router, candidates)
+    candidates = _candidates(topology, routes)
+    views = _views(topology, routes, candidates)
     scores = _distinct(views + present[: views.shape[1]])
     # The views leave out shared risks and the way out, so the best few are routed in full.
     advice = []
     for node in candidates[np.argsort(-scores, kind="stable")[:_FINALISTS]].tolist():
         targets = [i for i, target in enumerate(topology.nodes) if target.probed and i != node]
-        shares = router.round_trips(node, np.array(targets, np.intp))
+        shares = routes.round_trips(node, np.array(targets, np.intp))
         after = present.copy()
         after[: shares.shape[1]] += _bits(shares.T @ random.uniform(1, 2, len(targets)))
         seen = np.count_nonzero(after) - np.count_nonzero(present)
@@ -84,9 +84,9 @@ def best_further_agent(topology: Topology) -> Advice | None:
     return best if best.more_told_apart else None
 
 
-def _candidates(topology: Topology, router: Router, at_least: int = 1) -> Indices:
+def _candidates(topology: Topology, routes: ShortestPaths, at_least: int = 1) -> Indices:
     """The nodes that could host an agent or, of too many, a sample that favours the connected."""
-    degree = np.bincount(router.tails, minlength=router.node_count)
+    degree = np.bincount(routes.tails, minlength=routes.node_count)
     degree *= [node.probed for node in topology.nodes]  # such as a switch without an address
     affordable = _WORK_LIMIT // (len(topology.nodes) + len(topology.links))
     wanted = max(min(max(affordable, _FEWEST_CANDIDATES), int(np.count_nonzero(degree))), at_least)
@@ -94,28 +94,28 @@ def _candidates(topology: Topology, router: Router, at_least: int = 1) -> Indice
     return np.sort(np.argsort(-lots, kind="stable")[:wanted])
 
 
-def _views(topology: Topology, router: Router, candidates: Indices) -> Signatures:
+def _views(topology: Topology, routes: ShortestPaths, candidates: Indices) -> Signatures:
     """(candidates, nodes + links): the signatures that an agent at each would give alone."""
     random = np.random.default_rng(1)
     probed = np.array([node.probed for node in topology.nodes])
     views = np.zeros((len(candidates), len(topology.nodes) + len(topology.links)), np.uint64)
     for view, root in zip(views, candidates.tolist(), strict=True):
-        for outward in (True,) if router.symmetric else (True, False):
+        for outward in (True,) if routes.symmetric else (True, False):
             weights = random.uniform(1, 2, len(probed)) * probed
-            view += _bits(_weighted_shares(router, root, outward, weights))
+            view += _bits(_weighted_shares(routes, root, outward, weights))
     return views
 
 
-def _weighted_shares(router: Router, root: int, outward: bool, weights: Floats) -> Floats:
+def _weighted_shares(routes: ShortestPaths, root: int, outward: bool, weights: Floats) -> Floats:
     """Let each target's weight flow to the root, as in Brandes' betweenness: one pass a root."""
-    arcs = router.cheapest_arcs(root, outward)[::-1]
-    tails, heads = router.tails[arcs], router.heads[arcs]
-    ways = np.bincount(heads, minlength=router.node_count)
+    arcs = routes.cheapest_arcs(root, outward)[::-1]
+    tails, heads = routes.tails[arcs], routes.heads[arcs]
+    ways = np.bincount(heads, minlength=routes.node_count)
     carried = (weights * (ways > 0)).tolist()
     for tail, head, count in zip(tails.tolist(), heads.tolist(), ways[heads].tolist(), strict=True):
         carried[tail] += carried[head] / count
     on_nodes = np.array(carried)
-    on_links = np.zeros(len(router.tails) // 2)
+    on_links = np.zeros(len(routes.tails) // 2)
     on_links[arcs // 2] = on_nodes[heads] / ways[heads]
     return np.append(on_nodes, on_links)
 

@@ -5,16 +5,22 @@ independently of the way out. Nodes and links are known by their positions; link
 2i (from its first end) and 2i + 1. Columns are the nodes, then the links, then the shared risks.
 """
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.topology.model import Component, Link
 from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
+
+# An arc with a penalty is used only where there is no way round. Leaving an area is the least evil.
+FOREIGN_AREA_PENALTY, AVOIDED_PENALTY, DEAD_PENALTY = 1, 32, 1024
 
 
 class TooManyCrossingsError(Exception):
@@ -30,21 +36,32 @@ class _Steps(NamedTuple):
     link: Indices
 
 
-class Router:
+class ShortestPaths:
     def __init__(
-        self, components: Sequence[Component], node_count: int, links: Sequence[Link]
+        self,
+        components: Sequence[Component],
+        node_count: int,
+        links: Sequence[Link],
+        penalties: Indices | None = None,
     ) -> None:
-        """`components` starts with the nodes, the links and the shared risks, in that order."""
+        """`components` starts with the nodes, the links and the shared risks, in that order.
+
+        A route has the least sum of its arcs' `penalties` first, and the least cost second.
+        """
         column = {component.id: position for position, component in enumerate(components)}
         drained = {component.id for component in components if component.state == "drained"}
         self.node_count = node_count
         self.tails = np.array([column[end] for link in links for end in link.ends], np.intp)
         self.heads = self.tails.reshape(-1, 2)[:, ::-1].reshape(-1)
         costs = [round(cost / MIN_COST) for link in links for cost in link.cost]
-        # Dearer than any way round, so a drained link is used only where there is none.
-        penalty = sum(costs) + 1
-        avoided = [not drained.isdisjoint((link.id, *link.shared_risks)) for link in links]
-        costs = [cost + penalty * avoided[arc // 2] for arc, cost in enumerate(costs)]
+        unit = math.gcd(*costs)
+        shunned = [not drained.isdisjoint((link.id, *link.shared_risks)) for link in links]
+        tiers = np.repeat(shunned, 2).astype(np.intp) * AVOIDED_PENALTY
+        tiers = tiers if penalties is None else np.maximum(tiers, penalties)
+        any_way_round = sum(costs) + unit
+        costs = [
+            (c + any_way_round * t) // unit for c, t in zip(costs, tiers.tolist(), strict=True)
+        ]
         self.symmetric = costs[::2] == costs[1::2]
         # Python's own integers where a route's cost could overflow numpy's.
         self._costs = np.array(costs, np.int64 if sum(costs) < 2**62 else object)
@@ -57,14 +74,38 @@ class Router:
         rows, risks = np.array(pairs, np.intp).reshape(-1, 2).T
         risks -= node_count + len(links)
         shape = (len(links), risks.max(initial=-1) + 1)
+        self._distances: dict[tuple[int, bool], NDArray[Any]] = {}
         self._risks_of_link = _matrix(np.ones(len(pairs)), rows, risks, shape)
+
+    def distances(self, root: int, outward: bool = True) -> NDArray[Any]:
+        """The cost from `root` to each node, or back; -1 where there is no way."""
+        if (key := (root, outward or self.symmetric)) not in self._distances:
+            graph = self._graph if key[1] else self._graph.reverse(copy=False)
+            reached = nx.single_source_dijkstra_path_length(graph, root)
+            far = self._distances[key] = np.full(self.node_count, -1, self._costs.dtype)
+            far[list(reached)] = list(reached.values())
+        return self._distances[key]
+
+    def arcs_between(self, root: int, other: int, outward: bool) -> list[int]:
+        """The arcs of all cheapest routes from `root` to `other`, or back, in order of travel."""
+        far, arcs, seen, frontier = self.distances(root, outward), [], {other}, [other]
+        while frontier:
+            into = self._arcs_into[node := frontier.pop()]
+            cheapest = into[far[self.tails[into]] + self._costs[into ^ (not outward)] == far[node]]
+            arcs += cheapest.tolist()
+            frontier += (nearer := set(self.tails[cheapest].tolist()) - seen)
+            seen |= nearer
+        arcs.sort(key=lambda arc: far[self.heads[arc]], reverse=not outward)
+        return arcs if outward else [arc ^ 1 for arc in arcs]
+
+    @cached_property
+    def _arcs_into(self) -> list[Indices]:
+        ends = np.bincount(self.heads, minlength=self.node_count).cumsum()
+        return np.split(np.argsort(self.heads, kind="stable"), ends[:-1])
 
     def cheapest_arcs(self, root: int, outward: bool = True) -> Indices:
         """The arcs of cheapest routes from `root`, or to it: nearest first, pointing away."""
-        graph = self._graph if outward else self._graph.reverse(copy=False)
-        reached = nx.single_source_dijkstra_path_length(graph, root)
-        far = np.full(self.node_count, -1, self._costs.dtype)
-        far[list(reached)] = list(reached.values())
+        far = self.distances(root, outward)
         costs = self._costs if outward else self._costs.reshape(-1, 2)[:, ::-1].reshape(-1)
         used = np.flatnonzero(far[self.tails] + costs == far[self.heads])
         return used[np.argsort(far[self.heads[used]], kind="stable")]

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faultd.evidence.rhythm import ROTATION_INTERVALS
 from faultd.monitor.policy import Policy
-from faultd.monitor.sweep import ROTATION_INTERVALS, plan_sweep
+from faultd.probing.sweep import plan_sweep
 from faultd.topology.build import topology_from
 from tests.support.networks import with_paths
 from tests.support.timeline import Timeline
@@ -90,7 +91,7 @@ def test_a_sweep_covers_all_that_askable_telling_probes_can(probes):
     paths, askable, telling = zip(*probes, strict=True)
     topology = with_paths({f"p{n}": " ".join(sorted(path)) for n, path in enumerate(paths)})
     askable, telling = np.array(askable), np.array(telling)
-    sweep = plan_sweep(topology, askable, telling, np.zeros(len(paths)))
+    sweep = plan_sweep(topology.paths, askable, telling, np.zeros(len(paths)))
     assert askable[sweep].all()
     coverable = set().union(*(paths[n] for n in np.flatnonzero(askable & telling)))
     assert set().union(*(paths[n] for n in sweep if telling[n])) == coverable
@@ -100,4 +101,10 @@ def test_a_component_that_probes_only_may_cross_gets_several():
     probes = [{"id": f"flow{n}", "path": {"left": 0.5, "right": 0.5}} for n in range(20)]
     topology = topology_from({"version": 1, "probes": probes})
     everyone = np.ones(20, bool)
-    assert list(plan_sweep(topology, everyone, everyone, -np.arange(20.0))) == [19, 18, 17, 16, 15]
+    assert list(plan_sweep(topology.paths, everyone, everyone, -np.arange(20.0))) == [
+        19,
+        18,
+        17,
+        16,
+        15,
+    ]

@@ -9,6 +9,7 @@ from faultd.monitor.monitor import Monitor
 from faultd.protocol.presence import read_presence
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
 from faultd.protocol.topics import Topics
+from faultd.protocol.traces import read_trace
 from faultd.service.configuration import Configuration
 from faultd.service.intake.fair_queue import FairQueue
 from faultd.service.intake.refusals import Refusals
@@ -27,6 +28,7 @@ class Intake:
     def __init__(self, configuration: Configuration, instruments: Instruments) -> None:
         topics = Topics(configuration.settings.prefix)
         self._results_stem, self._presence_stem = topics.results(""), topics.presence("")
+        self._traces_stem = topics.traces("")
         self._instruments, self._limiter = instruments, LogLimiter()
         self.refusals: Refusals | None = None
         self._queue = FairQueue(0)
@@ -42,11 +44,11 @@ class Intake:
         self._telegraf = configuration.telegraf
         self._max_rate_per_s = configuration.settings.max_result_rate
         self._queue.max_bytes = int(configuration.settings.max_queue_mb * 1e6)
-        # An agent's results and its word on itself share a lane, and so keep their order.
+        # An agent's results, traces and word on itself share a lane, and so keep their order.
         self._agent_of_topic = {
             stem + agent.id: agent.id
             for agent in configuration.topology.agents
-            for stem in (self._results_stem, self._presence_stem)
+            for stem in (self._results_stem, self._presence_stem, self._traces_stem)
         }
 
     @property
@@ -119,6 +121,8 @@ class Intake:
         elif topic.startswith(self._presence_stem):
             if topic in self._agent_of_topic and (state := read_presence(payload)):
                 monitor.agent_announced(now, self._agent_of_topic[topic], state)
+        elif topic.startswith(self._traces_stem):
+            rejections = _deliver_trace(monitor, now, topic[len(self._traces_stem) :], payload)
         elif self._telegraf:
             by_agent, rejections = self._telegraf.read(topic, payload)
         cost = len(rejections)
@@ -129,3 +133,11 @@ class Intake:
         if rejections:
             self._count_all(rejections, topic)
         return max(cost, len(payload) // _BYTES_PER_RESULT, 1)
+
+
+def _deliver_trace(monitor: Monitor, now: Instant, agent: str, payload: bytes) -> list[Rejection]:
+    try:
+        rejection = monitor.receive_trace(now, agent, read_trace(payload))
+    except ValueError as problem:
+        rejection = Rejection("invalid", str(problem))
+    return [rejection] if rejection else []

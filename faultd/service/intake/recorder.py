@@ -6,6 +6,7 @@ The record is FILE and one older part beside it, each at most half of the limit.
 import asyncio
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ class Recorder:
         self._waiting = bytearray()
         self._closing = asyncio.Event()
 
-    def add(self, unix_s: float, results: list[Result]) -> None:
+    def add(self, unix_s: float, results: Sequence[Result]) -> None:
         if self.settings.record_file is None:
             return
         if len(self._waiting) > _MAX_WAITING_BYTES:

@@ -156,7 +156,7 @@ def _totals(snapshot: Snapshot) -> Iterator[str]:
     for metric, value in (
         (table.PROBES_UNEXPLAINED, np.count_nonzero(columns.unexplained)),
         (table.PROBES_LYING, np.count_nonzero(columns.lying)),
-        (table.PLANNED_WORK, np.count_nonzero(snapshot.topology.in_planned_work)),
+        (table.PLANNED_WORK, np.count_nonzero(snapshot.planned_work)),
         (table.CONNECTED, snapshot.connected),
         (table.LEADER, snapshot.leading),
         (table.RESULTS, snapshot.results_total),

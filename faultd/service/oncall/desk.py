@@ -159,7 +159,7 @@ class Desk:
     def _watchfulness(self, snapshot: Snapshot) -> tuple[set[Subject], str | None]:
         """The spans that hold now, and why it is blind, if it is."""
         components = snapshot.topology.components
-        planned = np.flatnonzero(snapshot.topology.in_planned_work)
+        planned = np.flatnonzero(snapshot.planned_work)
         holding: set[Subject] = {("planned", components[each].id) for each in planned}
         if not snapshot.connected:
             return holding, f"faultd on {self._settings.replica_name} has lost the broker"
@@ -174,7 +174,7 @@ class Desk:
         active, known = self.planned_work.active(unix_s), monitor.topology.component_index
         names = (name for window in active for name in self.planned_work.components(window))
         in_work = frozenset(name for name in names if name in known)
-        getattr(monitor, "set_planned_work", lambda _: None)(in_work)
+        monitor.set_planned_work(in_work)
         self._instruments.windows.set(len(active))
 
     def _on_shared_change(self, entry: Entry) -> None:

@@ -109,7 +109,7 @@ def _idle_components(snapshot: Snapshot) -> set[str]:
     """Those that carry no traffic: dead, or taken out by planned work."""
     idle = {fault.component for fault in snapshot.faults if stops_traffic(fault)}
     idle |= {each.link for each in snapshot.routing.bypassed if each.health == "down"}
-    if (planned := snapshot.topology.in_planned_work).any():
+    if (planned := snapshot.planned_work).any():
         paths, verdict = snapshot.paths, snapshot.probes.verdict
         out = planned & paths.crossed_by(verdict == Verdict.FAILING)
         out &= ~paths.crossed_by(verdict == Verdict.HEALTHY)

@@ -50,7 +50,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
         "wanted_probe": snapshot.wanted_probe,
         "planned_work": [
             {"component": topology.components[i].id, "state": topology.components[i].state}
-            for i in listed(np.flatnonzero(topology.in_planned_work))
+            for i in listed(np.flatnonzero(snapshot.planned_work))
         ],
         "agents_down": [agent.id for agent in snapshot.agents if agent.up is False],
         "bypassed": bypassed_links(snapshot),

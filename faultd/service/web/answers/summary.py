@@ -30,7 +30,7 @@ def summarise(snapshot: Snapshot, sight: Sight, refused: int) -> tuple[State, st
     if doubted := links_in_doubt(snapshot):
         links = f"link {doubted[0]}" if len(doubted) == 1 else f"{len(doubted):,} links"
         return "suspicious", f"Routing avoids {links}, which may be down."
-    if snapshot.topology.in_planned_work.any():
+    if snapshot.planned_work.any():
         return "ok", "Nothing is broken, apart from planned work."
     return "ok", "Nothing is broken."
 

@@ -1,9 +1,11 @@
 """Which agents faultd can see through, and which of them answer requests."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.monitor.policy import Policy
 from faultd.protocol.presence import AgentState
 from faultd.topology.model import Topology
 
@@ -13,14 +15,37 @@ _LAST_RESULTS_S = 2.0  # results that were on their way when an agent left are n
 _ANSWER_TIME_DECAY = 0.9
 
 
+@dataclass(frozen=True)
+class Reach:
+    """Through which probes faultd can see and ask, at one moment."""
+
+    in_sight: Mask  # its agent is there, and so is the one that answers it
+    requestable: Mask  # it has an agent, and is not passive
+    takes_requests: Mask  # and that agent has been seen to answer one
+    answering: Mask  # its agent has left no request waiting for long
+    gone: Mask  # its agent has said so, or its last will has
+    overdue_after_s: Floats
+    agent: Indices  # for each probe, a number for its agent
+    heard_s: Mapping[int, float]  # for each agent's component, when the agent was last heard
+
+
+@dataclass(frozen=True)
+class RememberedAgent:
+    """What is saved of one."""
+
+    heard_s: float | None
+    takes_requests: bool
+    silent: bool
+
+
 class Presence:
     """Arrays have one entry an agent, and a last one that stands for "no agent"."""
 
-    def __init__(self, topology: Topology, policy: Policy) -> None:
+    def __init__(self, topology: Topology, interval_s: float, request_timeout_s: float) -> None:
         named = [agent.id for agent in topology.agents] + [p.agent for p in topology.probes]
         self.ids = [name for name in dict.fromkeys(named) if name is not None]
         self.index = {name: position for position, name in enumerate(self.ids)}
-        size, self._policy = len(self.ids) + 1, policy
+        size, self._interval_s, self._timeout_s = len(self.ids) + 1, interval_s, request_timeout_s
         self.of_probe: Indices = np.array(
             [size - 1 if p.agent is None else self.index[p.agent] for p in topology.probes], np.intp
         )
@@ -35,6 +60,15 @@ class Presence:
         self._answer_time_s = np.zeros(size)
         self.gone: Mask = np.zeros(size, bool)  # by its own word, or its last will
         self.silent: Mask = np.zeros(size, bool)
+        self._requestable = np.array([bool(p.agent and not p.passive) for p in topology.probes])
+        self._paths = topology.paths
+        self._needing: tuple[list[int], Mask] = [], np.zeros(len(self.of_probe), bool)
+
+    @property
+    def asked_in_turn(self) -> Mask:
+        """The probes whose agents have been seen to answer requests."""
+        asked: Mask = self._requestable & self.takes_requests[self.of_probe]
+        return asked
 
     def announce(self, now_s: float, agent: str, state: AgentState) -> None:
         if (position := self.index.get(agent)) is not None:
@@ -60,43 +94,70 @@ class Presence:
 
     def start_afresh(self) -> None:
         """Requests that were lost with the broker are no agent's doing."""
-        self._unanswered_since_s[:] = np.inf
+        self._unanswered_since_s[~self.silent] = np.inf
         self.announced.clear()
         self.gone[:] = False
+
+    def remembered(self) -> dict[str, RememberedAgent]:
+        return {
+            name: RememberedAgent(heard_s if np.isfinite(heard_s) else None, takes, silent)
+            for name, heard_s, takes, silent in zip(
+                self.ids,
+                self.heard_s.tolist(),
+                self.takes_requests.tolist(),
+                (self.silent | self.gone).tolist(),
+                strict=False,
+            )
+        }
+
+    def restore(self, now_s: float, agents: Mapping[str, RememberedAgent]) -> None:
+        for name in self.index.keys() & agents.keys():
+            position, agent = self.index[name], agents[name]
+            self.heard_s[position] = -np.inf if agent.heard_s is None else min(agent.heard_s, now_s)
+            self.takes_requests[position] = agent.takes_requests
+            self._unanswered_since_s[position] = -np.inf if agent.silent else np.inf
 
     def take_over(self, other: "Presence") -> None:
         for name in self.index.keys() & other.index.keys():
             new, old = self.index[name], other.index[name]
             if old in other.announced:
                 self.announced[new] = other.announced[old]
-            for key in ("heard_s", "takes_requests", "_unanswered_since_s", "gone", "silent"):
-                getattr(self, key)[new] = getattr(other, key)[old]
+            self.gone[new] = other.gone[old]
+            self._unanswered_since_s[new] = other._unanswered_since_s[old]
 
-    @property
-    def overdue_after_s(self) -> Floats:
-        """How long a request is waited for before the diagnosis goes on without it."""
+    def reach(self, now_s: float, fresh: Mask, *, connected: bool, leading: bool) -> Reach:
+        """`fresh` has the probes whose last samples are not yet stale."""
+        self._judge_silence(now_s, fresh, leading)
+        away, agent = self.gone | self.silent, self.of_probe
+        components = self.component[away & (self.component >= 0)].tolist()
+        if components != self._needing[0]:  # its peers get no echo
+            self._needing = components, self._paths.shares_of(components) > 0
+        # How long a request is waited for before the diagnosis goes on without it.
         patience_s = np.maximum(_LEAST_OVERDUE_S, _OVERDUE_ANSWER_TIMES * self._answer_time_s)
-        return np.minimum(patience_s, self._policy.request_timeout_s)
+        patience_s = np.minimum(patience_s, self._timeout_s)
+        answering = (now_s - self._unanswered_since_s < patience_s) & ~self.gone
+        return Reach(
+            in_sight=~away[agent] & ~self._needing[1] & connected,
+            requestable=self._requestable,
+            takes_requests=self.asked_in_turn,
+            answering=answering[agent],
+            gone=self.gone[agent],
+            overdue_after_s=patience_s[agent],
+            agent=agent,
+            heard_s=dict(zip(self.component.tolist(), self.heard_s.tolist(), strict=True)),
+        )
 
-    def answering(self, now_s: float) -> Mask:
-        in_time: Mask = now_s - self._unanswered_since_s < self.overdue_after_s
-        return in_time & ~self.gone
-
-    def judge_silence(self, now_s: float, fresh_probes: Mask, leading: bool) -> None:
+    def _judge_silence(self, now_s: float, fresh: Mask, leading: bool) -> None:
         """One that takes requests is silent when it ignores them; any other, when it is late."""
-        timeout_s = self._policy.request_timeout_s
+        timeout_s = self._timeout_s
         ignores = now_s - self._unanswered_since_s > timeout_s
         was_heard = np.isfinite(self.heard_s)
         if not leading:  # the leader asks every agent in every interval
-            ignores = was_heard & (now_s - self.heard_s > 3 * self._policy.interval_s + timeout_s)
-        has_fresh = np.bincount(self.of_probe[fresh_probes], minlength=len(self.gone)) > 0
+            ignores = was_heard & (now_s - self.heard_s > 3 * self._interval_s + timeout_s)
+        has_fresh = np.bincount(self.of_probe[fresh], minlength=len(self.gone)) > 0
         stopped = ~has_fresh & (ignores | was_heard) & (now_s - self.heard_s > timeout_s)
         self.silent = np.where(self.takes_requests, ignores, stopped)
         self.silent[-1] = False
-
-    def any_unheard(self, components: Indices, since_s: float) -> bool:
-        """Whether one of these is an agent that may just have stopped."""
-        return bool(np.isin(self.component[self.heard_s < since_s], components).any())
 
     def state(self, agent: int) -> str:
         if self.gone[agent]:

@@ -17,8 +17,11 @@ class LossLevel:
     def __init__(self) -> None:
         self._sent = self._lost = 0.0
 
-    def add(self, samples: Samples, counted: Mask) -> None:
-        counted = counted & ~np.isnan(samples.sent + samples.received)
+    def add(self, samples: Samples, lossy_probes: Mask) -> None:
+        if not lossy_probes.any():
+            self._sent = self._lost = 0.0
+            return
+        counted = lossy_probes[samples.probe] & ~np.isnan(samples.sent + samples.received)
         sent = float(samples.sent[counted].sum())
         kept = float(np.exp(-sent / _MEMORY_PACKETS))
         self._sent = kept * self._sent + sent

@@ -3,14 +3,14 @@
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.topology.model import Topology
+from faultd.evidence.rhythm import ROTATION_INTERVALS
+from faultd.topology.paths import SURE_SHARE, Paths
 
-ROTATION_INTERVALS = 30  # every probe is measured this often, so that it keeps a baseline
-SURE_SHARE = 0.999
 _MISS_NATS = 3.0  # a component that probes only may cross is missed by one sweep in twenty
+_FIRST_CONSIDERED = 4000  # in a fabric these cross nearly everything, and all would be slow
 
 
-def plan_sweep(topology: Topology, askable: Mask, telling: Mask, last_s: Floats) -> Indices:
+def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> Indices:
     """Choose among the askable probes, stalest first. Only a telling one covers its path."""
     candidates = np.flatnonzero(askable)
     by_staleness = candidates[np.argsort(last_s[candidates], kind="stable")]
@@ -20,19 +20,31 @@ def plan_sweep(topology: Topology, askable: Mask, telling: Mask, last_s: Floats)
     chosen[by_staleness[: -(-len(by_staleness) // ROTATION_INTERVALS)]] = True
 
     # Those have covered most of a large network. The rest get an entry for each crossing.
-    paths = topology.shares[np.flatnonzero(chosen & telling)]
-    left = np.ones(paths.shape[1], bool)
-    left[paths.indices[paths.data >= SURE_SHARE]] = False
-    columns = topology.shares_by_component[:, np.flatnonzero(left)]
-    component = np.repeat(np.arange(columns.shape[1]), np.diff(columns.indptr))
-    usable = (askable & telling)[columns.indices]
-    probe = columns.indices[usable].astype(np.intp)
-    component, share = component[usable], columns.data[usable]
-    sure = share >= SURE_SHARE
-    _cover_greedily(probe[sure], component[sure], turn, chosen)
-    chancy = np.bincount(component[sure], minlength=columns.shape[1])[component] == 0
-    _cover_by_chance(probe[chancy], component[chancy], share[chancy], turn, chosen)
+    covered = paths.shares[np.unique(paths.of_probe[chosen & telling])]
+    left = np.ones(covered.shape[1], bool)
+    left[covered.indices[covered.data >= SURE_SHARE]] = False
+    usable = by_staleness[telling[by_staleness]]
+    for pool in np.split(usable, [max(_FIRST_CONSIDERED, 2 * chosen.sum())]):
+        if not (len(pool) and left.any()):
+            break
+        wanted = np.flatnonzero(left)
+        entries = paths.shares[:, wanted][paths.of_probe[pool]].tocoo()
+        probe, component, share = pool[entries.row], entries.col.astype(np.intp), entries.data
+        sure = share >= SURE_SHARE
+        _cover_greedily(probe[sure], component[sure], turn, chosen)
+        chancy = np.bincount(component[sure], minlength=len(wanted))[component] == 0
+        _cover_by_chance(probe[chancy], component[chancy], share[chancy], turn, chosen)
+        left[wanted[component]] = False
     return by_staleness[chosen[by_staleness]]
+
+
+def plan_link_sweep(own_link: Indices, askable: Mask, merit: Indices, last_s: Floats) -> Indices:
+    """For each link, the stalest of its pings with the most merit. All the others take turns."""
+    pings = np.flatnonzero(askable & (own_link >= 0))
+    pings = pings[np.argsort(last_s[pings], kind="stable")]
+    ranked = pings[np.argsort(-merit[pings], kind="stable")]
+    best = ranked[np.unique(own_link[ranked], return_index=True)[1]]
+    return np.union1d(best[merit[best] > 0], pings[: -(-len(pings) // ROTATION_INTERVALS)])
 
 
 def _cover_greedily(probe: Indices, component: Indices, turn: Indices, chosen: Mask) -> None:

@@ -1,0 +1,1 @@
+"""Agents' messages in; columns of dated samples out, and which agents are there."""

@@ -1,0 +1,187 @@
+"""Explains moves by the least change to routing: "this link is out of use".
+
+One trace cannot say which of the arcs that it left was the reason. So each gets an inquiry, in
+which the shortest probes across it are traced. An arc that any trace still uses is cleared. Of the
+rest, the link or router whose absence gives the most of the new ways is taken to be avoided. That
+moves every other probe across it too, and the ways back from routers, which nobody can trace.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+from faultd.network.assignment import Assignment
+from faultd.network.ways import OUT, Forwarding, Way, is_within, sure_arcs
+from faultd.topology.paths import SURE_SHARE
+
+INQUIRY_S = 6.0  # longer than a trace with four silent hops takes
+_WITNESSES = 3  # fewer flows than this may leave an equal-cost link by chance
+_MOST_CONSIDERED = 40
+_MOST_OPENED_AT_ONCE = 32
+_MOST_DEPARTURES = 8  # for each arc; more would say the same
+
+
+class Leg(NamedTuple):
+    probe: int
+    leg: int = OUT
+
+
+@dataclass(frozen=True)
+class Avoidance:
+    since_s: float
+    witnesses: tuple[Leg, ...] = ()  # they left it, and would be the first to return
+
+
+@dataclass
+class _Inquiry:
+    since_s: float
+    opened_s: float
+    awaited: set[Leg] | None = None  # None until its witnesses are chosen
+
+
+class Bypasses:
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment, self._graph = assignment, assignment.graph
+        self.avoided: dict[int, Avoidance] = {}  # by arc
+        self.seen_in_use_s = np.full(len(self._graph.tails), -np.inf)
+        self._inquiries: dict[int, _Inquiry] = {}
+        self._departures: dict[int, dict[Leg, tuple[float, Way]]] = defaultdict(dict)
+
+    @property
+    def in_question(self) -> Collection[int]:
+        return self._inquiries.keys()
+
+    def wanted(self) -> Iterator[tuple[Leg, float]]:
+        """The traces that inquiries wait for, each with the time that it must be from."""
+        for inquiry in self._inquiries.values():
+            yield from ((leg, inquiry.since_s) for leg in inquiry.awaited or ())
+
+    def watched(self) -> tuple[tuple[Leg, ...], ...]:
+        return tuple(why.witnesses for arc, why in self.avoided.items() if self.was_in_use(arc))
+
+    def was_in_use(self, arc: int) -> bool:
+        """By a trace's word, or by the file's while its costs hold."""
+        seen = np.isfinite(self.seen_in_use_s[[arc, arc ^ 1]]).any()
+        return bool(seen) or not self._assignment.costs_are_wrong
+
+    def inquire(self, arcs: Iterable[int], since_s: float, now_s: float) -> None:
+        for arc in arcs:
+            if self.seen_in_use_s[arc] < since_s and arc not in self.avoided:
+                self._inquiries.setdefault(arc, _Inquiry(since_s, now_s))
+
+    def take_way(self, leg: Leg, way: Way, former: Way, asked_s: float, now_s: float) -> None:
+        assignment, own_link = self._assignment, self._assignment.own_link[leg.probe]
+        for arc in sure_arcs(way):
+            if leg.leg != OUT or self._graph.link_component(arc) != own_link:
+                self._saw_in_use(arc, asked_s, now_s)
+        left = {a for a in sure_arcs(former) if self._graph.link_component(a) != own_link}
+        left -= dict(way).keys()
+        if assignment.costs_are_wrong and leg.probe not in assignment.traced[leg.leg]:
+            left = {arc for arc in left if np.isinf(self.seen_in_use_s[arc])}  # it never was there
+        self.inquire(left, asked_s, now_s)
+        for arc in left & self._inquiries.keys():
+            if len(self._departures[arc]) < _MOST_DEPARTURES:
+                self._departures[arc][leg] = asked_s, way
+
+    def trace_ended(self, leg: Leg, asked_s: float) -> None:
+        for inquiry in self._inquiries.values():
+            if inquiry.awaited and asked_s >= inquiry.since_s:
+                inquiry.awaited.discard(leg)
+
+    def conclude(self, now_s: float, traceable: Mask) -> None:
+        """`traceable` has the probes whose ways out can be traced now."""
+        self._choose_witnesses(traceable)
+        pending = {
+            arc
+            for arc, inquiry in self._inquiries.items()
+            if inquiry.awaited != set() and now_s - inquiry.opened_s < INQUIRY_S
+        }
+        undecided = {leg for arc in pending for leg in self._departures.get(arc, ())}
+        ended = [
+            arc
+            for arc in self._inquiries.keys() - pending
+            if undecided.isdisjoint(self._departures.get(arc, ()))
+            or now_s - self._inquiries[arc].opened_s >= INQUIRY_S
+        ]
+        departures = {arc: self._departures.pop(arc) for arc in ended if arc in self._departures}
+        for arc in ended:
+            del self._inquiries[arc]
+        self._explain({arc: left for arc, left in departures.items() if left}, now_s)
+
+    def _saw_in_use(self, arc: int, asked_s: float, now_s: float) -> None:
+        self.seen_in_use_s[arc] = max(self.seen_in_use_s[arc], asked_s)
+        if (inquiry := self._inquiries.get(arc)) and asked_s >= inquiry.since_s:
+            del self._inquiries[arc]
+            self._departures.pop(arc, None)
+        if (avoidance := self.avoided.get(arc)) and asked_s >= avoidance.since_s:
+            del self.avoided[arc]
+            # The other direction came back too, or its own witnesses will leave it again.
+            if other := self.avoided.pop(arc ^ 1, None):
+                self._inquiries[arc ^ 1] = _Inquiry(asked_s, now_s, set(other.witnesses))
+
+    def _choose_witnesses(self, traceable: Mask) -> None:
+        new = (arc for arc, inquiry in self._inquiries.items() if inquiry.awaited is None)
+        if not (arcs := list(islice(new, _MOST_OPENED_AT_ONCE))):
+            return
+        assignment = self._assignment
+        links = np.array([self._graph.link_component(arc) for arc in arcs])
+        across = assignment.paths.across(links)
+        for number, arc in enumerate(arcs):
+            span = slice(*across.indptr[number : number + 2])
+            probes = across.indices[span][across.data[span] >= SURE_SHARE].astype(np.intp)
+            probes = probes[traceable[probes] & (assignment.own_link[probes] < 0)]
+            witnesses = islice(self._going_out_over(arc, probes), _WITNESSES)
+            self._inquiries[arc].awaited = set(witnesses)
+
+    def _going_out_over(self, arc: int, probes: Indices) -> Iterator[Leg]:
+        shortest = np.argsort(self._assignment.paths.lengths(probes), kind="stable")
+        for probe in probes[shortest[:_MOST_CONSIDERED]].tolist():
+            if arc in sure_arcs(self._assignment.way(probe, OUT)):
+                yield Leg(probe)
+
+    def _explain(
+        self, departures: Mapping[int, Mapping[Leg, tuple[float, Way]]], now_s: float
+    ) -> None:
+        """Greedily: the change that accounts for most departures, until none is left."""
+        ways = {leg: way for left in departures.values() for leg, (_, way) in left.items()}
+        since_s = min(
+            (at_s for left in departures.values() for at_s, _ in left.values()), default=0
+        )
+        while ways:
+            changes = dict.fromkeys(self._changes(departures, since_s))
+            explained = {arcs: self._explained_by(arcs, departures, ways) for arcs in changes}
+            best = max(explained, key=lambda arcs: len(explained[arcs]), default=None)
+            if best is None or not explained[best]:
+                return
+            for arc in best:
+                self.avoided[arc] = Avoidance(now_s, tuple(departures.get(arc, ()))[:_WITNESSES])
+            ways = {leg: way for leg, way in ways.items() if leg not in explained[best]}
+
+    def _changes(self, left: Iterable[int], since_s: float) -> Iterator[frozenset[int]]:
+        """Links first, and then routers that carry no transit, as with OSPF's max-metric."""
+        graph, left = self._graph, [arc for arc in left if arc not in self.avoided]
+        unused = self.seen_in_use_s < since_s
+        for arc in left:
+            yield frozenset(a for a in (arc, arc ^ 1) if unused[a])
+        for arc in left:
+            if unused[onward := graph.arcs_from[graph.tails[arc]]].all():
+                yield frozenset(onward)
+
+    def _explained_by(
+        self,
+        arcs: frozenset[int],
+        departures: Mapping[int, Mapping[Leg, object]],
+        ways: Mapping[Leg, Way],
+    ) -> set[Leg]:
+        assignment = self._assignment
+        if not (legs := {leg for arc in arcs for leg in departures.get(arc, ()) if leg in ways}):
+            return set()
+        without = Forwarding(self._graph, arcs | self.avoided.keys(), assignment.forwarding.dead)
+        fit = {leg for leg in legs if is_within(ways[leg], assignment.computed_way(*leg, without))}
+        by_chance = all(is_within(ways[leg], assignment.computed_way(*leg)) for leg in fit)
+        return set() if by_chance and len(fit) < _WITNESSES else fit

@@ -1,0 +1,1 @@
+"""What to ask the agents for next, within the budget."""

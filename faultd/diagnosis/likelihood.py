@@ -55,7 +55,7 @@ CONFIRMED_MISSES = RatePrior(0.07, 9.0, 0.5)
 CONSTANT_NOISE = RatePrior(1.0, 7.0, 0.45)
 # A fault's prior shrinks as the network grows. Unless that of a false alarm shrinks with it, a
 # first failing probe in a large network would not seem worth a second look.
-_CLEAN_VERDICTS_PER_COMPONENT = 0.03
+_CLEAN_VERDICTS_PER_COMPONENT = 0.1
 _UNDISPUTED_ALARMS_PER_FAULT = 3e-4
 _PINNED, _SPREAD, _ROUTED_ROUND = 0.4, 0.25, 0.35  # the chances of each way to meet equal costs
 _PINNED_FIRMNESS = 20.0  # in verdicts: hashing spreads a few flows less evenly than their shares

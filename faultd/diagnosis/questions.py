@@ -7,7 +7,7 @@ from scipy.special import entr
 
 from faultd.arrays import Floats, Indices
 from faultd.diagnosis.crossings import Entries
-from faultd.diagnosis.likelihood import FAILED, UNDISPUTED
+from faultd.diagnosis.likelihood import FAILED, PASSED, UNDISPUTED
 from faultd.diagnosis.ranking import distinct_rows, expected_log_ranks, expected_ranks, numbered
 from faultd.diagnosis.slots import Slot
 
@@ -15,6 +15,8 @@ WORTH_NATS = 3e-4  # a probe that is expected to tell less is not worth asking
 _NEGLIGIBLE = 1e-7
 _MOST_HYPOTHESES = 500
 _CELLS_AT_ONCE = 500_000
+_UNRELATED_ODDS = 0.02  # at most
+_UNRELATED_LOG_RATIOS = np.log([0.35, 6.0])  # of a failure and of a pass across the leader
 
 
 def _entropy(chance: Floats) -> Floats:
@@ -33,6 +35,9 @@ class Hypotheses:
 
     One pass can dispute a failure, so here no failure is taken as undisputed. Otherwise a probe
     that lies would leave no doubt, and nothing would be asked that could show it up.
+
+    "Nothing" also stands for many unrelated faults. Verdicts that are not confirmed may have been
+    given because they failed, and five such alarms across one hub are no test of the hub.
     """
 
     def __init__(self, slot: Slot, *, exact: bool) -> None:
@@ -48,6 +53,9 @@ class Hypotheses:
             tallies[:, UNDISPUTED] = 0
             scores += others.case.log_likelihoods(tallies)
             scores -= np.logaddexp.reduce(scores)
+        if slot.leader is not None and not (exact or others.case.observations.confirmed):
+            unrelated = _log_odds_of_unrelated(slot, slot.leader)
+            scores[-1] = max(scores[-1], scores[slot.leader] + unrelated)
         self.places = np.arange(count) if exact else _plausible(scores[:count])
         kept = np.append(self.places, np.arange(count, len(scores)))
         self.tallies = tallies[kept]
@@ -171,6 +179,16 @@ class Questions:
         counts = counts.reshape(len(sizes), levels, count)
         counts[:, self._floor[questions], np.arange(count)] = sizes[:, None] - counts.sum(1)
         return counts.reshape(-1, count)
+
+
+def _log_odds_of_unrelated(slot: Slot, leader: int) -> float:
+    """That the leader's failures have a cause each, if other candidates could divide them."""
+    shared = slot.others.shared_failures(int(slot.candidates[leader]))[slot.candidates]
+    if shared.min() == shared[leader]:
+        return -np.inf
+    shift = slot.others.shifts[slot.candidates[leader]]
+    failures, passes = shift[FAILED:, 1:].clip(min=0).sum(), shift[PASSED, -1]
+    return float(min(_UNRELATED_LOG_RATIOS @ [failures, passes], np.log(_UNRELATED_ODDS)))
 
 
 def _entries(slot: Slot, places: Indices) -> Entries:

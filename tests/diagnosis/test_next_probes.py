@@ -79,3 +79,15 @@ def test_a_later_verdict_replaces_the_earlier_one(alarmed):
     alarmed.observe("alarm", failed=None)
     alarmed.observe("a0", failed=True)
     assert alarmed.explain("a").passing == ()
+
+
+@pytest.mark.parametrize("count", [3, 5, 7])
+def test_alarms_that_only_share_a_hub_are_not_left_to_the_hub(count):
+    paths = {f"p{n}.{m}": [f"agent{m}", "hub", f"s{n}"] for n in range(400) for m in range(7)}
+    diagnosis, broken = Diagnosis(from_paths(paths)), {f"s{25 + 50 * n}" for n in range(count)}
+    for n in range(count):
+        diagnosis.observe(f"p{25 + 50 * n}.{n}", failed=True)
+    for _ in range(30 * count):
+        if (probe := diagnosis.next_probe()) is not None:
+            diagnosis.observe(probe, failed=paths[probe][-1] in broken)
+    assert {fault.component for fault in diagnosis.faults()} == broken

@@ -15,6 +15,7 @@ _STATES = {
     "limit": "is over its delay limit",
     "reported": "is failing",
 }
+_PAST = {"is": "was", "has": "had", "drops": "dropped"}
 _UNITS_S = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -28,6 +29,12 @@ def sentence(fault: Incident) -> str:
 def clause(fault: Incident) -> str:
     """Such as `link ams--fra is losing 0.5% of packets from ams to fra`."""
     return f"{subject(fault)} {predicate(fault)}"
+
+
+def past_clause(fault: Incident) -> str:
+    """Such as `link ams--fra was down`."""
+    verb, _, rest = predicate(fault).partition(" ")
+    return f"{subject(fault)} {_PAST[verb]} {rest}"
 
 
 def subject(fault: Incident) -> str:

@@ -14,7 +14,7 @@ from faultd.topology.paths import SURE_SHARE, Paths
 
 MOST_LISTED = 50
 _NAMED = 4  # in a sentence that is read on a phone
-_NOTICEABLE_MS = 0.5
+_NOTICEABLE_MS = 1.0
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,9 @@ def summary(impact: Impact | None) -> list[str]:
         lines.append(f"Cut off: {_some(impact.cut_off, impact.cut_off_total)}.")
     if impact.degraded:
         pairs = [f"{pair.source} to {pair.target}" for pair in impact.degraded]
-        lines.append(f"Still crossing it: {_some(pairs, impact.degraded_total, 2)}.")
+        most_ms = impact.degraded[0].slower_ms
+        delay = f", up to {most_ms:,.1f} ms slower" if most_ms >= _NOTICEABLE_MS else ""
+        lines.append(f"Still crossing it: {_some(pairs, impact.degraded_total, 2)}{delay}.")
     if impact.rerouted:
         worst, count = impact.rerouted[0], impact.rerouted_total
         pair, slower = f"{worst.source} to {worst.target}", f"{worst.slower_ms:,.1f} ms slower"

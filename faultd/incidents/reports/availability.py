@@ -1,16 +1,4 @@
-"""Each component's outages and availability over a period.
-
-Every second of a component counts once, as the first of these that holds:
-
-1. planned work;
-2. unwatched, because the daemon was stopped or had no broker;
-3. an outage, during a critical fault that names it;
-4. degraded, during any other fault that names it;
-5. unwatched, because no probe with a verdict crossed it;
-6. well.
-
-Availability is the share of outage-free time in what is neither planned nor unwatched.
-"""
+"""Each component's outages and availability over a period, as docs/on-call.md defines them."""
 
 from bisect import bisect_right
 from collections import defaultdict

@@ -20,10 +20,11 @@ def period_markdown(report: PeriodReport) -> str:
         return f"# Availability\n\nNothing is known of that period. {begins}\n"
     notable = [row for row in report.components if _is_notable(row, report.unwatched_s)]
     count, rest = report.incidents, len(report.components) - len(notable)
+    unwatched = f"For {duration(report.unwatched_s)} of that, faultd was stopped or blind. "
     parts = [
         f"# Availability from {moment(report.start)} to {moment(report.end)}",
         f"{count:,} incident{'s' * (count != 1)} in {duration(report.end - report.start)}. "
-        f"For {duration(report.unwatched_s)} of that, faultd was stopped or blind. {begins}",
+        f"{unwatched if report.unwatched_s >= 1 else ''}{begins}",
     ]
     if notable:
         parts.append(table(_HEADER, map(_cells, notable)))

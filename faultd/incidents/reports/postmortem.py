@@ -9,6 +9,7 @@ from faultd.incidents.record.impact import Impact, Pair, summary
 from faultd.incidents.record.record import Record
 from faultd.incidents.reports.markdown import escaped, moment, table
 from faultd.incidents.wording import (
+    CRITICAL_LOSS_RATIO,
     clause,
     duration,
     lasted_s,
@@ -131,7 +132,7 @@ def _chart(chart: Chart | None) -> Iterator[str]:
         return
     chart = coarsened(chart, _CHART_ROWS)
     points, count = chart.plotted(), len(chart.probes)
-    most_loss = max(point.loss or 0 for point in points)
+    most_loss = max(CRITICAL_LOSS_RATIO, *(point.loss or 0 for point in points))
     most_ms = max(point.rtt_ms or 0 for point in points)
     normal = f"{percent(chart.normal_loss)} loss"
     normal += f" and {_delay(chart.normal_ms)}" if chart.normal_ms is not None else ""

@@ -13,7 +13,15 @@ from faultd.incidents.record.impact import stops_traffic, summary
 from faultd.incidents.record.record import Record
 from faultd.incidents.reports.markdown import moment, one_line
 from faultd.incidents.reports.postmortem import ending
-from faultd.incidents.wording import clause, duration, lasted_s, percent, sentence, severity
+from faultd.incidents.wording import (
+    clause,
+    duration,
+    lasted_s,
+    past_clause,
+    percent,
+    sentence,
+    severity,
+)
 from faultd.protocol.events import EVENT_VERSION, Event
 from faultd.protocol.shared import BlindSpell, Note
 
@@ -81,7 +89,7 @@ def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Messag
     if incident.closed_unix_s is not None:
         closed = _event(incident, "closed", incident.closed_unix_s)
         word = "Resolved" if incident.close_reason == "repaired" else "Closed"
-        news.append(_about(record, notes, "last", closed, f"{word}: {_in_the_past(incident)}."))
+        news.append(_about(record, notes, "last", closed, f"{word}: {past_clause(incident)}."))
     return sorted(news, key=lambda message: (message.stage == "last", message.time))
 
 
@@ -118,16 +126,6 @@ def _event(
         probability=incident.probability,
         reason=incident.close_reason if kind == "closed" else None,
     )
-
-
-def _in_the_past(incident: Incident) -> str:
-    """`link a--b was down`, since a phone shows only the title."""
-    words = clause(incident)
-    for present, past in ((" is ", " was "), (" drops ", " dropped "), (" has ", " had ")):
-        before, found, after = words.rpartition(present)
-        if found:
-            return before + past + after
-    return words
 
 
 def _about(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 from faultd.incidents.incident import Incident
 from faultd.incidents.record.chart import Chart, extended
@@ -31,7 +32,7 @@ class _Live:
     seen_s: float  # first, on the steady clock
     surveyed_s: float = -math.inf
     closed_s: float = math.inf
-    # Impact ebbs while a repair comes to light, so the one that held longest is kept at the end.
+    # Impact ebbs as a repair comes to light, so the worst of the longest-held scale is kept.
     impacts: dict[Scale, Impact] = field(default_factory=dict)
     held_s: dict[Scale, float] = field(default_factory=dict)
 
@@ -89,7 +90,7 @@ class Records:
             scale = (impact.cut_off_total, impact.rerouted_total, impact.single_links_total)
             held_s = now.steady_s - live.surveyed_s if live.impacts else 0
             live.held_s[scale] = live.held_s.get(scale, 0) + held_s
-            if impact.degraded_total >= live.impacts.get(scale, impact).degraded_total:
+            if _harm(impact) >= _harm(live.impacts.get(scale, impact)):
                 live.impacts[scale] = impact
             record = replace(record, impact=impact)
         chart = _brought_up_to_date(record.chart or finding.chart, monitor)
@@ -129,6 +130,12 @@ class Records:
     def _update(self, live: _Live, record: Record) -> None:
         if record != live.record:
             live.record = self._unsaved.records[record.incident.id] = record
+
+
+def _harm(impact: Impact) -> tuple[int, float]:
+    """A median, so that one slow reply does not choose the moment that is kept."""
+    slower_ms = [pair.slower_ms for pair in (*impact.degraded, *impact.rerouted)]
+    return impact.degraded_total, median(slower_ms or [0])
 
 
 def _brought_up_to_date(chart: Chart | None, monitor: Monitor) -> Chart | None:

@@ -4,8 +4,9 @@ import re
 import shlex
 import signal
 import subprocess
+from contextlib import suppress
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from faultd.topology.build import topology_from
 from tests.support.daemon import DaemonProcess
@@ -30,6 +31,25 @@ def test_search_answers_how_a_way_is_and_leads_to_all_that_it_finds(screen, inci
     expect(screen.locator("#panel")).to_contain_text("21 to 36 of 36")
 
 
+def answer_prompts(page):
+    """The browser's own password prompts get what is put in the list, or else are dismissed."""
+    answers, session = [], page.context.new_cdp_session(page)
+
+    def answer(event):
+        given = {"response": "ProvideCredentials"} | answers.pop() if answers else None
+        reply = {"authChallengeResponse": given or {"response": "CancelAuth"}}
+        session.send("Fetch.continueWithAuth", {"requestId": event["requestId"]} | reply)
+
+    def let_pass(event):
+        with suppress(Error):  # the page may have left meanwhile
+            session.send("Fetch.continueRequest", {"requestId": event["requestId"]})
+
+    session.on("Fetch.authRequired", answer)
+    session.on("Fetch.requestPaused", let_pass)
+    session.send("Fetch.enable", {"handleAuthRequests": True})
+    return answers
+
+
 def test_a_password_in_the_address_works_and_a_new_one_is_asked_for(screen, tmp_path):
     password = tmp_path / "password"
     password.write_text("first")
@@ -38,14 +58,15 @@ def test_a_password_in_the_address_works_and_a_new_one_is_asked_for(screen, tmp_
         screen.goto(f"http://faultd:first@{daemon.address}/#agents")
         expect(screen.locator("#panel h2")).to_have_text("8 agents")
         expect(screen.locator("#surface .name").first).to_be_attached()
+        answers = answer_prompts(screen)
         password.write_text("second")
         daemon.popen.send_signal(signal.SIGHUP)
         expect(screen.locator("h1")).to_have_text("faultd asks for a password.")
-        with screen.expect_request(lambda request: request.is_navigation_request()) as again:
-            screen.get_by_role("button", name="Enter the password").click(no_wait_after=True)
-        assert "first" not in again.value.url
-        screen.goto(f"http://faultd:second@{daemon.address}/#agents")
+        answers.append({"username": "faultd", "password": "second"})
+        screen.get_by_role("button", name="Enter the password").click()
+        expect(screen.locator("#vitals")).to_contain_text("288 probes")
         expect(screen.locator("#panel h2")).to_have_text("8 agents")
+        assert answers == []
 
 
 def test_with_no_result_yet_the_command_that_it_shows_sends_one(screen, tmp_path, mosquitto):

@@ -28,11 +28,7 @@ export function showTabs(view) {
   const tabs = Object.entries(TABS).map(([name, views]) =>
     h("a", { href: addressOf(views[0]), "aria-current": views.includes(view) && "page" }, name),
   );
-  const bar = document.getElementById("views");
-  if (bar.dataset.view === view) return;
-  bar.dataset.view = view;
-  show(bar, tabs);
-  bar.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  show(document.getElementById("views"), tabs);
 }
 
 export function showStatus(status) {

@@ -8,9 +8,9 @@ independently of the way out. Nodes and links are known by their positions; link
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -28,10 +28,11 @@ class TooManyCrossingsError(Exception):
 
 
 class _Steps(NamedTuple):
-    """Every arc on a cheapest route to each target, in the direction of travel. All (steps,)."""
+    """Every arc on a cheapest route to each target. A stop is one route at one node."""
 
-    route: Indices
-    start: Indices
+    route: Indices  # (stops,)
+    node: Indices
+    start: Indices  # (steps,): stops, in the direction of travel
     end: Indices
     link: Indices
 
@@ -65,11 +66,6 @@ class ShortestPaths:
         self.symmetric = costs[::2] == costs[1::2]
         # Python's own integers where a route's cost could overflow numpy's.
         self._costs = np.array(costs, np.int64 if sum(costs) < 2**62 else object)
-        arcs = zip(self.tails.tolist(), self.heads.tolist(), costs, strict=True)
-        self._graph: nx.DiGraph[int] = nx.DiGraph()
-        self._graph.add_nodes_from(range(node_count))
-        # Of parallel arcs the last one added stays, which is the cheapest.
-        self._graph.add_weighted_edges_from(sorted(arcs, key=lambda arc: -arc[2]))
         pairs = [(i, column[risk]) for i, link in enumerate(links) for risk in link.shared_risks]
         rows, risks = np.array(pairs, np.intp).reshape(-1, 2).T
         risks -= node_count + len(links)
@@ -80,10 +76,8 @@ class ShortestPaths:
     def distances(self, root: int, outward: bool = True) -> NDArray[Any]:
         """The cost from `root` to each node, or back; -1 where there is no way."""
         if (key := (root, outward or self.symmetric)) not in self._distances:
-            graph = self._graph if key[1] else self._graph.reverse(copy=False)
-            reached = nx.single_source_dijkstra_path_length(graph, root)
-            far = self._distances[key] = np.full(self.node_count, -1, self._costs.dtype)
-            far[list(reached)] = list(reached.values())
+            leaving = self._leaving if key[1] else self._entering
+            self._distances[key] = np.array(_dijkstra(leaving, root), self._costs.dtype)
         return self._distances[key]
 
     def arcs_between(self, root: int, other: int, outward: bool) -> list[int]:
@@ -99,6 +93,22 @@ class ShortestPaths:
         return arcs if outward else [arc ^ 1 for arc in arcs]
 
     @cached_property
+    def _leaving(self) -> list[list[tuple[int, int]]]:
+        return self._neighbours(self.tails, self.heads)
+
+    @cached_property
+    def _entering(self) -> list[list[tuple[int, int]]]:
+        return self._neighbours(self.heads, self.tails)
+
+    def _neighbours(self, near: Indices, far: Indices) -> list[list[tuple[int, int]]]:
+        neighbours: list[list[tuple[int, int]]] = [[] for _ in range(self.node_count)]
+        for node, other, cost in zip(
+            near.tolist(), far.tolist(), self._costs.tolist(), strict=True
+        ):
+            neighbours[node].append((other, cost))
+        return neighbours
+
+    @cached_property
     def _arcs_into(self) -> list[Indices]:
         ends = np.bincount(self.heads, minlength=self.node_count).cumsum()
         return np.split(np.argsort(self.heads, kind="stable"), ends[:-1])
@@ -112,20 +122,24 @@ class ShortestPaths:
 
     def round_trips(self, source: int, targets: Indices) -> sparse.csr_array:
         """(targets, columns) shares. The row of a target that cannot be reached is empty."""
-        arcs = self.cheapest_arcs(source)
-        reachable = np.isin(targets, np.append(self.heads[arcs], source))
-        steps = self._steps(arcs, targets)
-        out = self._one_way(steps, np.full_like(targets, source), reachable)
+        shape = len(targets), self.node_count + sum(self._risks_of_link.shape)
+        reachable = self.distances(source)[targets] >= 0
+        steps = self._steps(self.cheapest_arcs(source), targets, reachable)
+        out, places = self._one_way(steps, len(targets))
         if not self.symmetric:
-            steps = self._steps(self.cheapest_arcs(source, outward=False), targets)
-        elif (out.data == 1).all():
-            return out
-        back = self._one_way(steps._replace(start=steps.end, end=steps.start), targets, reachable)
-        either = sparse.csr_array(out + back - out.multiply(back))
+            steps = self._steps(self.cheapest_arcs(source, outward=False), targets, reachable)
+        elif (out == 1).all():
+            return _matrix(out, *places, shape)
+        steps = steps._replace(start=steps.end, end=steps.start)
+        back, back_places = self._one_way(steps, len(targets))
+        if self.symmetric:
+            return _matrix(_tidy(out + back - out * back), *places, shape)
+        first, second = _matrix(out, *places, shape), _matrix(back, *back_places, shape)
+        either = sparse.csr_array(first + second - first.multiply(second))
         either.data = _tidy(either.data)
         return either
 
-    def _steps(self, arcs: Indices, targets: Indices) -> _Steps:
+    def _steps(self, arcs: Indices, targets: Indices, reachable: Mask) -> _Steps:
         """Walk back from all targets at once, a hop at a time."""
         arcs = arcs[np.argsort(self.heads[arcs], kind="stable")]
         arcs_into = np.bincount(self.heads[arcs], minlength=self.node_count)
@@ -144,60 +158,73 @@ class ShortestPaths:
             if not is_tree:
                 route, node = np.divmod(_distinct(route * self.node_count + node), self.node_count)
         route, arc = np.divmod(_distinct(np.concatenate(found)), max(len(self.heads), 1))
-        return _Steps(route, self.tails[arc], self.heads[arc], arc // 2)
+        starts, ends = (route * self.node_count + end[arc] for end in (self.tails, self.heads))
+        last = np.flatnonzero(reachable) * self.node_count + targets[reachable]
+        stops = _distinct(np.append(starts, last))
+        steps = stops.searchsorted(starts), stops.searchsorted(ends), arc // 2
+        return _Steps(stops // self.node_count, stops % self.node_count, *steps)
 
-    def _one_way(self, steps: _Steps, origins: Indices, reachable: Mask) -> sparse.csr_array:
-        flow = _flow(steps, origins, self.node_count)
-        routes, count = np.flatnonzero(reachable), len(origins)
-        on_nodes = _matrix(
-            np.append(flow, np.ones(len(routes))),
-            np.append(steps.route, routes),
-            np.append(steps.end, origins[routes]),
-            (count, self.node_count),
-        )
-        on_links = _matrix(flow, steps.route, steps.link, (count, self._risks_of_link.shape[0]))
-        on_risks = self._on_risks(steps, origins, on_links)
-        shares = sparse.csr_array(sparse.hstack([on_nodes, on_links, on_risks], format="csr"))
-        shares.data = _tidy(shares.data)
-        return shares
+    def _one_way(self, steps: _Steps, count: int) -> tuple[Floats, tuple[Indices, Indices]]:
+        """The shares of some routes, with the row and the column of each."""
+        flow, route = _flow(steps), steps.route[steps.start]
+        arriving = np.bincount(steps.end, flow, len(steps.node)) + _is_origin(steps)
+        parts = [(arriving, steps.route, steps.node), (flow, route, self.node_count + steps.link)]
+        link_count, risk_count = self._risks_of_link.shape
+        if risk_count:
+            risks = self._on_risks(steps, _matrix(flow, route, steps.link, (count, link_count)))
+            parts.append((risks.data, risks.row, self.node_count + link_count + risks.col))
+        shares, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+        return _tidy(shares), (rows, columns)
 
-    def _on_risks(
-        self, steps: _Steps, origins: Indices, on_links: sparse.csr_array
-    ) -> sparse.csr_array:
+    def _on_risks(self, steps: _Steps, on_links: sparse.csr_array) -> sparse.coo_array:
         """The share of tries that cross at least one link of each risk."""
         summed = (on_links @ self._risks_of_link).sorted_indices().tocoo()
         members = (on_links.sign() @ self._risks_of_link).sorted_indices().data
         # A sum counts a try twice if it crosses two of the links, unless all of them are certain.
-        unsure = (members > 1) & (summed.data < members - 1e-9)
+        unsure, route = (members > 1) & (summed.data < members - 1e-9), steps.route[steps.start]
         for risk in np.unique(summed.col[unsure]):
             entries = np.flatnonzero(unsure & (summed.col == risk))
-            theirs = np.isin(steps.route, summed.row[entries])
-            part = _Steps(*(column[theirs] for column in steps))
+            theirs = np.isin(route, summed.row[entries])
+            part = _Steps(steps.route, steps.node, *(column[theirs] for column in steps[2:]))
             at_risk = self._risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
-            first_hits = _flow(part, origins, self.node_count, stop_at=at_risk) * at_risk
-            summed.data[entries] = np.bincount(part.route, first_hits)[summed.row[entries]]
-        return sparse.csr_array(summed)
+            first_hits = _flow(part, stop_at=at_risk) * at_risk
+            summed.data[entries] = np.bincount(route[theirs], first_hits)[summed.row[entries]]
+        return summed
 
 
-def _flow(steps: _Steps, origins: Indices, node_count: int, stop_at: Mask | None = None) -> Floats:
+def _dijkstra(neighbours: list[list[tuple[int, int]]], root: int) -> list[int]:
+    """networkx takes three times as long, and scipy's floats cannot hold every cost exactly."""
+    far, nearest = [-1] * len(neighbours), [(0, root)]
+    far[root] = 0
+    while nearest:
+        so_far, node = heappop(nearest)
+        for other, cost in neighbours[node] if so_far == far[node] else ():
+            if not 0 <= far[other] <= so_far + cost:
+                far[other] = so_far + cost
+                heappush(nearest, (so_far + cost, other))
+    return far
+
+
+def _is_origin(steps: _Steps) -> Mask:
+    is_origin = np.ones(len(steps.node), bool)
+    is_origin[steps.end] = False
+    return is_origin
+
+
+def _flow(steps: _Steps, stop_at: Mask | None = None) -> Floats:
     """The share of its route's tries on each step, if none goes on after a step of `stop_at`."""
-    leaves = steps.route * node_count + steps.start
-    forks, fork_of_step, ways = np.unique(leaves, return_inverse=True, return_counts=True)
-    if stop_at is None and len(forks) == len(leaves):
-        return np.ones(len(leaves))
-    arrives = steps.route * node_count + steps.end
-    next_fork = np.searchsorted(forks, arrives).clip(max=len(forks) - 1)
-    goes_on = forks[next_fork] == arrives
-    if stop_at is not None:
-        goes_on &= ~stop_at
-    part = 1 / ways[fork_of_step]
-    onward = _matrix(part[goes_on], next_fork[goes_on], fork_of_step[goes_on], (len(forks),) * 2)
-    wave = (forks % node_count == origins[forks // node_count]).astype(np.float64)
+    ways = np.bincount(steps.start, minlength=len(steps.node))
+    if stop_at is None and ways.max(initial=0) <= 1:
+        return np.ones(len(steps.start))
+    part = 1 / ways[steps.start]
+    passed_on = part if stop_at is None else part * ~stop_at
+    onward = sparse.coo_array((passed_on, (steps.end, steps.start)), (len(ways), len(ways)))
+    wave = _is_origin(steps).astype(np.float64)
     through = wave.copy()
     while wave.any():
-        wave = onward @ wave
+        wave = np.atleast_1d(onward @ wave)
         through += wave
-    flow: Floats = through[fork_of_step] * part
+    flow: Floats = through[steps.start] * part
     return flow
 
 

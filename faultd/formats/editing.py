@@ -1,8 +1,8 @@
 """Changes to the text of a YAML or JSON file that leave every other character as it is.
 
 ruamel.yaml's round trip was tried. It drops the comments in an entry's wake when the entry goes,
-puts new entries under the next section's comment, respaces the whole file, and takes 5 s for the
-6,000 entries that libyaml writes in 0.2 s. So libyaml parses and writes, and this only splices.
+puts new entries under the next section's comment, respaces the whole file, and takes ten times as
+long (docs/benchmarks/topology.md). So libyaml parses and writes, and this only splices.
 """
 
 import json

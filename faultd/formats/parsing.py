@@ -163,7 +163,9 @@ def _parse_yaml(text: str, source: str) -> Parsed:
 
 
 class _YamlBuilder:
-    """Builds values straight from libyaml's events, several times faster than PyYAML's loader."""
+    """Builds values straight from libyaml's events. On 100,000 probes PyYAML's C loader takes nine
+    times as long as faultd's whole load (docs/benchmarks/topology.md). It also reads `NO` and `010`
+    as other values, lets a repeated key win in silence, and sets no limit on aliases."""
 
     def __init__(self, source: str) -> None:
         self._source = source

@@ -7,7 +7,7 @@ from faultd.errors import did_you_mean
 from faultd.formats.documents import Document, Place
 from faultd.topology.model import NOTHING, Agent, Component, Link, Node
 from faultd.topology.names import agent_component, default_link_id
-from faultd.topology.schema import Breakable, LinkEntry, State, TopologyFile
+from faultd.topology.schema import MIN_COST, Breakable, LinkEntry, State, TopologyFile
 
 _BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
 
@@ -35,6 +35,7 @@ class Inventory:
         self._add_agents()
         self._add_listed()
         self._check_mesh()
+        self._warn_of_flows_to_routers()
 
     def require(self, name: str, known: Collection[str], noun: str, place: Place) -> None:
         if name not in known:
@@ -55,6 +56,7 @@ class Inventory:
 
     def _add_links(self) -> None:
         unnamed: Counter[str] = Counter()
+        free_to_leave = {k.ends[i] for k in self._file.links for i in (0, 1) if k.cost[i] == 0}
         for position, link in enumerate(self._file.links):
             for side, end in enumerate(link.ends):
                 self.require(end, self.node_index, "node", ("links", position, "ends", side))
@@ -67,12 +69,25 @@ class Inventory:
             state = max(link.state, *map(self._state, link.ends), key=_BY_SEVERITY.index)
             self._add(_component(name, "link", link, state), ("links", position))
             risks = tuple(dict.fromkeys(link.shared_risks))
-            cost, ports = (link.cost[0], link.cost[1]), link.ports
+            cost, ports = self._cost(position, free_to_leave), link.ports
             near, far = link.addresses or (None, None)
             named_ports = (ports[0], ports[1]) if ports else None
             self.links.append(
                 Link(name, (first, second), risks, cost, named_ports, (near, far), link.area)
             )
+
+    def _cost(self, position: int, free_to_leave: set[str]) -> tuple[float, float]:
+        """Routing needs costs above 0. So the least cost is moved from entering a transit network
+        to leaving it, which keeps the sum of each route across it, and with that every tie."""
+        link = self._file.links[position]
+        moved = MIN_COST * ((link.ends[0] in free_to_leave) - (link.ends[1] in free_to_leave))
+        cost = link.cost[0] + moved, link.cost[1] - moved
+        if round(min(cost) / MIN_COST) < 1:
+            raise self._document.error(
+                ("links", position, "cost"),
+                "should be greater than 0, except out of a transit network, as in [10, 0]",
+            )
+        return cost
 
     def _name(self, link: LinkEntry, unnamed: Counter[str]) -> str:
         name = link.id or default_link_id(link.ends, link.ports)
@@ -162,6 +177,17 @@ class Inventory:
             self._require_nodes(entry.targets, ("mesh", position, "targets"))
             for number, agent in enumerate(entry.agents or ()):
                 self.require(agent, self.agents, "agent", ("mesh", position, "agents", number))
+
+    def _warn_of_flows_to_routers(self) -> None:
+        """Flows go to an agent's node by default, and a router of OSPF is seldom its host."""
+        routers = {end for link in self.links if link.area for end in link.ends}
+        if len(self.agents) > 1 and any(e.kind == "udp" and not e.target for e in self._file.mesh):
+            self.warnings += [
+                f"UDP flows to the agent {agent.id} go to the router {agent.node}; "
+                "give the agent the `address` of its own host"
+                for agent in self.agents.values()
+                if agent.node in routers and not agent.address
+            ]
 
     def _require_nodes(self, names: list[str] | None, place: Place) -> None:
         for position, name in enumerate(names or ()):

@@ -95,7 +95,7 @@ PortAddresses = Annotated[
 ]
 Positive = Annotated[float, Field(gt=0, le=10**12)]
 Costs = Annotated[
-    list[Annotated[float, Field(ge=MIN_COST, le=10**12)]],
+    list[Annotated[float, Field(ge=0, le=10**12)]],
     Field(min_length=2, max_length=2),
     BeforeValidator(_each_way),
 ]

@@ -36,6 +36,7 @@ def is_mac_address(text: str) -> bool:
     return bool(_MAC_ADDRESS.fullmatch(text))
 
 
+@lru_cache(2**16)
 def as_address(text: str | None) -> str | None:
     """An IP address in its usual spelling, or None for anything else."""
     try:

@@ -91,7 +91,8 @@ def _network(sources: Sources, known: Network | None = None) -> Network:
         network = known
     if network is not cabling:
         used |= apply_addresses(network, rows, notes, overrule=not sources.has_links)
-        join_cabling(network, cabling, subnets, notes)
+        if cabling.nodes:
+            join_cabling(network, cabling, subnets, notes)
     for row in rows:
         if row not in used:
             notes.add(f"{row.source}: skipped names that are no node's", row.name)

@@ -1,5 +1,7 @@
 import pytest
 
+from faultd.formats.documents import read_document
+from faultd.topology.build import build_topology
 from tests.support.ospf_databases import FORMS, Area, cisco, frr_json, junos
 
 A, B, C, D, E = (f"10.255.0.{number}" for number in range(1, 6))
@@ -18,7 +20,7 @@ def branch():
 
 
 def links(result):
-    return {(k.ends, k.addresses, k.cost, k.area) for k in result.topology.links}
+    return {(k.ends, k.addresses, tuple(map(round, k.cost)), k.area) for k in result.topology.links}
 
 
 def pair():
@@ -36,7 +38,7 @@ def test_each_form_gives_the_whole_network(imported, form):
         ((A, B), ("10.0.0.0", "10.0.0.1"), (10, 20), zero),
         ((C, D), ("10.0.4.1", "10.0.4.2"), (7, 7), zero),
         ((D, E), (None, None), (5, 5), "0.0.0.1"),
-        *(((r, lan), (f"10.0.9.{n}", None), (n, 1e-6), zero) for n, r in enumerate((A, B, C), 1)),
+        *(((r, lan), (f"10.0.9.{n}", None), (n, 0), zero) for n, r in enumerate((A, B, C), 1)),
     }
 
 
@@ -51,6 +53,18 @@ def test_agents_send_flows_and_large_pings_and_are_told_what_they_need(imported)
     assert {probe.mesh for probe in result.topology.probes} == {"icmp", "udp", "large"}
     agents = ", ".join(agent.id for agent in result.topology.agents)
     assert f"its own host, to which the others send UDP flows: {agents}" in result.notes
+    assert ["`address` of its own host" in each for each in result.topology.warnings] == [True] * 2
+
+
+def test_a_way_across_a_transit_network_ties_with_a_link_of_its_cost(imported):
+    area = pair().link((A, "10.0.0.0/31", 10), (B, "10.0.0.1/31", 10))
+    area.lan(*((router, f"10.0.9.{n}/24", 10) for n, router in enumerate((A, B, C), 1)))
+    text = imported(cisco(area)).text
+    assert "cost: [10, 0]" in text
+    topology = build_topology(read_document(text + f"agents: [{{id: a, node: {A}}}]", "t"))
+    shares = topology.shares[[topology.probe_index[f"a>{B}"]]].toarray()[0]
+    for way in (f"{A}--{B}", "lan-10.0.9.0/24"):
+        assert shares[topology.component_index[way]] == 0.75
 
 
 @pytest.mark.parametrize("length", [24, 30])

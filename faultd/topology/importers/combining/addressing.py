@@ -18,6 +18,8 @@ def apply_addresses(
     network: Network, rows: Sequence[AddressRow], notes: Notes, overrule: bool = False
 ) -> set[AddressRow]:
     """Returns the rows that are about its nodes. `overrule` replaces nodes' addresses."""
+    if not rows:
+        return set()
     nodes = {node["id"]: node for node in network.nodes}
     of_name = _by_host(rows, nodes, notes)
     listed = [{"id": n, "aliases": [row.address for row in each]} for n, each in of_name.items()]

@@ -16,7 +16,6 @@ from faultd.topology.importers.ospf.adjacencies import (
 )
 from faultd.topology.importers.ospf.completeness import live_routers, refuse_if_cut_short
 from faultd.topology.importers.ospf.database import Database, EntryType, Key, Lsa
-from faultd.topology.schema import MIN_COST
 
 MESH: list[dict[str, Any]] = [
     {"kind": "icmp"},
@@ -103,9 +102,9 @@ def _lan_id(key: Key, network: Lsa | None) -> str:
 def _link(sides: Sequence[Side], lan: str | None = None) -> dict[str, Any]:
     ends = [str(side.router) for side in sides]
     addresses = [side.address and str(side.address) for side in sides]
-    costs = [side.entry.cost or MIN_COST for side in sides]
+    costs = [side.entry.cost or 1 for side in sides]  # RFC 2328 allows no 0 here
     if lan:  # to leave a network costs nothing in OSPF
-        ends, addresses, costs = [*ends, lan], [*addresses, None], [*costs, MIN_COST]
+        ends, addresses, costs = [*ends, lan], [*addresses, None], [*costs, 0]
     cost = costs[0] if costs[0] == costs[1] else costs
     return {"ends": ends, "addresses": addresses, "cost": cost, "area": str(sides[0].area)}
 

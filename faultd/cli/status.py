@@ -11,6 +11,7 @@ from typing import Any
 from faultd.cli.status_client import Client, add_client_flags, client_from
 from faultd.cli.terminal import counted, printable, table
 from faultd.errors import OperationError
+from faultd.incidents.wording import probability
 
 _WATCH_EVERY_S = 1
 _MOST_SHOWN = 10
@@ -62,7 +63,7 @@ def _text(status: dict[str, Any]) -> str:
             " or ".join(sorted([fault["component"], *fault["alternatives"]])[:3])
             + " or ..." * (len(fault["alternatives"]) > 2),
             fault["symptom"],
-            _percent(fault["probability"]),
+            probability(fault["probability"]),
             _clock(fault["started"]),
             f"{fault['failing_probes']:,}",
             _remarks(fault),
@@ -73,7 +74,7 @@ def _text(status: dict[str, Any]) -> str:
         [
             suspect["component"],
             suspect["kind"],
-            _percent(suspect["probability"]),
+            probability(suspect["probability"]),
             str(suspect["rank"]),
         ]
         for suspect in status["suspects"]
@@ -149,10 +150,3 @@ def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SH
 
 def _first_few(names: list[str], total: int) -> str:
     return printable(", ".join(names[:3])) + (f" and {total - 3:,} more" if total > 3 else "")
-
-
-def _percent(probability: float) -> str:
-    """Never rounds to certainty."""
-    if probability > 0.99:
-        return ">99%"
-    return "<1%" if probability < 0.01 else f"{probability:.0%}"

@@ -92,6 +92,13 @@ def percent(ratio: float) -> str:
     return f"{float(f'{100 * ratio:.2g}'):g}%"
 
 
+def probability(value: float) -> str:
+    """Never rounds to certainty."""
+    if value > 0.99:
+        return ">99%"
+    return "<1%" if value < 0.01 else f"{value:.0%}"
+
+
 def duration(seconds: float) -> str:
     """The two largest units, such as `1 h 41 min`."""
     left = max(0, round(seconds))

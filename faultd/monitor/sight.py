@@ -64,13 +64,14 @@ def sight(snapshot: Snapshot) -> Sight:
     topology, paths, probes = snapshot.topology, snapshot.paths, snapshot.probes
     planned = snapshot.planned_work
     is_agent = np.array([component.kind == "agent" for component in topology.components], bool)
-    watched = paths.crossed_by(np.ones(len(probes.verdict), bool)) & ~planned & ~is_agent
+    expected = expected_probes(snapshot)
+    watched = paths.crossed_by(expected) & ~planned & ~is_agent
     seen = paths.crossed_by((probes.verdict != 0) & snapshot.connected)
     excused = _agents_in_planned_work(topology, planned)
     agents = [agent for agent in snapshot.agents if agent.id not in excused]
     online = {agent.id for agent in agents if agent.up}
-    errors = _count_by_agent(topology, probes.errored)
-    verdicts = _count_by_agent(topology, (probes.verdict != 0) & bool(errors))
+    errors = _count_by_agent(topology, probes.errored & expected)
+    verdicts = _count_by_agent(topology, (probes.verdict != 0) & ~probes.link_ping & bool(errors))
     return Sight(
         watched=int(watched.sum()),
         unseen=np.flatnonzero(watched & ~seen),
@@ -80,6 +81,12 @@ def sight(snapshot: Snapshot) -> Sight:
         agents_erroring=tuple(a.id for a in agents if a.up and errors[a.id] > verdicts[a.id]),
         agents_in_planned_work=tuple(agent.id for agent in snapshot.agents if agent.id in excused),
     )
+
+
+def expected_probes(snapshot: Snapshot) -> Mask:
+    """A ping to a link's address counts only while it works: many networks filter them."""
+    expected: Mask = ~snapshot.probes.link_ping | (snapshot.probes.verdict != 0)
+    return expected
 
 
 def links_in_doubt(snapshot: Snapshot) -> list[str]:

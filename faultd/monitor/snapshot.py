@@ -46,6 +46,7 @@ class ProbeColumns:
     unexplained: Mask  # failing, and neither a fault nor planned work accounts for it
     lying: Mask  # failing, while other probes show that all of its path is well
     errored: Mask  # its agent could not run it, the last time that it tried
+    link_ping: Mask  # the daemon's own, to a link's address; no traffic goes that way
     notes: Mapping[int, str]  # the `error` or `detail` of the latest result, where it had one
 
 

@@ -127,6 +127,7 @@ def probes(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) -
         unexplained=unexplained,
         lying=evidence.lying & (evidence.verdict == Verdict.FAILING) & ~evidence.behind_fault,
         errored=evidence.errored,
+        link_ping=evidence.is_link_ping,
         notes=stages.intake.notes,
     )
 

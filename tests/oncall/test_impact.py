@@ -2,6 +2,8 @@
 
 import pytest
 
+from faultd.topology.build import topology_from
+from tests.support.networks import addressed, network_document
 from tests.support.served import Served
 from tests.view.networks import geant, ring
 
@@ -31,3 +33,22 @@ def test_a_closed_incident_keeps_the_delay_from_during_it_and_not_from_its_repai
         pairs = latest(served)["impact"]["degraded"]
     slower_ms = [pair["rtt_ms"] - pair["normal_ms"] for pair in pairs]
     assert slower_ms == pytest.approx([25] * 10, abs=5)
+
+
+def test_a_healed_cut_reroutes_and_a_second_one_moves_the_detour():
+    """The only probes from r0 to r1 go round by r2, and then by r3."""
+    links = [("r0-r1", 10), ("r0-r2", 100), ("r2-r1", 100), ("r0-r3", 900), ("r3-r1", 900)]
+    entries = [{"ends": ends.split("-"), "cost": cost} for ends, cost in links]
+    with Served(topology_from(addressed(network_document(entries, ["r0", "r1"])))) as served:
+        served.run(20)
+        served.break_component("r0--r1")
+        served.run(45)
+        first = latest(served)
+        assert (first["impact"]["degraded"], first["impact"]["cut_off"]) == ([], [])
+        assert not any(probe.endswith("/link") for probe in first["chart"]["probes"])
+        assert served.api("probes", search="r0 to r1")["between"]["failing"] == 0
+        served.break_component("r1--r2")
+        served.run(5)
+        moved = latest(served)["impact"]["rerouted"]
+    (pair,) = (each for each in moved if {each["source"], each["target"]} == {"r0", "r1"})
+    assert pair["normal_ms"] == pytest.approx(first["impact"]["rerouted"][0]["rtt_ms"], rel=0.3)

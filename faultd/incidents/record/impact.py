@@ -10,7 +10,7 @@ import numpy as np
 from faultd.arrays import Floats, Mask
 from faultd.incidents.incident import Incident
 from faultd.incidents.record.sites import NOWHERE, Sites
-from faultd.topology.paths import SURE_SHARE, Paths
+from faultd.topology.paths import SURE_SHARE
 
 MOST_LISTED = 50
 _NAMED = 4  # in a sentence that is read on a phone
@@ -56,10 +56,11 @@ class Impact:
 class Measured:
     """The probes during one fault. All are (probes,), and NaN is unknown."""
 
-    paths: Paths
+    shares: Floats  # of the faulty component, on the present path
+    is_traffic: Mask  # unlike a ping to a link's address, it goes the way that traffic does
     failing: Mask
     passing: Mask  # since the fault was declared
-    moved: Mask  # to another path, since before the fault
+    left: Mask  # it crossed the component before the fault, and has moved off it
     rtt_ms: Floats  # on the present path
     normal_ms: Floats  # from before the fault
 
@@ -72,29 +73,25 @@ def assess(
     fault: Incident, sites: Sites, measured: Measured, out: frozenset[str], routes_may_move: bool
 ) -> Impact:
     """`out` has the other components that carry no traffic."""
-    topology = sites.topology
-    component = topology.component_index.get(fault.component)
-    if component is None or fault.kind == "agent" or not sites.ids:
+    if fault.kind == "agent" or not sites.ids:
         return Impact()
-    shares = measured.paths.shares_of(component)
-    hit = measured.failing & (shares > 0)
+    hit = measured.failing & (measured.shares > 0) & measured.is_traffic
     cut_off, singles, singles_total = np.zeros(len(sites.ids), bool), [], 0
     if stops_traffic(fault):
         lost = frozenset([fault.component])
         cut_off = _unless_reached(sites, sites.severed(out, lost), measured.passing)
         if not routes_may_move:
-            cut_off |= _stranded(sites, shares >= SURE_SHARE, hit, measured.passing)
+            cut_off |= _stranded(sites, measured, hit)
         exposed = sorted(sites.single_links(out | lost) - sites.single_links(out))
         singles = [_single_link(sites, out | lost, link) for link in exposed[:MOST_LISTED]]
         singles_total = len(exposed)
     # NOWHERE picks the last entry, so that a probe with an unknown end is left out too.
     is_left_out = np.append(cut_off, True)
     joined = ~is_left_out[sites.source_of_probe] & ~is_left_out[sites.target_of_probe]
-    left = measured.moved & (shares == 0) & (topology.paths.shares_of(component) > 0)
     return Impact(
         _names(sites, cut_off),
         int(cut_off.sum()),
-        *_pairs(sites, measured, joined & left),
+        *_pairs(sites, measured, joined & measured.left),
         *_pairs(sites, measured, joined & hit),
         tuple(sorted(singles, key=lambda single: -single.sites_total)),
         singles_total,
@@ -151,7 +148,7 @@ def _unless_reached(sites: Sites, severed: Mask, passing: Mask) -> Mask:
     return cut_off
 
 
-def _stranded(sites: Sites, doomed: Mask, hit: Mask, passing: Mask) -> Mask:
+def _stranded(sites: Sites, measured: Measured, hit: Mask) -> Mask:
     """Where routes stay as they are, a way round helps nobody: all of a site's probes may fail."""
 
     def at_an_end(probes: Mask) -> Mask:
@@ -160,7 +157,8 @@ def _stranded(sites: Sites, doomed: Mask, hit: Mask, passing: Mask) -> Mask:
         touched[sites.source_of_probe[between]] = touched[sites.target_of_probe[between]] = True
         return touched[:-1]
 
-    return at_an_end(hit) & ~at_an_end(passing | ~doomed)
+    is_spared = measured.passing | (measured.shares < SURE_SHARE)
+    return at_an_end(hit) & ~at_an_end(is_spared & measured.is_traffic)
 
 
 def _single_link(sites: Sites, out: frozenset[str], link: str) -> SingleLink:

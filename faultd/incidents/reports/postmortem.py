@@ -15,6 +15,7 @@ from faultd.incidents.wording import (
     lasted_s,
     loss_with_interval,
     percent,
+    probability,
     sentence,
     severity,
 )
@@ -53,7 +54,7 @@ def _facts(incident: Incident, notes: Sequence[Note], now_s: float) -> Iterator[
     yield "State", "open" if is_open else f"closed: {ending(incident)}"
     yield "Severity", severity(incident)
     yield "Component", " or ".join((incident.component, *incident.alternatives))
-    yield "Probability", percent(incident.probability)
+    yield "Probability", probability(incident.probability)
     yield "Started", moment(incident.started_unix_s)
     yield "Lasted", duration(lasted_s(incident, now_s)) + " so far" * is_open
     named_s = incident.declared_unix_s - incident.started_unix_s

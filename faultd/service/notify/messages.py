@@ -18,7 +18,7 @@ from faultd.incidents.wording import (
     duration,
     lasted_s,
     past_clause,
-    percent,
+    probability,
     sentence,
     severity,
 )
@@ -136,7 +136,7 @@ def _about(
         lasted = duration(lasted_s(incident, event.time))
         lines = [f"It lasted {lasted} from {moment(incident.started_unix_s)}; {ending(incident)}."]
     else:
-        sure = f"{percent(incident.probability)} sure"
+        sure = f"{probability(incident.probability)} sure"
         lines = [*summary(record.impact), f"Since {moment(incident.started_unix_s)}; {sure}."]
     if taken := next((note for note in notes if note.acknowledge), None):
         text = f": {taken.text}" if taken.text else "."

@@ -11,7 +11,7 @@ import numpy as np
 from faultd.incidents.record.record import Record
 from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor
-from faultd.monitor.sight import sight
+from faultd.monitor.sight import expected_probes, sight
 from faultd.monitor.snapshot import Snapshot
 from faultd.protocol.shared import BlindSpell, Entry, Note
 from faultd.service.configuration import Configuration
@@ -165,7 +165,7 @@ class Desk:
             return holding, f"faultd on {self._settings.replica_name} has lost the broker"
         if (seen := sight(snapshot)).is_blind:
             return holding | {WATCHING, BLIND}, seen.words()
-        crossed = snapshot.paths.crossed_by(np.arange(len(snapshot.topology.probes)))
+        crossed = snapshot.paths.crossed_by(expected_probes(snapshot))
         unseen = (*seen.unseen, *np.flatnonzero(~crossed))
         holding |= {("unseen", components[each].id) for each in unseen}
         return holding | {WATCHING}, None

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from faultd.arrays import Floats
 from faultd.detection.samples import Verdict
 from faultd.incidents.incident import Incident
 from faultd.incidents.record.chart import Chart, begin_chart
@@ -36,7 +35,7 @@ class _Calm(NamedTuple):
 
     unix_s: float
     normal_ms: NDArray[np.float32]
-    path_marks: Floats
+    paths: Paths
 
 
 class Surveyor:
@@ -44,7 +43,6 @@ class Surveyor:
         self._sites: Sites | None = None
         self._calms: deque[_Calm] = deque(maxlen=_CALMS_KEPT)
         self._before: dict[str, _Calm | None] = {}  # by fault
-        self._marked: tuple[Paths, Floats] | None = None
 
     def survey(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Finding]:
         if self._sites is None or self._sites.topology is not snapshot.topology:
@@ -56,7 +54,7 @@ class Surveyor:
         findings = [self._find(snapshot, self._sites, record, idle) for record in records]
         if not self._calms or abs(snapshot.unix_s - self._calms[-1].unix_s) >= _CALM_EVERY_S:
             normal_ms = snapshot.probes.baseline_ms.astype(np.float32)
-            self._calms.append(_Calm(snapshot.unix_s, normal_ms, self._marks(snapshot.paths)))
+            self._calms.append(_Calm(snapshot.unix_s, normal_ms, snapshot.paths))
         return findings
 
     def _find(self, snapshot: Snapshot, sites: Sites, record: Record, idle: set[str]) -> Finding:
@@ -66,11 +64,11 @@ class Surveyor:
             return Finding(record.impact, None, moves)
         if fault.id not in self._before:
             self._before[fault.id] = self._calm_before(fault)
-        measured = self._measure(snapshot, fault, calm := self._before[fault.id])
+        measured = _measure(snapshot, fault, calm := self._before[fault.id])
         is_young = snapshot.unix_s - fault.declared_unix_s < _CONVERGENCE_S
         out = frozenset(idle - {fault.component, *sites.links_of(fault.component)})
         impact = assess(fault, sites, measured, out, snapshot.routing.followed and is_young)
-        if calm is None and (earlier := record.impact):  # the paths from before it are forgotten
+        if calm is None and (earlier := record.impact):  # the delays from before it are forgotten
             rerouted, total = earlier.rerouted, earlier.rerouted_total
             impact = replace(impact, rerouted=rerouted, rerouted_total=total)
         return Finding(impact, None if record.chart else _chart(snapshot, fault, measured), moves)
@@ -81,28 +79,27 @@ class Surveyor:
             return earlier[-1]
         return next((calm for calm in self._calms if calm.unix_s < fault.declared_unix_s), None)
 
-    def _measure(self, snapshot: Snapshot, fault: Incident, calm: _Calm | None) -> Measured:
-        probes = snapshot.probes
-        is_fresh = probes.last_result_unix_s > fault.started_unix_s
-        moved, normal_ms = np.zeros(len(is_fresh), bool), probes.baseline_ms
-        if calm is not None:
-            moved = ~np.isclose(calm.path_marks, self._marks(snapshot.paths), rtol=1e-12)
-            normal_ms = np.where(np.isnan(calm.normal_ms) & ~moved, normal_ms, calm.normal_ms)
-        return Measured(
-            paths=snapshot.paths,
-            failing=probes.verdict == Verdict.FAILING,
-            passing=(probes.verdict == Verdict.HEALTHY) & is_fresh & (probes.loss_ratio != 1),
-            moved=moved,
-            rtt_ms=np.where(is_fresh & (probes.loss_ratio != 1), probes.rtt_ms, math.nan),
-            normal_ms=normal_ms,
-        )
 
-    def _marks(self, paths: Paths) -> Floats:
-        """A number for each probe that changes with its path. Old paths are too large to keep."""
-        if self._marked is None or self._marked[0] is not paths:
-            weights = np.random.default_rng(0).random(paths.shares.shape[1])
-            self._marked = paths, (paths.shares @ weights)[paths.of_probe]
-        return self._marked[1]
+def _measure(snapshot: Snapshot, fault: Incident, calm: _Calm | None) -> Measured:
+    """Of the probes that stand for traffic. Without a calm, the file's paths stand in for it."""
+    topology, probes = snapshot.topology, snapshot.probes
+    component = topology.component_index[fault.component]
+    shares = snapshot.paths.shares_of(component)
+    before = (calm.paths if calm else topology.paths).shares_of(component)
+    left = (before > 0) & (shares == 0) & ~probes.link_ping
+    normal_ms = np.where(left, math.nan, probes.baseline_ms)  # a detour has a baseline of its own
+    if calm is not None:
+        normal_ms = np.where(np.isnan(calm.normal_ms), normal_ms, calm.normal_ms)
+    answers = (probes.last_result_unix_s > fault.started_unix_s) & (probes.loss_ratio != 1)
+    return Measured(
+        shares=shares,
+        is_traffic=~probes.link_ping,
+        failing=probes.verdict == Verdict.FAILING,
+        passing=(probes.verdict == Verdict.HEALTHY) & answers,
+        left=left,
+        rtt_ms=np.where(answers, probes.rtt_ms, math.nan),
+        normal_ms=normal_ms,
+    )
 
 
 def _idle_components(snapshot: Snapshot) -> set[str]:
@@ -118,16 +115,14 @@ def _idle_components(snapshot: Snapshot) -> set[str]:
 
 
 def _chart(snapshot: Snapshot, fault: Incident, measured: Measured) -> Chart | None:
-    """It follows those that fail across the fault or have moved off it, or else any across it."""
-    topology = snapshot.topology
-    component = topology.component_index[fault.component]
-    crosses = measured.paths.shares_of(component) > 0
-    has_left = measured.moved & ~crosses & (topology.paths.shares_of(component) > 0)
-    is_hit = (measured.failing & crosses) | has_left
-    chosen = np.flatnonzero(is_hit if is_hit.any() else crosses)
+    """It follows the traffic that the fault has hit or moved, or else whatever crosses it."""
+    topology, crosses = snapshot.topology, measured.shares > 0
+    component, traffic = topology.component_index[fault.component], crosses & measured.is_traffic
+    choices = ((traffic & measured.failing) | measured.left, traffic, crosses)
+    chosen = np.flatnonzero(next((each for each in choices if each.any()), crosses))
     probes = chosen[:: max(1, math.ceil(len(chosen) / (_CHARTED_PROBES - 1)))].tolist()
-    if fault.first_failing_probe in topology.probe_index:
-        probes.insert(0, topology.probe_index[fault.first_failing_probe])
+    if (first := topology.probe_index.get(fault.first_failing_probe or "", -1)) in chosen:
+        probes.insert(0, first)
     normals_ms = {topology.probes[p].id: float(measured.normal_ms[p]) for p in probes}
     normal_loss = topology.components[component].normal_loss
     return begin_chart(normals_ms, normal_loss, fault.started_unix_s) if probes else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Mask
-from faultd.monitor.sight import sight
+from faultd.monitor.sight import expected_probes, sight
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.web.replies import Json, listed
 from faultd.topology.coverage import coverage_of
@@ -17,7 +17,7 @@ def working_probes(snapshot: Snapshot) -> Mask:
     seen = sight(snapshot)
     away = {agent.id for agent in snapshot.agents if not agent.up}.union(seen.agents_erroring)
     runs: Mask = np.array([probe.agent not in away for probe in snapshot.topology.probes], bool)
-    return runs & ~snapshot.probes.errored
+    return runs & ~snapshot.probes.errored & expected_probes(snapshot)
 
 
 def coverage_answer(snapshot: Snapshot, working: Mask) -> Json:
@@ -30,7 +30,7 @@ def coverage_answer(snapshot: Snapshot, working: Mask) -> Json:
         "indistinguishable": [[ids[member] for member in group] for group in coverage.groups],
         "icmp_only_links": [ids[link] for link in coverage.icmp_only_links],
         "probes_without_target": [probes[probe].id for probe in listed(np.flatnonzero(aimless))],
-        "probes_left_out": int(np.count_nonzero(~working)),
+        "probes_left_out": int(np.count_nonzero(~working & expected_probes(snapshot))),
         "further_agent": advice and advice._asdict(),
     }
 

@@ -108,6 +108,7 @@ def _probe(snapshot: Snapshot, index: int) -> Json:
         "id": probe.id,
         "agent": probe.agent,
         "kind": probe.kind,
+        "link": probe.link,
         "verdict": verdict.name.lower(),
         "reason": columns.reasons[columns.reason[index]] if verdict == Verdict.FAILING else None,
         "rtt_ms": _number(columns.rtt_ms[index]),

@@ -57,6 +57,7 @@ def way_between(snapshot: Snapshot, search: str) -> Between | None:
         return None
     near, far = (snapshot.paths.crossing(topology.component_index[n]) for n in (source, target))
     through = np.intersect1d(near, far)
+    through = through[~snapshot.probes.link_ping[through]]
     homes: dict[str | None, str | None] = {agent.id: agent.node for agent in topology.agents}
     probes = (topology.probes[probe] for probe in through.tolist())
     direct = through[[{homes.get(p.agent), p.to} == {source, target} for p in probes]]

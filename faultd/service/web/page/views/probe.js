@@ -32,6 +32,7 @@ export async function probe(status, { id }) {
       ["Verdict", [verdictSign(verdict), verdict, found.reason && ` (${found.reason})`]],
       ["Doubt", found.lying && "It seems to lie: other probes show that its whole path is well."],
       [found.errored ? "Cannot run" : "Note", found.note],
+      ["Tests", found.link && [componentLink(found.link), ", by a ping to one of its addresses"]],
       ["Agent", agent && agentLink(agent)],
       ["Last result", ago(found.last_result, status.time)],
     ]),

@@ -17,8 +17,13 @@ class OperationError(RuntimeError):
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
     """A clause that offers the nearest valid name, or nothing if none is near."""
+    nearest = nearest_name(name, valid)
+    return "" if nearest is None else f"; did you mean {nearest!r}?"
+
+
+def nearest_name(name: str, valid: Iterable[str]) -> str | None:
     by_folded = {known.casefold(): known for known in islice(valid, _MOST_NAMES_COMPARED)}
     typed = name[:200].casefold()
     with_unit = [known for known in by_folded if known.rpartition("_")[0] == typed]
     nearest = get_close_matches(typed, with_unit or by_folded, n=1, cutoff=0.5)
-    return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    return by_folded[nearest[0]] if nearest else None

@@ -1,7 +1,7 @@
 # GEANT, the European research backbone, in 2012: 37 routers and 58 links.
 # From the Internet Topology Zoo (Knight, Nguyen, Falkner, Bowden and Roughan, 2011; CC BY 4.0), as
 # packaged in TopoHub (Piotr Jurkiewicz; MIT).
-# Added here: each link's cost is its length in kilometres, the addresses are from a range kept for
+# Added here: each link's cost is its length in kilometres, the addresses are from ranges kept for
 # documentation, and the agents stand where they tell most components apart.
 version: 1
 
@@ -45,64 +45,64 @@ nodes:
   - {id: UK, address: 192.0.2.37, lat: 51.51, lon: -0.13, labels: {site: United Kingdom}}
 
 links:
-  - {ends: [AT, DE], cost: 598}
-  - {ends: [AT, GR], cost: 1283}
-  - {ends: [AT, IT], cost: 626}
-  - {ends: [AT, SK], cost: 55}
-  - {ends: [AT, SL], cost: 278}
-  - {ends: [BE, IE], cost: 776}
-  - {ends: [BE, NL], cost: 174}
-  - {ends: [BG, GR], cost: 526}
-  - {ends: [BG, HU], cost: 631}
-  - {ends: [BG, MK], cost: 174}
-  - {ends: [BG, RO], cost: 296}
-  - {ends: [BG, TR], cost: 1054}
-  - {ends: [CH, DE], cost: 364}
-  - {ends: [CH, ES], cost: 1152}
-  - {ends: [CH, FR], cost: 435}
-  - {ends: [CH, IT], cost: 213}
-  - {ends: [CY, DE], cost: 2595}
-  - {ends: [CY, UK], cost: 3219}
-  - {ends: [CZ, DE], cost: 409}
-  - {ends: [CZ, PL], cost: 314}
-  - {ends: [CZ, SK], cost: 291}
-  - {ends: [DE, DK], cost: 671}
-  - {ends: [DE, IL], cost: 2988}
-  - {ends: [DE, LU], cost: 191}
-  - {ends: [DE, NL], cost: 364}
-  - {ends: [DE, PL], cost: 630}
-  - {ends: [DE, RU], cost: 2021}
-  - {ends: [DK, EE], cost: 837}
-  - {ends: [DK, IS], cost: 2105}
-  - {ends: [DK, NL], cost: 621}
-  - {ends: [DK, 'NO'], cost: 719}
-  - {ends: [DK, RU], cost: 1561}
-  - {ends: [DK, SE], cost: 523}
-  - {ends: [EE, LV], cost: 280}
-  - {ends: [ES, FR], cost: 1053}
-  - {ends: [ES, IT], cost: 1188}
-  - {ends: [ES, PT], cost: 502}
-  - {ends: [FI, SE], cost: 265}
-  - {ends: [FR, LU], cost: 287}
-  - {ends: [FR, UK], cost: 344}
-  - {ends: [GR, IT], cost: 1462}
-  - {ends: [HR, HU], cost: 299}
-  - {ends: [HR, ME], cost: 458}
-  - {ends: [HR, SL], cost: 117}
-  - {ends: [HU, RO], cost: 644}
-  - {ends: [HU, RS], cost: 319}
-  - {ends: [HU, SK], cost: 161}
-  - {ends: [IE, UK], cost: 464}
-  - {ends: [IL, LT], cost: 2740}
-  - {ends: [IS, UK], cost: 1888}
-  - {ends: [IT, MT], cost: 1150}
-  - {ends: [LT, LV], cost: 228}
-  - {ends: [LT, NL], cost: 1280}
-  - {ends: [LT, PL], cost: 534}
-  - {ends: [NL, UK], cost: 357}
-  - {ends: ['NO', SE], cost: 530}
-  - {ends: [PT, UK], cost: 1586}
-  - {ends: [RO, TR], cost: 943}
+  - {ends: [AT, DE], cost: 598, addresses: [198.51.100.0, 198.51.100.1]}
+  - {ends: [AT, GR], cost: 1283, addresses: [198.51.100.2, 198.51.100.3]}
+  - {ends: [AT, IT], cost: 626, addresses: [198.51.100.4, 198.51.100.5]}
+  - {ends: [AT, SK], cost: 55, addresses: [198.51.100.6, 198.51.100.7]}
+  - {ends: [AT, SL], cost: 278, addresses: [198.51.100.8, 198.51.100.9]}
+  - {ends: [BE, IE], cost: 776, addresses: [198.51.100.10, 198.51.100.11]}
+  - {ends: [BE, NL], cost: 174, addresses: [198.51.100.12, 198.51.100.13]}
+  - {ends: [BG, GR], cost: 526, addresses: [198.51.100.14, 198.51.100.15]}
+  - {ends: [BG, HU], cost: 631, addresses: [198.51.100.16, 198.51.100.17]}
+  - {ends: [BG, MK], cost: 174, addresses: [198.51.100.18, 198.51.100.19]}
+  - {ends: [BG, RO], cost: 296, addresses: [198.51.100.20, 198.51.100.21]}
+  - {ends: [BG, TR], cost: 1054, addresses: [198.51.100.22, 198.51.100.23]}
+  - {ends: [CH, DE], cost: 364, addresses: [198.51.100.24, 198.51.100.25]}
+  - {ends: [CH, ES], cost: 1152, addresses: [198.51.100.26, 198.51.100.27]}
+  - {ends: [CH, FR], cost: 435, addresses: [198.51.100.28, 198.51.100.29]}
+  - {ends: [CH, IT], cost: 213, addresses: [198.51.100.30, 198.51.100.31]}
+  - {ends: [CY, DE], cost: 2595, addresses: [198.51.100.32, 198.51.100.33]}
+  - {ends: [CY, UK], cost: 3219, addresses: [198.51.100.34, 198.51.100.35]}
+  - {ends: [CZ, DE], cost: 409, addresses: [198.51.100.36, 198.51.100.37]}
+  - {ends: [CZ, PL], cost: 314, addresses: [198.51.100.38, 198.51.100.39]}
+  - {ends: [CZ, SK], cost: 291, addresses: [198.51.100.40, 198.51.100.41]}
+  - {ends: [DE, DK], cost: 671, addresses: [198.51.100.42, 198.51.100.43]}
+  - {ends: [DE, IL], cost: 2988, addresses: [198.51.100.44, 198.51.100.45]}
+  - {ends: [DE, LU], cost: 191, addresses: [198.51.100.46, 198.51.100.47]}
+  - {ends: [DE, NL], cost: 364, addresses: [198.51.100.48, 198.51.100.49]}
+  - {ends: [DE, PL], cost: 630, addresses: [198.51.100.50, 198.51.100.51]}
+  - {ends: [DE, RU], cost: 2021, addresses: [198.51.100.52, 198.51.100.53]}
+  - {ends: [DK, EE], cost: 837, addresses: [198.51.100.54, 198.51.100.55]}
+  - {ends: [DK, IS], cost: 2105, addresses: [198.51.100.56, 198.51.100.57]}
+  - {ends: [DK, NL], cost: 621, addresses: [198.51.100.58, 198.51.100.59]}
+  - {ends: [DK, 'NO'], cost: 719, addresses: [198.51.100.60, 198.51.100.61]}
+  - {ends: [DK, RU], cost: 1561, addresses: [198.51.100.62, 198.51.100.63]}
+  - {ends: [DK, SE], cost: 523, addresses: [198.51.100.64, 198.51.100.65]}
+  - {ends: [EE, LV], cost: 280, addresses: [198.51.100.66, 198.51.100.67]}
+  - {ends: [ES, FR], cost: 1053, addresses: [198.51.100.68, 198.51.100.69]}
+  - {ends: [ES, IT], cost: 1188, addresses: [198.51.100.70, 198.51.100.71]}
+  - {ends: [ES, PT], cost: 502, addresses: [198.51.100.72, 198.51.100.73]}
+  - {ends: [FI, SE], cost: 265, addresses: [198.51.100.74, 198.51.100.75]}
+  - {ends: [FR, LU], cost: 287, addresses: [198.51.100.76, 198.51.100.77]}
+  - {ends: [FR, UK], cost: 344, addresses: [198.51.100.78, 198.51.100.79]}
+  - {ends: [GR, IT], cost: 1462, addresses: [198.51.100.80, 198.51.100.81]}
+  - {ends: [HR, HU], cost: 299, addresses: [198.51.100.82, 198.51.100.83]}
+  - {ends: [HR, ME], cost: 458, addresses: [198.51.100.84, 198.51.100.85]}
+  - {ends: [HR, SL], cost: 117, addresses: [198.51.100.86, 198.51.100.87]}
+  - {ends: [HU, RO], cost: 644, addresses: [198.51.100.88, 198.51.100.89]}
+  - {ends: [HU, RS], cost: 319, addresses: [198.51.100.90, 198.51.100.91]}
+  - {ends: [HU, SK], cost: 161, addresses: [198.51.100.92, 198.51.100.93]}
+  - {ends: [IE, UK], cost: 464, addresses: [198.51.100.94, 198.51.100.95]}
+  - {ends: [IL, LT], cost: 2740, addresses: [198.51.100.96, 198.51.100.97]}
+  - {ends: [IS, UK], cost: 1888, addresses: [198.51.100.98, 198.51.100.99]}
+  - {ends: [IT, MT], cost: 1150, addresses: [198.51.100.100, 198.51.100.101]}
+  - {ends: [LT, LV], cost: 228, addresses: [198.51.100.102, 198.51.100.103]}
+  - {ends: [LT, NL], cost: 1280, addresses: [198.51.100.104, 198.51.100.105]}
+  - {ends: [LT, PL], cost: 534, addresses: [198.51.100.106, 198.51.100.107]}
+  - {ends: [NL, UK], cost: 357, addresses: [198.51.100.108, 198.51.100.109]}
+  - {ends: ['NO', SE], cost: 530, addresses: [198.51.100.110, 198.51.100.111]}
+  - {ends: [PT, UK], cost: 1586, addresses: [198.51.100.112, 198.51.100.113]}
+  - {ends: [RO, TR], cost: 943, addresses: [198.51.100.114, 198.51.100.115]}
 
 agents:
   - {id: be-1, node: BE}

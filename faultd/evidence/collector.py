@@ -109,10 +109,10 @@ class Collector:
             adopted = change.reason == "level_change"
             self._adopted_level[change.probe] = self._just_adopted[change.probe] = adopted
 
-    def doubt_failures(self, now_s: float) -> None:
-        """After a time without sight, any failure may have been repaired."""
+    def doubt_failures(self, now_s: float, among: Mask | bool = True) -> None:
+        """After a time without sight, or on a device's word, a failure may have been repaired."""
         for runs in self._runs:
-            runs.failures_count_from_s[~self._rhythm.lasts_forever] = now_s
+            runs.failures_count_from_s[~self._rhythm.lasts_forever & among] = now_s
 
     def set_aside(self, lying: Indices) -> None:
         """Until they recover, or routes change."""

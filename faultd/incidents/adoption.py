@@ -60,7 +60,7 @@ def _as_open(
     if known is not None and (known.component, known.impairment) == (component, impairment):
         return replace(known, incident=incident, probe_class=probe_class, longest_lull_s=lull_s)
     crossing = terms.topology.paths.crossing(component)
-    if not len(crossing) and not terms.topology.in_planned_work[component]:
+    if not len(crossing) and not incident.reports and not terms.topology.in_planned_work[component]:
         return None
     if probe_class is not None:
         crossing = crossing[terms.classes[crossing] == probe_class]

@@ -1,16 +1,17 @@
 """Whether a fault that diagnosis has dropped is over.
 
 Only evidence about the component ends it. Silence does not, and nor do probes that have recovered
-on another path.
+on another path. A device's word ends it unless probes still fail for it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from faultd.arrays import Indices, Mask
 from faultd.detection.samples import Verdict
-from faultd.evidence.evidence import Evidence
+from faultd.devices.reports import Ending
+from faultd.evidence.evidence import Evidence, Impairment
 from faultd.incidents.casebook import OpenFault
 from faultd.topology.paths import SURE_SHARE
 
@@ -18,7 +19,7 @@ _ENOUGH_RECOVERIES = 8  # to close before every probe that failed has been measu
 
 
 def endings(
-    faults: Sequence[OpenFault], evidence: Evidence, classes: Indices
+    faults: Sequence[OpenFault], evidence: Evidence, classes: Indices, ended: Mapping[int, Ending]
 ) -> Iterator[tuple[OpenFault, str | None]]:
     """Each fault that is not standing, with its reason to close if it has one."""
     if all(fault.standing for fault in faults):
@@ -39,7 +40,17 @@ def endings(
                 tests_it &= classes[probes] == fault.probe_class
             tests_it |= is_witness & (vouches | evidence.is_link_ping[probes])
             witnesses, others = probes[is_witness], explained[fault.impairment]
-            yield fault, _ending(fault, witnesses, probes[tests_it], evidence, others)
+            reason = _ending(fault, witnesses, probes[tests_it], evidence, others)
+            failing = evidence.showings[fault.impairment].shown[probes] & ~others[probes]
+            if fault.component in ended and not (failing & is_witness).any():
+                reason = _by_report(fault, ended[fault.component]) or reason
+            yield fault, reason
+
+
+def _by_report(fault: OpenFault, ending: Ending) -> str | None:
+    if fault.impairment != Impairment.OUTAGE or ending.at_s < fault.supported_s:
+        return None
+    return ending.reason if fault.incident.reports or ending.reason != "expired" else None
 
 
 def _ending(

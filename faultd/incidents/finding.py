@@ -8,6 +8,7 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.diagnosis.posterior import Cause
 from faultd.evidence.evidence import Evidence, Impairment
+from faultd.protocol.devices import Quote
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,10 @@ class Finding:
     last_bad_s: float
     settled: bool  # no answer that could narrow it is still to come
     probe_class: int | None = None
+    reports: tuple[Quote, ...] = ()
+    is_reported: bool = False  # a device's word is enough for it, with or without witnesses
+    shut: bool = False  # on purpose
+    covers: frozenset[int] = frozenset()  # the links reported down that it accounts for
 
 
 def findings_of(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event
 
 
@@ -35,7 +36,7 @@ class Incident:
     declared_unix_s: float
     timeline: tuple[Event, ...]
     closed_unix_s: float | None = None
-    # repaired, superseded, level_change, maintenance or removed
+    # repaired, superseded, level_change, maintenance, removed, or expired (a report nothing tested)
     close_reason: str | None = None
     ended_unix_s: float | None = None  # when it was last seen to end; closing waits a while
     first_failing_probe: str | None = None
@@ -45,3 +46,5 @@ class Incident:
     direction: Direction | None = None
     probe_class: str | None = None  # the only class of probes that it touches
     largest_packet_bytes: int | None = None  # the largest IP packet that still gets through
+    reports: tuple[Quote, ...] = ()  # devices' own words, oldest first
+    shut: bool = False  # on purpose; then `failing_probes` leaves out the link's own pings

@@ -2,6 +2,7 @@
 
 - A finding is declared once it has stayed probable for a moment, one of its failures has been seen
   again on a path that is checked, and the probes that could narrow it have answered or cannot.
+  A device's report needs none of that: see `reported`.
 - A fault keeps its name while that component is in a probable finding. If the finding narrows to
   one of its alternatives, it is the same fault under that name.
 - A component has one fault, with the symptom of its worst impairment.
@@ -14,13 +15,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faultd.arrays import Indices, Mask
+from faultd.devices.reports import Ending
 from faultd.evidence.evidence import Evidence, Impairment
 from faultd.incidents.casebook import Candidate, Casebook, OpenFault
 from faultd.incidents.endings import endings
 from faultd.incidents.finding import Finding, may_be_a_stopped_agent
 from faultd.incidents.flaps import Spell, close_hold_s
 from faultd.incidents.incident import Incident
-from faultd.incidents.telling import incident_id, told
+from faultd.incidents.telling import incident_id, told, with_quotes
 from faultd.protocol.events import Event
 from faultd.topology.model import Topology
 
@@ -29,6 +31,7 @@ _PATIENCE_S = 60.0  # for probes that could narrow a finding
 _KEEP_PROBABILITY = 0.5
 _CHANGE_HOLD_S = 3.0  # of symptom or alternatives, which waver while a repair comes to light
 _VERIFIERS = 3
+_CONVERGED_S = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,7 @@ class Situation:
     checked: Collection[int]  # the verifiers whose paths stand
     heard_s: Mapping[int, float]  # for each agent's component
     planned: Mask  # the components in planned work
+    ended: Mapping[int, Ending]  # what has become of devices' reports
 
 
 def advance(book: Casebook, now: Situation, terms: Terms) -> tuple[Casebook, list[Event]]:
@@ -112,11 +116,17 @@ class _Turn:
         """The findings to declare now. Those that are not yet ripe become candidates."""
         now, ripe, waiting = self._now, [], {}
         for finding in findings:
+            before = self.candidates.get(key := (finding.impairment, finding.component))
+            if finding.is_reported:
+                if finding.settled:
+                    ripe.append(finding)
+                else:
+                    waiting[key] = Candidate(now.now_s, (), verified=True)
+                continue
             if finding.probability < self._terms.declare_probability:
                 continue
             if may_be_a_stopped_agent(finding, now.heard_s):
                 continue
-            before = self.candidates.get(key := (finding.impairment, finding.component))
             since_s = before.since_s if before else now.now_s
             askable = finding.witnesses[now.askable[finding.witnesses]]
             kept = [probe for probe in before.verifiers if probe in askable] if before else []
@@ -139,13 +149,13 @@ class _Turn:
                     self.open[key] = self._refreshed(fault, finding, at_once=True)
                 return
         for key, fault in self.open.items():
-            if not fault.standing and named.id in fault.incident.alternatives:
+            is_it = named.id in fault.incident.alternatives or fault.component in finding.covers
+            if is_it and not fault.standing and fault.impairment == finding.impairment:
                 renamed = replace(fault, component=finding.component)
                 self.open[key] = self._refreshed(renamed, finding, at_once=True)
                 return
         now = self._now
         lull_s = self.flaps.longest_lull_s(finding.component, finding.impairment, finding.started_s)
-        first = finding.witnesses[:1].tolist()
         blank = Incident(
             id=incident_id(named.id, now.unix_s),
             component=named.id,
@@ -153,13 +163,12 @@ class _Turn:
             alternatives=(),
             probability=finding.probability,
             symptom=finding.symptom,
-            failing_probes=len(finding.witnesses),
+            failing_probes=0,
             started_unix_s=self._unix_s(min(finding.started_s, now.now_s)),
             declared_unix_s=now.unix_s,
             timeline=(),
-            first_failing_probe=self._terms.topology.probes[first[0]].id if first else None,
-            peak_failing_probes=len(finding.witnesses),
         )
+        blank = self._counted(blank, finding, finding.witnesses)
         fault = OpenFault(
             blank,
             finding.component,
@@ -174,7 +183,8 @@ class _Turn:
 
     def close_ended(self, *, just_declared: bool) -> None:
         now, terms = self._now, self._terms
-        for fault, reason in endings(list(self.open.values()), now.evidence, terms.classes):
+        faults = list(self.open.values())
+        for fault, reason in endings(faults, now.evidence, terms.classes, now.ended):
             if reason is None:
                 self.open[fault.incident.id] = replace(fault, closing_since_s=None)
                 continue
@@ -193,14 +203,11 @@ class _Turn:
         lull_s = finding.started_s - (fault.ended_s or 0) if came_back else 0.0
         known = fault.witnesses if finding.impairment == fault.impairment else fault.witnesses[:0]
         witnesses = np.concatenate([known, finding.witnesses[~np.isin(finding.witnesses, known)]])
-        failing = int(now.evidence.showings[finding.impairment].shown[witnesses].sum())
+        showing = now.evidence.showings.get(finding.impairment)
+        failing = witnesses[showing.shown[witnesses]] if showing else witnesses
         fault = replace(
             fault,
-            incident=replace(
-                before,
-                failing_probes=failing,
-                peak_failing_probes=max(before.peak_failing_probes, failing),
-            ),
+            incident=self._counted(before, finding, failing),
             impairment=finding.impairment,
             witnesses=witnesses,
             supported_s=finding.last_bad_s,
@@ -209,7 +216,7 @@ class _Turn:
             ended_s=None,
             longest_lull_s=max(fault.longest_lull_s, lull_s),
         )
-        if not at_once and 2 * len(finding.witnesses) < failing:
+        if not (at_once or finding.is_reported) and 2 * len(finding.witnesses) < len(failing):
             # Most of its failures are in doubt; the few others do not speak for it.
             return replace(fault, differs_since_s=None)
         if not (finding.settled or at_once):
@@ -219,17 +226,29 @@ class _Turn:
             return replace(fault, incident=news, differs_since_s=None)
         since_s = fault.differs_since_s or now.now_s
         narrowed = set(news.alternatives) < set(before.alternatives)
-        if (
-            at_once
-            or narrowed
-            or news.flapping != before.flapping
-            or now.now_s - since_s >= _CHANGE_HOLD_S
-        ):
+        is_sure = (
+            at_once or narrowed or (news.flapping, news.shut) != (before.flapping, before.shut)
+        )
+        if is_sure or news.shut or now.now_s - since_s >= _CHANGE_HOLD_S:
             incident = self._tell(told("changed", news, now.unix_s))
             return replace(
                 fault, incident=incident, differs_since_s=None, probe_class=finding.probe_class
             )
         return replace(fault, differs_since_s=since_s)
+
+    def _counted(self, incident: Incident, finding: Finding, failing: Indices) -> Incident:
+        if finding.shut:  # its own pings are bound to fail, and others until routes have converged
+            evidence = self._now.evidence
+            is_late = evidence.last_s[failing] > finding.started_s + _CONVERGED_S
+            failing = failing[~evidence.is_link_ping[failing] & is_late]
+        first = self._terms.topology.probes[failing[0]].id if len(failing) else None
+        return replace(
+            incident,
+            failing_probes=len(failing),
+            peak_failing_probes=max(incident.peak_failing_probes, len(failing)),
+            first_failing_probe=incident.first_failing_probe or first,
+            reports=with_quotes(incident.reports, finding.reports),
+        )
 
     def _described(self, fault: OpenFault, finding: Finding) -> Incident:
         named, names = self._components[fault.component], self._terms.class_names
@@ -243,12 +262,16 @@ class _Turn:
             symptom=finding.symptom,
             flapping=fault.longest_lull_s > 0 and finding.impairment == Impairment.OUTAGE,
             probe_class=None if finding.probe_class is None else names[finding.probe_class],
+            shut=finding.shut,
         )
 
     def _close(self, fault: OpenFault, reason: str) -> None:
         del self.open[fault.incident.id]
         ended_s = fault.ended_s or self._now.now_s
         incident = replace(fault.incident, ended_unix_s=self._unix_s(ended_s))
+        ending = self._now.ended.get(fault.component)
+        if ending and ending.quote and ending.quote.unix_s >= incident.started_unix_s:
+            incident = replace(incident, reports=with_quotes(incident.reports, [ending.quote]))
         incident = self._tell(closed(incident, reason, self._now.unix_s))
         self.past = (incident, *self.past)[: self._terms.incidents_kept]
         if reason == "repaired":
@@ -268,4 +291,5 @@ class _Turn:
 def _gist(incident: Incident) -> tuple[object, ...]:
     """A change to any of this is announced."""
     named = incident.component, incident.alternatives
-    return *named, incident.symptom, incident.probe_class, incident.flapping
+    shut = incident.shut, incident.shut and incident.failing_probes > 0
+    return *named, *shut, incident.symptom, incident.probe_class, incident.flapping

@@ -1,17 +1,26 @@
 """An incident's id, and the events that tell of each change to it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Literal
 
 from faultd.incidents.incident import Incident
+from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event
 
 _LONGEST_TIMELINE = 50
+_MOST_QUOTES = 20
 
 
 def incident_id(component: str, declared_unix_s: float) -> str:
     return blake2b(f"{declared_unix_s:.3f} {component}".encode(), digest_size=6).hexdigest()
+
+
+def with_quotes(known: tuple[Quote, ...], heard: Iterable[Quote]) -> tuple[Quote, ...]:
+    """The first and the latest, oldest first."""
+    quotes = sorted({*known, *heard}, key=lambda quote: (quote.unix_s, quote.node or ""))
+    return (*quotes[:1], *quotes[1:][1 - _MOST_QUOTES :])
 
 
 def told(
@@ -28,6 +37,7 @@ def told(
         probability=incident.probability,
         reason=incident.close_reason,
         flapping=incident.flapping or None,
+        shut=incident.shut or None,
     )
     opening, later = incident.timeline[:1], incident.timeline[1:]
     return replace(incident, timeline=(*opening, *later[2 - _LONGEST_TIMELINE :], event))

@@ -17,19 +17,20 @@ from faultd.detection.samples import Verdict
 from faultd.diagnosis.posterior import Testimony
 from faultd.incidents.adoption import adopt
 from faultd.incidents.casebook import Casebook
-from faultd.incidents.finding import Finding, findings_of
 from faultd.incidents.incident import Incident
-from faultd.incidents.lifecycle import Situation, advance
+from faultd.incidents.lifecycle import advance
 from faultd.monitor import views
 from faultd.monitor.instant import Instant
 from faultd.monitor.observing import Standing, observe
 from faultd.monitor.policy import Policy
 from faultd.monitor.saved import SavedState, Saving
+from faultd.monitor.situation import situation_of
 from faultd.monitor.snapshot import Snapshot
 from faultd.monitor.stages import Stages
 from faultd.network.findings import RouteChange, TakenPath
 from faultd.probing.asking import requests_for
 from faultd.probing.scheduler import BUSY_STEP_S, Needs, Purpose
+from faultd.protocol.devices import DeviceReport
 from faultd.protocol.events import Event
 from faultd.protocol.presence import AgentState
 from faultd.protocol.replicas import AvoidedArc
@@ -113,6 +114,10 @@ class Monitor:
         now_s = now.steady_s + self._origin_s
         return self._stages.tracing.receive(now_s, agent, trace, self._replicas)
 
+    def receive_reports(self, now: Instant, source: str, reports: Sequence[DeviceReport]) -> None:
+        for report in reports:
+            self._stages.reports.receive(now.steady_s + self._origin_s, now.unix_s, source, report)
+
     def agent_announced(self, now: Instant, agent: str, state: AgentState) -> None:
         stages = self._stages
         stages.presence.announce(now.steady_s + self._origin_s, agent, state)
@@ -168,7 +173,8 @@ class Monitor:
             return Step({}, [], [], [], accepted, self.policy.interval_s)
         if not self._connected:  # events wait for the broker
             return Step({}, [], [], [], accepted, self.policy.interval_s)
-        self._book, events = advance(self._book, self._situation(), self._stages.terms)
+        situation = situation_of(self._outlook, self._stages.routes.graph, self._now_s, now.unix_s)
+        self._book, events = advance(self._book, situation, self._stages.terms)
         events, self._untold = [*self._untold, *events], []
         requests = self._request()
         return Step(requests, events, changes, self._new_refusals(), accepted, self._wait_s())
@@ -183,6 +189,7 @@ class Monitor:
                 planned_work=self._planned,
                 paths=outlook.routed.paths,
                 routing=views.routing(stages, outlook),
+                devices=stages.reports.tally.view(),
                 connected=self._connected,
                 leading=self._leading,
                 faults=book.faults,
@@ -254,24 +261,6 @@ class Monitor:
         self._book, events = adopt(self._book, faults, failing, self._unix_s, terms, renames)
         self._untold += events
 
-    def _situation(self) -> Situation:
-        outlook, findings = self._outlook, list[Finding]()
-        for impairment, posterior in outlook.posteriors.items():
-            in_question = outlook.questions[impairment].components(outlook.evidence.paths)
-            findings += findings_of(
-                impairment, posterior.explanations, outlook.evidence, in_question
-            )
-        return Situation(
-            now_s=self._now_s,
-            unix_s=self._unix_s,
-            findings=findings,
-            evidence=outlook.evidence,
-            askable=outlook.askable & outlook.reach.takes_requests,
-            checked=outlook.routed.checked,
-            heard_s=outlook.reach.heard_s,
-            planned=self._planned,
-        )
-
     def _request(self) -> dict[str, list[Request]]:
         stages, outlook, now_s = self._stages, self._outlook, self._now_s
         allowance = stages.budget.allowance(now_s)
@@ -284,7 +273,7 @@ class Monitor:
             failing=stages.detector.verdict == Verdict.FAILING,
             has_answered=stages.routes.has_answered,
             asked=outlook.asked,
-            to_verify=self._book.to_verify,
+            to_verify=[*self._book.to_verify, *outlook.to_test],
         )
         for order in stages.scheduler.plan(now_s, needs):
             self._requests_total[order.purpose] += len(order.probes)
@@ -308,4 +297,5 @@ class Monitor:
     def _wait_s(self) -> float:
         routed = self._outlook.routed
         is_busy = self._book.is_waiting or self._stages.tracing.is_busy or not routed.is_settled
+        is_busy |= self._stages.reports.is_testing(self._now_s)
         return min(self._stages.scheduler.wait_s, 2 * BUSY_STEP_S if is_busy else np.inf)

@@ -57,10 +57,15 @@ def observe(
     if len(samples := batch.samples.take(routed.usable)):
         collector.add(samples, run_tests(detector, samples, accounted))
 
+    if came_up := stages.reports.take_came_up():
+        collector.doubt_failures(now_s, routed.paths.shares_of(came_up) > 0)
+
     in_rotation = stages.presence.asked_in_turn & (detector.verdict != Verdict.FAILING)
     fresh = collector.fresh(now_s, in_rotation)
     reach = stages.presence.reach(now_s, fresh, connected=now.connected, leading=now.leading)
     evidence = collector.weigh(now_s, Detected.by(detector), routed, reach, accounted, fresh)
+    live = reach.in_sight & stages.routes.has_answered & ~evidence.errored
+    reported = stages.reports.weigh(now_s, evidence, routed.unanswered, live)
 
     posteriors = diagnose(
         before.posteriors if before else {}, evidence, components, classes, now.method
@@ -73,7 +78,9 @@ def observe(
             collector.set_aside(posterior.lying[~routed.unsure[posterior.lying]])
 
     traceable = stages.tracing.traceable(now_s, reach, stages.routes.has_answered)
-    outlook = Outlook(routed, accounted, reach, evidence, posteriors, questions, askable, traceable)
+    outlook = Outlook(
+        routed, accounted, reach, evidence, reported, posteriors, questions, askable, traceable
+    )
     return outlook, batch.results
 
 
@@ -87,5 +94,5 @@ def _doubts(stages: Stages, before: Outlook | None, now: Standing) -> Doubts:
     for fault in now.book.open:
         if fault.impairment == Impairment.OUTAGE and fault.probe_class is None:
             blamed |= {fault.component, *(index.get(c, -1) for c in fault.incident.alternatives)}
-    dead = dead_links(graph, silent, blamed)
+    dead = dead_links(graph, silent, blamed).union(stages.reports.down)
     return Doubts(before.traceable, dead, silent, before.evidence.changed, now.book.witnesses)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultd.arrays import Indices, Mask
+from faultd.devices.reports import Reported
 from faultd.evidence.accounted import Accounted
 from faultd.evidence.evidence import Evidence, Impairment
 from faultd.ingest.presence import Reach
@@ -20,10 +21,25 @@ class Outlook:
     accounted: Accounted
     reach: Reach
     evidence: Evidence
+    reported: Reported
     posteriors: Posteriors
     questions: Mapping[Impairment, Question]
     askable: Mask
     traceable: Mask  # (legs, probes)
+
+    @property
+    def link_tests(self) -> list[int]:
+        """Pings that are yet to say whether a link that routing has left is dead."""
+        evidence = self.evidence
+        return [
+            ping
+            for ping, since_s in self.routed.to_ping.items()
+            if self.askable[ping] and (evidence.last_s[ping] < since_s or evidence.undecided[ping])
+        ]
+
+    @property
+    def to_test(self) -> list[int]:
+        return [*self.link_tests, *(p for p in self.reported.to_test if self.askable[p])]
 
     @property
     def asked(self) -> Indices:

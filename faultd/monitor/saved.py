@@ -9,6 +9,7 @@ import pydantic
 from numpy.typing import NDArray
 
 from faultd.detection.rows import pack_rows
+from faultd.devices.reports import StoredClaim
 from faultd.incidents.casebook import Casebook
 from faultd.incidents.incident import Incident
 from faultd.ingest.presence import RememberedAgent
@@ -39,6 +40,7 @@ class _Network(pydantic.BaseModel):
     avoided: list[AvoidedArc] = []
     dead: list[str] = []
     bypassed_since_unix_s: dict[str, float] = {}
+    reported: dict[str, StoredClaim] = {}
     links: list[Link] = []  # those named here or in a fault, and their parallels, for a new id
 
 
@@ -90,6 +92,7 @@ class Saving:
         self._resume(other._network(Casebook()), ways, now_s)
         stages.presence.take_over(old.presence)
         stages.routes.take_over(old.routes, here, there)
+        stages.reports.tally.totals = old.reports.tally.totals
         stages.account.changes = old.account.changes
 
     def _columns(self) -> dict[str, NDArray[Any]]:
@@ -100,7 +103,8 @@ class Saving:
         bypassed = {components[k].id: at for k, at in stages.account.bypassed_since_unix_s.items()}
         dead = sorted(components[component].id for component in stages.routes.dead)
         avoided = stages.account.avoided_arcs()
-        named = {*bypassed, *dead, *(arc.link for arc in avoided)}
+        reported = stages.reports.stored()
+        named = {*bypassed, *dead, *reported, *(arc.link for arc in avoided)}
         named.update(*({fault.component, *fault.alternatives} for fault in book.faults))
         links = stages.topology.links if named else ()
         ends = {frozenset(link.ends) for link in links if link.id in named}
@@ -108,6 +112,7 @@ class Saving:
             agents=stages.presence.remembered(),
             avoided=avoided,
             dead=dead,
+            reported=reported,
             bypassed_since_unix_s=bypassed,
             links=[link for link in links if frozenset(link.ends) in ends],
         )
@@ -118,6 +123,7 @@ class Saving:
         known = stages.topology.component_index
         index = known | {old: known[new] for old, new in renames.items()}
         stages.presence.restore(now_s, network.agents)
+        stages.reports.restore(network.reported, index, now_s)
         avoided = [
             arc.model_copy(update={"link": renames.get(arc.link, arc.link)})
             for arc in network.avoided

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.devices.tally import DeviceTally
 from faultd.incidents.incident import Incident
 from faultd.network.findings import Routing
 from faultd.probing.scheduler import Purpose as Purpose
@@ -57,6 +58,7 @@ class Snapshot:
     planned_work: Mask  # over components: by the topology's states, or by a window
     paths: Paths  # as they are now; the topology has those of the file
     routing: Routing
+    devices: DeviceTally
     connected: bool
     leading: bool  # false on a replica that follows another
     faults: tuple[Incident, ...]

@@ -6,6 +6,7 @@ import numpy as np
 
 from faultd.detection.detector import Detector
 from faultd.detection.model import Model, default_model
+from faultd.devices.reports import Reports
 from faultd.errors import InputError, did_you_mean
 from faultd.evidence.collector import Collector
 from faultd.incidents.lifecycle import Terms
@@ -48,6 +49,7 @@ class Stages:
         self.intake = Intake(topology, ids, timeout_s, self.detector.metric_names)
         self.presence = Presence(topology, interval_s, timeout_s)
         self.collector = Collector(topology, own_link, interval_s, timeout_s)
+        self.reports = Reports(self.routes.graph)
         self.terms = Terms(
             topology,
             *classes_of(topology.probes),

@@ -41,7 +41,7 @@ class Account:
         shunned = [
             (arc, leg.probe)
             for arc, avoidance in avoided.items()
-            if graph.link_component(arc) not in bypassed
+            if not routes.bypasses.was_seen_in_use(arc) and graph.link_component(arc) not in dead
             for leg in avoidance.witnesses
         ]
         self._differences = routes.differences.listed(shunned, routes.traced_s, unix_s - now_s)
@@ -115,7 +115,7 @@ class Account:
             AvoidedArc(
                 link=names[graph.link_component(arc)].id,
                 source=names[graph.tails[arc]].id,
-                was_in_use=bypasses.was_in_use(arc),
+                was_in_use=bypasses.was_seen_in_use(arc),
                 witnesses=[self._routes.topology.probes[leg.probe].id for leg in why.witnesses],
             )
             for arc, why in bypasses.avoided.items()

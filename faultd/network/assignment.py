@@ -44,6 +44,9 @@ class Assignment:
         index = inventory.component_index
         self.own_link = np.full(len(probes), -1)  # the component that a link ping tests
         self.own_link[len(inventory.probes) :] = [index[ping.link or ""] for ping in pings]
+        self.pings_of: dict[int, list[int]] = {}
+        for number in range(len(inventory.probes), len(probes)):
+            self.pings_of.setdefault(int(self.own_link[number]), []).append(number)
 
         self.traced: tuple[dict[int, Way], dict[int, Way]] = {}, {}  # by leg and probe
         self.changes = 0  # to those
@@ -240,7 +243,7 @@ class Assignment:
                     self.crosses_own_link[probe] = bool(out) and out[-1][0] in members
                 if not out or out[-1][0] not in members:  # it still depends on the link's carrier
                     whole = (link,) if len(members) == 1 else ()
-                    paths[-1] |= dict.fromkeys((*whole, *self.graph.risks[members[0] // 2]), 1.0)
+                    paths[-1] |= dict.fromkeys((*whole, *self.graph.causes_of(link)), 1.0)
         return self._table.add_spelt_out(paths) if paths else np.empty(0, np.intp)
 
     def _beside_the_route(self, number: int) -> dict[int, float]:
@@ -252,13 +255,13 @@ class Assignment:
         components, shares = inventory.paths.components(number)
         route: Iterable[int] = range(self.graph.routed_count)
         if probe.to is not None:
-            ways = (self.computed_way(number, leg, self._as_filed) for leg in (OUT, BACK))
+            ways = (self.computed_way(number, leg, self.as_filed) for leg in (OUT, BACK))
             route = round_trip(self.graph, int(self.source[number]), *ways)
         listed = zip(components.tolist(), shares.tolist(), strict=True)
         return {component: share for component, share in listed if component not in route}
 
     @cached_property
-    def _as_filed(self) -> Forwarding:
+    def as_filed(self) -> Forwarding:
         return Forwarding(self.graph)
 
     def _computed_rows(self, probes: Indices, forwarding: Forwarding) -> Indices:

@@ -45,7 +45,8 @@ class _Inquiry:
 
 
 class Bypasses:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, has_answered: Mask) -> None:
+        self._has_answered = has_answered
         self._assignment, self._graph = assignment, assignment.graph
         self.avoided: dict[int, Avoidance] = {}  # by arc
         self.seen_in_use_s = np.full(len(self._graph.tails), -np.inf)
@@ -64,10 +65,15 @@ class Bypasses:
     def watched(self) -> tuple[tuple[Leg, ...], ...]:
         return tuple(why.witnesses for arc, why in self.avoided.items() if self.was_in_use(arc))
 
+    def was_seen_in_use(self, arc: int) -> bool:
+        return bool(np.isfinite(self.seen_in_use_s[[arc, arc ^ 1]]).any())
+
     def was_in_use(self, arc: int) -> bool:
-        """By a trace's word, or by the file's while its costs hold."""
-        seen = np.isfinite(self.seen_in_use_s[[arc, arc ^ 1]]).any()
-        return bool(seen) or not self._assignment.costs_are_wrong
+        """By a trace's word; or by the file's, if the link may have been dead from the start."""
+        if self.was_seen_in_use(arc):
+            return True
+        pings = self._assignment.pings_of.get(self._graph.link_component(arc), [])
+        return not (self._assignment.costs_are_wrong or self._has_answered[pings].any())
 
     def inquire(self, arcs: Iterable[int], since_s: float, now_s: float) -> None:
         for arc in arcs:
@@ -87,6 +93,27 @@ class Bypasses:
         for arc in left & self._inquiries.keys():
             if len(self._departures[arc]) < _MOST_DEPARTURES:
                 self._departures[arc][leg] = asked_s, way
+
+    def await_return(self, revived: Iterable[int], traceable: Mask, now_s: float) -> list[int]:
+        """Routing takes a link back only once its adjacency is up. Returns who can tell when."""
+        assignment, graph, witnesses = self._assignment, self._graph, list[int]()
+        arcs = {arc for component in revived for arc in graph.arcs_of(component)}
+        for arc in sorted(arcs - self.avoided.keys() - {arc ^ 1 for arc in self.avoided}):
+            filed = graph.topology.paths.crossing(graph.link_component(arc))
+            filed = filed[traceable[filed] & ~assignment.unanswered[filed]]
+            left = (
+                Leg(probe)
+                for probe in filed[np.argsort(graph.topology.paths.lengths(filed))][
+                    :_MOST_CONSIDERED
+                ].tolist()
+                if arc in dict(assignment.computed_way(probe, OUT, assignment.as_filed))
+                and arc not in dict(assignment.way(probe, OUT))
+            )
+            if legs := tuple(islice(left, _WITNESSES)):
+                self.avoided[arc] = Avoidance(now_s, legs)
+                self.avoided.setdefault(arc ^ 1, Avoidance(now_s))
+                witnesses += (leg.probe for leg in legs)
+        return witnesses
 
     def trace_ended(self, leg: Leg, asked_s: float) -> None:
         for inquiry in self._inquiries.values():

@@ -1,17 +1,11 @@
 """Which silent links routing cannot be using."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from faultd.network.graph import Graph
 
 
-def dead_links(graph: Graph, silent: Iterable[int], blamed: Collection[int]) -> frozenset[int]:
+def dead_links(graph: Graph, silent: Iterable[int], blamed: set[int]) -> frozenset[int]:
     """Those blamed, or whose routers or shared risks are. Silence alone may be a filter."""
-
-    def is_blamed(link: int) -> bool:
-        arc = 2 * (link - graph.node_count)
-        causes = link, graph.tails[arc], graph.heads[arc], *graph.risks[arc // 2]
-        return any(cause in blamed for cause in causes)
-
-    links = (link for link in silent if is_blamed(link))
+    links = (link for link in silent if not blamed.isdisjoint((link, *graph.causes_of(link))))
     return frozenset(member for link in links for member in graph.bundle_of(link))

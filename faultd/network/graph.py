@@ -52,6 +52,12 @@ class Graph:
     def link_component(self, arc: int) -> int:
         return self.node_count + arc // 2
 
+    def causes_of(self, component: int) -> tuple[int, ...]:
+        """The routers and shared risks that take a link down with them."""
+        if not 0 <= (link := component - self.node_count) < len(self.risks):
+            return ()
+        return self.tails[2 * link], self.heads[2 * link], *self.risks[link]
+
     def bundle_of(self, link: int) -> list[int]:
         """The links that share this one's addresses, itself among them."""
         addresses = filter(None, self.topology.links[link - self.node_count].addresses)

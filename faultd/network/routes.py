@@ -51,6 +51,7 @@ class Doubts:
 class Routed:
     paths: Paths
     usable: Mask  # for each sample: it is from its probe's present path
+    unanswered: Mask  # its last sample had no reply
     moved: Indices
     renamed: Indices  # their paths are known better, and are the same
     rerouted: bool  # the avoided or dead links have changed
@@ -60,6 +61,7 @@ class Routed:
     checked: frozenset[int]  # the witnesses whose paths stand
     urgent: tuple[tuple[Leg, float], ...]  # traces that are waited for, and as of when
     watched: tuple[tuple[Leg, ...], ...]  # for each avoided arc, who would show its return
+    to_ping: Mapping[int, float]  # the pings to avoided links, each with since when it is
     doubted_s: Floats  # (legs, probes): since when a trace is due, or -inf
     traced_s: Floats  # (legs, probes): when the last was asked for; -inf if it is outdated
 
@@ -71,11 +73,11 @@ class Routes:
         self.assignment = Assignment(self.graph, follow)
         self.topology = self.assignment.topology  # with the pings to links' addresses
         count = len(self.topology.probes)
-        self.bypasses = Bypasses(self.assignment)
         self.differences = Differences(self.assignment)
         self.ttls = Ttls(count)
         # An address that has never answered may be filtered, so its silence is no failure.
         self.has_answered: Mask = self.assignment.own_link < 0
+        self.bypasses = Bypasses(self.assignment, self.has_answered)
         self.traced_s, self._doubted_s = np.full((2, 2, count), -np.inf)
         self._moved_s = np.full(count, -np.inf)
         self._last_doubts: Doubts | None = None
@@ -121,6 +123,9 @@ class Routes:
         left = [trace.leg.probe for trace in traces if self._take_trace(trace, now_s)]
         self._take_doubts(doubts, now_s)
         self.bypasses.conclude(now_s, doubts.traceable[OUT] & ~assignment.unanswered)
+        if revived := self.dead - doubts.dead:
+            witnesses = self.bypasses.await_return(revived, doubts.traceable[OUT], now_s)
+            self._doubted_s[OUT, witnesses] = now_s
         rerouted, displaced = self._reroute(doubts.dead, now_s)
 
         replied = ~((samples.received == 0) | (samples.ok == 0))
@@ -241,6 +246,7 @@ class Routes:
         return Routed(
             paths=assignment.paths,
             usable=usable,
+            unanswered=assignment.unanswered.copy(),
             moved=moved,
             renamed=renamed,
             rerouted=rerouted,
@@ -250,12 +256,19 @@ class Routes:
             checked=frozenset(p for p in checked if not self._in_question(p, doubts, now_s)),
             urgent=(*waiting, *islice(self.bypasses.wanted(), 1000)),
             watched=self.bypasses.watched(),
+            to_ping={
+                ping: why.since_s
+                for arc, why in self.bypasses.avoided.items()
+                for ping in assignment.pings_of.get(self.graph.link_component(arc), ())
+            },
             doubted_s=doubted_s,
             traced_s=self.traced_s.copy(),
         )
 
     def _in_question(self, witness: int, doubts: Doubts, now_s: float) -> bool:
-        links = [self.graph.link_component(arc) for arc in self.bypasses.in_question]
+        """A silent link is a suspect whether or not routing uses it."""
+        inquired = map(self.graph.link_component, self.bypasses.in_question)
+        links = [link for link in inquired if link not in doubts.silent_since_s]
         if not links or now_s - doubts.witnesses[witness] > INQUIRY_S:
             return False
         return bool(np.isin(self.assignment.paths.components(witness)[0], links).any())

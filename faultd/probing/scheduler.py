@@ -138,7 +138,7 @@ class Scheduler:
 
     def _queues(self, now_s: float, needs: Needs, would_answer: Mask) -> list[_Queue]:
         evidence, asked_s = needs.evidence, self._asked_s
-        to_verify = np.array(needs.to_verify, np.intp)
+        to_verify = np.unique(np.array(needs.to_verify, np.intp))
         usable = would_answer & (self._rests_until_s <= now_s) & needs.has_answered
         usable &= ~evidence.errored & ~evidence.excused
         failing, undecided = usable & needs.failing, usable & evidence.undecided

@@ -1,5 +1,6 @@
 """A device's own word on one of its ports or neighbours."""
 
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import pydantic
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from faultd.protocol.results import MAX_NOTE_LENGTH, Rejection, UnixSeconds, read_each
 
 _Name = Annotated[str, Field(min_length=1, max_length=1024)]
+_LONGEST_QUOTED = 100
 
 
 class DeviceReport(pydantic.BaseModel):
@@ -38,3 +40,27 @@ def read_reports(payload: bytes) -> tuple[list[DeviceReport], list[Rejection]]:
 def write_reports(reports: list[DeviceReport]) -> bytes:
     lines = (report.model_dump_json(exclude_defaults=True) for report in reports)
     return f"[{','.join(lines)}]".encode()
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A report as an incident keeps it."""
+
+    source: str
+    unix_s: float
+    up: bool
+    admin: bool = False
+    node: str | None = None
+    port: str | None = None
+    neighbor: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def of(cls, report: DeviceReport, source: str, unix_s: float) -> Self:
+        names = report.node, report.port or report.address, report.neighbor
+        node, port, neighbor = (name and name[:_LONGEST_QUOTED] for name in names)
+        source = source[:_LONGEST_QUOTED]
+        return cls(source, unix_s, report.up, report.admin, node, port, neighbor, report.detail)
+
+    def is_about_the_same(self, other: "Quote") -> bool:
+        return (self.node, self.port, self.neighbor) == (other.node, other.port, other.neighbor)

@@ -18,6 +18,7 @@ class Event:
     probability: float
     reason: str | None = None  # why it closed
     flapping: bool | None = None
+    shut: bool | None = None
 
 
 def write_event(event: Event) -> bytes:

@@ -1,13 +1,12 @@
 import pytest
 
-from faultd import load_topology
-from tests.support.networks import TOPOLOGIES
+from tests.support.networks import geant_with
 from tests.support.timeline import Timeline
 
 
 @pytest.fixture(scope="session")
 def geant():
-    return load_topology(TOPOLOGIES / "geant.yaml")
+    return geant_with()
 
 
 @pytest.fixture

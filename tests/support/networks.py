@@ -38,7 +38,11 @@ def with_paths(paths, **probe_keys):
 
 
 def geant_document():
-    return yaml.safe_load((TOPOLOGIES / "geant.yaml").read_text())
+    """Without its links' addresses, so that its routes are fixed."""
+    document = yaml.safe_load((TOPOLOGIES / "geant.yaml").read_text())
+    for link in document["links"]:
+        del link["addresses"]
+    return document
 
 
 def addressed(document, switches=(), unnumbered=(), bundles=False):
@@ -110,3 +114,11 @@ def fat_tree(ports=4, flows=4):
     links = [f"edge{pod}.{i}-agg{pod}.{j}" for pod, i, j in triples]
     links += [f"agg{pod}.{i}-core{i}.{j}" for pod, i, j in triples]
     return network_document(links, [f"edge{pod}.{i}" for pod in pods for i in half], flows)
+
+
+def with_lan():
+    """Three routers of a ring also share a LAN, which is their shortest way to each other."""
+    document = ring(6, agents=[f"r{n}" for n in range(6)])
+    document["nodes"].append({"id": "lan"})
+    document["links"] += [{"ends": [f"r{n}", "lan"], "cost": 400} for n in (0, 2, 4)]
+    return addressed(document, switches=["lan"])

@@ -21,7 +21,7 @@ class Timeline:
         self.network = network or SimulatedNetwork(topology, seed)
         self.answer_s = answer_s
         self.elapsed_s = self.clock_step_s = 0.0
-        self.events, self.requests = [], 0
+        self.events, self.refusals, self.requests = [], [], 0
         self._in_flight, self._order = [], count()
         self.start()
 
@@ -101,6 +101,7 @@ class Timeline:
                 self.monitor.receive(self.now, agent, reply)
         step = self.monitor.step(self.now)
         self.events += step.events
+        self.refusals += step.refusals
         self._next_step_s = self.elapsed_s + step.wait_s
         for agent, requests in step.requests.items():
             self.requests += len(requests)

@@ -6,6 +6,7 @@ from functools import partial
 
 from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor
+from faultd.protocol.devices import read_reports
 from faultd.protocol.presence import read_presence
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
 from faultd.protocol.topics import Topics
@@ -21,14 +22,16 @@ _BATCH_S = 0.05  # the broker's socket is not read meanwhile
 _STEP_S = 0.2  # what a batch may cost the monitor; many results of one probe cost far more
 _SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
+_RESULTS_PER_REPORT = 10  # in the time that each takes
 _STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
+_DEVICES_LANE = -1
 
 
 class Intake:
     def __init__(self, configuration: Configuration, instruments: Instruments) -> None:
         topics = Topics(configuration.settings.prefix)
         self._results_stem, self._presence_stem = topics.results(""), topics.presence("")
-        self._traces_stem = topics.traces("")
+        self._traces_stem, self._devices_stem = topics.traces(""), topics.devices("")
         self._instruments, self._limiter = instruments, LogLimiter()
         self.refusals: Refusals | None = None
         self._queue = FairQueue(0)
@@ -69,6 +72,8 @@ class Intake:
             self._refuse_unread(message, Rejection("retained", detail))
         else:
             lane = self._agent_of_topic.get(topic) or hash(topic) % _STRANGERS_LANES
+            if topic.startswith(self._devices_stem):  # a storm gets one sender's share in all
+                lane = _DEVICES_LANE
             for shed in self._queue.put(lane, message):
                 self._refuse_unread(shed, Rejection("overload", "the queue is full"))
 
@@ -112,6 +117,7 @@ class Intake:
         topic, payload, _ = message
         by_agent: dict[str, list[Result]] = {}
         rejections: list[Rejection] = []
+        cost = 0
         if f"{topic}/".startswith(self._results_stem):
             if (agent := topic[len(self._results_stem) :]) and "/" not in agent:
                 by_agent[agent], rejections = read_results(payload)
@@ -123,9 +129,13 @@ class Intake:
                 monitor.agent_announced(now, self._agent_of_topic[topic], state)
         elif topic.startswith(self._traces_stem):
             rejections = _deliver_trace(monitor, now, topic[len(self._traces_stem) :], payload)
+        elif topic.startswith(self._devices_stem):
+            reports, rejections = read_reports(payload)
+            monitor.receive_reports(now, topic[len(self._devices_stem) :], reports)
+            cost = len(reports) * _RESULTS_PER_REPORT
         elif self._telegraf:
             by_agent, rejections = self._telegraf.read(topic, payload)
-        cost = len(rejections)
+        cost += len(rejections)
         for agent, results in by_agent.items():
             if results:
                 cost += len(results)

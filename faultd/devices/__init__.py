@@ -1,0 +1,1 @@
+"""What routers say of their own ports: which component is meant, and whether it still holds."""

@@ -1,0 +1,246 @@
+"""A network that routes round its faults. The ring has chords, so every link has a detour."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+from faultd.protocol.traces import Trace
+from faultd.simulation.harms import Harm
+from faultd.simulation.quirks import Quirks
+from faultd.topology.build import topology_from
+from tests.support.networks import addressed, leaf_spine, ring
+from tests.support.routed import bypassed, groups, links_taken, misplaced, settled
+
+RING = addressed(ring(8, chords=[(0, 4), (1, 5)], flows=1))
+AGENTS = {f"at-r{n}" for n in range(0, 8, 2)}
+
+
+@pytest.fixture
+def site():
+    return settled(RING)
+
+
+@pytest.mark.parametrize("how", ["cut", "silent"])
+def test_a_dead_link_stays_one_fault_however_well_routing_hides_it(site, how):
+    site.network.break_component("r0--r1", how)
+    site.expect("r0--r1", seconds=6)
+    site.run(20)
+    (fault,) = site.monitor.faults
+    assert (fault.symptom, fault.alternatives, site.story) == ("down", (), [("opened", "r0--r1")])
+    assert (bypassed(site), misplaced(site)) == ({"r0--r1": "down"}, [])
+    site.network.repair("r0--r1")
+    site.expect(seconds=8)
+    site.run(5)
+    assert [event.reason for event in site.events] == [None, "repaired"]
+    assert (bypassed(site), misplaced(site)) == ({}, [])
+    assert [change.type for change in site.snapshot.routing.changes if change.link] == [
+        "restored",
+        "bypassed",
+    ]
+
+
+def test_a_raised_cost_is_news_and_no_fault_and_later_faults_follow_the_new_paths(site):
+    site.network.set_cost("r0--r4", 10**6)
+    site.run(15)
+    assert (site.story, bypassed(site), misplaced(site)) == ([], {"r0--r4": "working"}, [])
+    assert links_taken(site, "at-r0>r4", 1) == (("r0--r4",), ("r0--r4",))
+    site.network.break_component("r1--r5", "slow")
+    site.expect("r1--r5")
+
+
+def test_a_second_fault_on_the_detour_is_named(site):
+    site.network.break_component("r0--r4")
+    site.expect("r0--r4")
+    site.network.break_component("r1--r5", "lossy")
+    site.expect("r0--r4", "r1--r5")
+    assert [kind for kind, _ in site.story] == ["opened", "opened"]
+
+
+def test_a_return_to_a_known_path_needs_no_learning(site):
+    probe = site.topology.probe_index["at-r0>r4"]
+    baseline_ms = site.snapshot.probes.baseline_ms[probe]
+    site.network.set_cost("r0--r4", 10**6)
+    site.run(15)
+    assert site.snapshot.probes.baseline_ms[probe] > 1.5 * baseline_ms
+    site.network.set_cost("r0--r4", 1000)
+    site.wait(lambda: not bypassed(site))
+    site.wait(lambda: not np.isnan(site.snapshot.probes.baseline_ms[probe]), seconds=1.5)
+    assert site.snapshot.probes.baseline_ms[probe] == pytest.approx(baseline_ms, rel=0.1)
+
+
+def test_a_backup_that_no_route_uses_is_watched():
+    document = ring(6)
+    document["links"].append({"ends": ["r0", "r3"], "cost": 10**6})
+    site = settled(addressed(document))
+    site.network.break_component("r0--r3")
+    site.expect("r0--r3", seconds=6)
+
+
+def test_a_dead_router_is_one_fault(site):
+    site.network.break_component("r5")
+    site.expect("r5")
+    site.run(10)
+    site.network.repair("r5")
+    site.expect()
+    site.run(5)
+    assert site.story == [("opened", "r5"), ("closed", "r5")]
+
+
+def test_a_site_cut_off_with_its_agent_is_one_fault_that_stays_open():
+    site = settled(RING, quirks=Quirks(broker_node="r0"))
+    for link in ("r1--r2", "r2--r3"):
+        site.network.break_component(link)
+    site.wait(lambda: site.named)
+    site.run(60)
+    assert site.story == [("opened", "r2")]
+    assert {agent.id for agent in site.snapshot.agents if not agent.up} == {"at-r2"}
+
+
+def test_a_flapping_link_is_one_fault_that_says_so_and_outlasts_its_lulls():
+    site = settled(addressed(ring(4)))
+    for _ in range(5):
+        site.network.break_component("r0--r1")
+        site.run(15)
+        site.network.repair("r0--r1")
+        site.run(45)
+    assert [kind for kind, _ in site.story] == ["opened", "closed", "opened"]
+    assert site.monitor.faults[0].flapping
+    assert site.expect(seconds=60) > 15
+
+
+@pytest.mark.parametrize("how", ["cut", "black_hole"])
+def test_traced_flows_name_the_member_among_equal_links(how):
+    site = settled(addressed(leaf_spine(3, 2, parallel=2, flows=8)))
+    site.network.break_component("leaf1--spine0/2", how)
+    site.wait(lambda: site.named)
+    site.run(8)
+    assert (groups(site), len(site.events)) == ([["leaf1--spine0/2"]], 1)
+
+
+def test_equal_links_that_nothing_tells_apart_are_a_group():
+    site = settled(addressed(leaf_spine(3, 2, parallel=2, flows=8), bundles=True))
+    site.network.break_component("leaf1--spine0/2", "black_hole")
+    site.wait(lambda: site.named)
+    site.run(8)
+    (group,) = groups(site)
+    assert {"leaf1--spine0/1", "leaf1--spine0/2"} <= set(group)
+
+
+def test_an_inventory_without_costs_is_corrected_by_traces():
+    real = deepcopy(RING)
+    for link, cost in zip(real["links"], [1, 9, 2, 30, 4, 17, 5, 3, 50, 7], strict=True):
+        link["cost"] = cost
+    filed = deepcopy(real)
+    for link in filed["links"]:
+        del link["cost"]
+    site = settled(real, filed=filed)
+    assert misplaced(site) == []
+    assert {each.kind for each in site.snapshot.routing.differences} == {"costs"}
+    site.network.break_component("r1--r5", "slow")
+    site.expect("r1--r5")
+
+
+def test_a_link_whose_addresses_never_answer_is_in_doubt_and_no_fault():
+    site = settled(RING, quirks=Quirks(filtered_links={"r0--r4"}))
+    site.network.break_component("r0--r4")
+    site.run(20)
+    assert (site.story, bypassed(site)) == ([], {"r0--r4": "unknown"})
+
+
+def test_agents_that_neither_trace_nor_ping_links_are_well_and_seldom_asked():
+    quirks = Quirks(refusing_traces=AGENTS, refusing_link_pings=AGENTS, without_ttl=AGENTS)
+    site = settled(RING, quirks=quirks)
+    traces = site.snapshot.requests_total["trace"]
+    assert set(site.snapshot.routing.cannot_trace) == AGENTS
+    assert (
+        all(agent.up for agent in site.snapshot.agents) and not site.snapshot.probes.errored.any()
+    )
+    site.network.break_component("r0--r4", "black_hole")
+    site.expect("r0--r4", seconds=6)
+    assert site.snapshot.requests_total["trace"] == traces
+    assert sorted(site.refusals) == sorted({*site.refusals}) and len(site.refusals) == 8
+
+
+def test_without_addresses_agents_get_nothing_new():
+    site = settled(ring(6))
+    assert site.monitor.topology.probes == site.topology.probes
+    assert site.snapshot.requests_total["trace"] == 0
+
+
+def test_a_link_that_is_dead_one_way_is_named(site):
+    site.network.break_component("r0--r4", Harm("dark", 1.0, leaving="r0", noticed_by="hellos"))
+    site.expect("r0--r4")
+    site.run(30)
+    assert [kind for kind, _ in site.story if kind != "changed"] == ["opened"]
+
+
+def test_a_restart_keeps_the_paths_the_fault_and_its_count(site):
+    site.network.break_component("r0--r4")
+    site.expect("r0--r4")
+    site.run(10)
+    (before,) = site.monitor.faults
+    site.start(site.monitor.save())
+    assert (misplaced(site), bypassed(site)) == ([], {"r0--r4": "down"})
+    assert not np.isnan(site.snapshot.probes.baseline_ms[: len(site.topology.probes)]).any()
+    site.run(10)
+    (after,) = site.monitor.faults
+    assert (after.id, after.symptom, len(site.events)) == (before.id, "down", 1)
+    assert after.failing_probes == before.failing_probes > 0
+    site.network.repair("r0--r4")
+    site.expect()
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_slow_link_that_gains_ports_and_addresses_keeps_its_fault(restart):
+    site = settled(bare := addressed(ring(6), unnumbered=["r0--r1"]))
+    site.network.break_component("r0--r1", "slow")
+    site.expect("r0--r1")
+    (before,) = site.monitor.faults
+    bare["links"][0] |= {"ports": ["e1", "e2"]}
+    site.topology = topology_from(bare)
+    if restart:
+        site.start(site.monitor.save())
+    else:
+        site.monitor = site.monitor.reconfigured(site.topology, site.policy)
+    site.run(10)
+    (after,) = site.monitor.faults
+    assert (after.id, after.component, after.symptom) == (before.id, "r0:e1--r1:e2", "latency")
+    assert after.failing_probes > 0
+
+
+def test_traces_that_loop_or_that_nobody_asked_for_move_nothing(site):
+    stray = Trace(request="0-0-0-0", hops=["198.19.0.1"], reached=True)
+    assert site.monitor.receive_trace(site.now, "at-r0", stray).reason == "unrequested"
+    asked = []
+    while not asked:
+        site.elapsed_s += 0.5
+        requests = site.monitor.step(site.now).requests
+        asked = [(a, r) for a, lot in requests.items() for r in lot if r.kind == "trace"]
+    agent, request = asked[0]
+    hops = ["198.19.0.1", "198.19.0.3", "198.19.0.1", request.target]
+    looped = Trace(request=request.request, hops=hops, reached=True)
+    other = min(AGENTS - {agent})
+    assert site.monitor.receive_trace(site.now, other, looped).reason == "unrequested"
+    assert site.monitor.receive_trace(site.now, agent, looped).reason == "loop"
+    site.monitor.step(site.now)
+    assert misplaced(site) == []
+
+
+def test_a_hop_that_the_file_lacks_is_a_difference():
+    filed = deepcopy(RING)
+    filed["links"][1]["addresses"] = ["203.0.113.0", "203.0.113.1"]
+    differences = settled(RING, filed=filed).snapshot.routing.differences
+    assert {(each.kind, each.subject) for each in differences} == {
+        ("unknown_hop", address) for address in RING["links"][1]["addresses"]
+    }
+
+
+def test_remembered_paths_have_a_limit():
+    site = settled(addressed(ring(4)))
+    for turn in range(8):
+        site.network.set_cost("r0--r1", 1000 if turn % 2 else 10**6)
+        site.wait(lambda turn=turn: bool(bypassed(site)) != turn % 2)
+        site.run(2)
+    assert len(site.monitor.taken_paths(site.topology.probe_index["at-r0>r1"])) == 6
+    assert site.story == []

@@ -12,10 +12,11 @@ from typing import NamedTuple
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = r"\d?\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 STAMP = re.compile(
-    rf"(?<![\w:])(?P<iso>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[-+]\d\d:?\d\d)?)"
-    rf"|\b(?:(?P<year_before>20\d\d) )?(?P<month>(?ai:{'|'.join(_MONTHS)})) {{1,2}}(?P<day>\d\d?) "
+    r"\b(?=\d|(?ai:[adfjmnos]))(?:"  # spares most places a try at each form
+    rf"(?<!:)(?P<iso>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[-+]\d\d:?\d\d)?)"
+    rf"|(?:(?P<year_before>20\d\d) )?(?P<month>(?ai:{'|'.join(_MONTHS)})) {{1,2}}(?P<day>\d\d?) "
     rf"(?:(?P<year>\d{{4}}) )?(?P<clock>{_CLOCK})(?: (?P<year_after>20\d\d)(?= ))?"
-    r"|(?<![\w:])(?:\d\d:\d\d:\d\d|\d{1,3}[ywd]\d\d?[wdh])(?=: )"  # IOS's time since it started
+    r"|(?<!:)(?:\d\d:\d\d:\d\d|\d{1,3}[ywd]\d\d?[wdh])(?=: ))"  # IOS's time since it started
 )
 _UTC = re.compile(r" (?:UTC|GMT)\b(?![-.])")
 # Syslog's host follows the stamp. A word with a colon or a bracket is a zone or a program.

@@ -1,8 +1,8 @@
 """Prometheus's text format, version 0.0.4.
 
 prometheus-client builds an object and escapes every label for each sample. Here a probe's labels
-are escaped once for all of its series. That takes about a sixth of the time, during which the
-scrape holds the interpreter's lock against the intake: see `benchmarks/view/metrics_text.py`.
+are escaped once for all of its series. That takes about an eighth of the time, during which the
+scrape holds the interpreter's lock against the intake: see docs/benchmarks/formats.md.
 """
 
 import re

@@ -22,7 +22,7 @@ def test_each_bad_message_is_counted_by_reason_and_logged_once(tmp_path, mosquit
     bad = {
         "not_json": b"ON",
         "not_utf8": b"\xff\xfe",
-        "invalid": [GOOD, GOOD | {"received": 9}],
+        "invalid": [GOOD | {"received": 9}, GOOD | {"received": -1}],  # duplicate replies pass
         "oversized": b" " * (MAX_PAYLOAD_BYTES + 1),
         "unknown_probe": [GOOD | {"probe": "\x1b[2J" * 1000}, GOOD],
         "wrong_agent": GOOD | {"probe": "b>a"},

@@ -42,7 +42,7 @@ def test_each_bad_message_is_counted_by_reason_and_logged_once(tmp_path, mosquit
             daemon.wait_for_total(ACCEPTED, 41)
 
             counts = dict.fromkeys(bad, 20) | {"retained": 2, "duplicate": 1, "late": 1}
-            assert rejected(daemon) == counts | {"overload": 0, "wrong_topic": 0}
+            assert rejected(daemon) == dict.fromkeys(get_args(RejectionReason), 0) | counts
             assert daemon.total(ACCEPTED) == 41
             assert [s.value for s in daemon.series("faultd_agent_up", agent="b")] == [0]
             assert sorted(e["reason"] for e in daemon.logged("refused a result")) == sorted(counts)

@@ -49,6 +49,12 @@ services:
       - --broker=mqtt://127.0.0.1:1883
     volumes: [*topology]
 
+  # Started by `--profile syslog`. It hears 127.0.0.1:5514: see docs/devices.md.
+  syslog:
+    <<: *faultd
+    profiles: [syslog]
+    command: [syslog, "--listen=127.0.0.1:5514", "--broker=mqtt://127.0.0.1:1883"]
+
   prometheus:
     <<: *service
     image: docker.io/prom/prometheus:v2.53.4

@@ -2,14 +2,17 @@ import asyncio
 import socket
 import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from faultd.agent import echo_ports
+from faultd.agent.allow_list import AllowList, read_rule
+from faultd.agent.channel import Datagram
 from faultd.agent.echo import Echo, Purpose, read_echo, token_of, write_echo
-from faultd.agent.responder import Tallies
+from faultd.agent.responder import Responder, Tallies
 from faultd.errors import OperationError
 from tests.support.processes import free_port
 
@@ -234,3 +237,14 @@ async def test_a_port_in_use_is_the_agents_own_trouble(prober, udp_server, monke
 def test_any_bytes_are_a_packet_or_nothing(rest):
     echo = read_echo(b"fltd\x01" + rest)
     assert echo is None if len(rest) < 19 else read_echo(write_echo(echo, 0)) == echo
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.binary(min_size=16, max_size=40)), max_size=5))
+def test_any_request_gets_one_reply_of_its_own_size(requests):
+    replies, responder = [], Responder(AllowList([read_rule("127.0.0.1")]))
+    channel = SimpleNamespace(reply=replies.append)
+    payloads = [b"fltd\x01\0\0" + bytes([purpose]) + rest for purpose, rest in requests]
+    for payload in payloads:
+        responder.answer(channel, Datagram(payload, [], ("127.0.0.1", 1)))
+    assert [len(reply.payload) for reply in replies] == list(map(len, payloads))
+    assert all(read_echo(reply.payload).delivered <= len(payloads) for reply in replies)

@@ -140,6 +140,9 @@ async def trace(job: Job) -> Trace:
             job, lambda ttl: channel.send(packet()._replace(ttl=ttl)), params.timeout_s
         )
     hops: list[Address | None] = [a and (a.error.sender if a.error else address) for a in answers]
+    error = answers[-1].error if answers and answers[-1] else None
+    if error and not error.ttl_ran_out and hops[-2:-1] == [error.sender]:
+        hops.pop()  # the last router found no way on, and is no second hop for saying so
     return Trace(
         request=job.request.request,
         source=source,

@@ -18,7 +18,7 @@ TARGET = "127.0.0.1"
 def path(monkeypatch):
     """Takes each router's delay in seconds, None if it is silent. Gives the TTLs that were sent."""
 
-    def lay(delays_s, *, arrives=True, quotes_little=False, ignores_first=()):
+    def lay(delays_s, *, arrives=True, quotes_little=False, ignores_first=(), refusal=None):
         sent, flights = [], []
 
         def answer(ttl, flight):
@@ -33,7 +33,7 @@ def path(monkeypatch):
             flights.append(flight := loop.create_future())
             if ttl > len(delays_s):
                 if arrives:
-                    flight.set_result(Answer(1))
+                    flight.set_result(Answer(1, error=refusal))
             elif delays_s[ttl - 1] is not None and (ttl in sent or ttl not in ignores_first):
                 loop.call_later(delays_s[ttl - 1], answer, ttl, flight)
             sent.append(ttl)
@@ -74,3 +74,9 @@ async def test_routers_that_quote_too_little_are_asked_one_at_a_time(prober, pat
 async def test_a_loop_ends_at_the_limit(prober, path):
     path([0] * 255)
     assert len(await hops_of(prober)) == MAX_HOPS
+
+
+@pytest.mark.parametrize(("router", "hops"), [(2, [1, 2]), (3, [1, 2, 3])])
+async def test_a_router_that_finds_no_way_on_is_one_hop_and_no_loop(prober, path, router, hops):
+    path([0, 0], refusal=IcmpError(ip_address(f"127.0.1.{router}"), errno.EHOSTUNREACH, False))
+    assert await hops_of(prober) == hops

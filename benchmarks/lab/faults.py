@@ -1,70 +1,117 @@
-"""How soon each fault of the lab is named at a 1 s interval, and how soon it closes."""
+"""How soon each fault of the lab is named at the default settings, and how soon it closes."""
 
 import argparse
 import random
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from statistics import median
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from benchmarks.lab import running_lab
 from benchmarks.report import print_table
-from tests.lab import plan
-from tests.lab.scenarios import SCENARIOS, Scenario, named_since, wait_until_quiet
-from tests.support.processes import wait_until
+from faultd.monitor.policy import Policy
+from tests.lab.scenarios import SCENARIOS
 
-TARGET_S = 10
-DISCOVERED = {
-    "cut on a discovered topology": Scenario(
-        lambda network: network.cut("fra--vie"), {"--".join(plan.LINKS["fra--vie"].addresses)}
-    )
-}
+DISCOVERED, IMPORTED, LOGGED = OTHER_TOPOLOGIES = (
+    "cut, discovered topology",
+    "cut, imported topology",
+    "cut, imported, FRR's log",
+)
+FLAPPING, SLIGHT_LOSS = "flapping link", "1% loss one way"
+TARGETS_S = defaultdict(lambda: 20, {LOGGED: 2, SLIGHT_LOSS: float("inf")})
+WATCHED_S = defaultdict(lambda: 20, {FLAPPING: 290})  # for a wrong name or an early close
+PATIENCE_S = 300
 
 
-def stage(lab, daemon, scenario):
-    """Seconds to the name and to the close, from before the commands that break and repair."""
-    time.sleep(2 + random.random())  # any phase of the sweep
+class Outcome(NamedTuple):
+    named_s: float  # from before the commands that break the network
+    closed_s: float  # from before those that repair it
+    mistakes: list[str]
+
+
+def stage(lab, daemon, name, scenario):
+    time.sleep(Policy().interval_s * random.random())  # any phase of the sweep
     first_event, broken_s = len(daemon.events()), time.time()
+
+    def events():
+        return daemon.events()[first_event:]
+
+    def named_at_s():
+        right = [e for e in events() if e["symptom"] == scenario.symptom]
+        first_s = {event["component"]: event["time"] for event in reversed(right)}
+        return max(first_s.get(each, float("inf")) for each in scenario.components)
+
     scenario.stage(lab.network)
-    wait_until(lambda: daemon.open_faults().keys() >= scenario.components, "fault")
-    named_s = max(
-        next(e["time"] for e in daemon.events()[first_event:] if e["component"] == component)
-        for component in scenario.components
-    )
-    time.sleep(3)  # for a wrong name to appear
+    while named_at_s() > time.time() < broken_s + PATIENCE_S:
+        time.sleep(0.5)
+    time.sleep(WATCHED_S[name])
+    early = [f"closed {event['component']}" for event in events() if event["type"] == "closed"]
     repaired_s = time.time()
     lab.repair()
-    wait_until_quiet(daemon)
-    wrong = named_since(daemon, first_event) - scenario.components
-    return named_s - broken_s, daemon.events()[-1]["time"] - repaired_s, sorted(wrong)
+    daemon.wait(lambda: not daemon.open_faults() and not daemon.failing_probes(), "recovery", 600)
+    wrong = sorted({event["component"] for event in events()} - scenario.components)
+    return Outcome(
+        named_at_s() - broken_s,
+        max((event["time"] for event in events()), default=float("inf")) - repaired_s,
+        wrong + early[name == FLAPPING :],  # its first failure is not yet a flap
+    )
+
+
+def run_round(lab, names):
+    """One daemon meets all the faults on the lab's own topology, one after another."""
+    if own := [name for name in names if name in SCENARIOS]:
+        with lab.daemon(lab.write_topology()) as daemon:
+            daemon.wait_for_baselines()
+            yield from ((name, stage(lab, daemon, name, SCENARIOS[name])) for name in own)
+    for name in (name for name in names if name in OTHER_TOPOLOGIES):
+        path = lab.discover() if name == DISCOVERED else lab.import_database("lon")
+        logging = ("ber", "fra") if name == LOGGED else ()
+        with lab.routers_reporting(*logging), lab.daemon(path) as daemon:
+            daemon.wait_for_baselines()
+            cut = SCENARIOS["loss of carrier"]
+            cut = cut._replace(components=set(map(daemon.link_with, cut.components)))
+            yield name, stage(lab, daemon, name, cut)
+
+
+def report(outcomes):
+    rows, held = [], True
+    for name, each in outcomes.items():
+        named_s, closed_s, mistakes = zip(*each, strict=True)
+        times = (f"{value:.1f}" for s in (named_s, closed_s) for value in (median(s), max(s)))
+        rows.append([name, *times, ", ".join(m for run in mistakes for m in run) or "none"])
+        held &= max(named_s) < TARGETS_S[name] and not any(mistakes)
+    header = ["Fault", "Named, median s", "Slowest", "Closed, median s", "Slowest", "Mistakes"]
+    print_table(header, rows)
+    return held
 
 
 def main():
+    every = [*SCENARIOS, *OTHER_TOPOLOGIES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
-    runs = defaultdict(list)
-    with running_lab() as lab, tqdm(total=rounds * len(SCENARIOS | DISCOVERED)) as progress:
-        # A new daemon each round: a fault that has recurred is held open for longer.
-        for path, scenarios in [
-            (lab.write_topology(), SCENARIOS),
-            (lab.discover(), DISCOVERED),
-        ] * rounds:
-            with lab.daemon(path) as daemon:
-                for name, scenario in scenarios.items():
-                    runs[name].append(stage(lab, daemon, scenario))
-                    progress.update()
-    rows, held = [], True
-    for name, outcomes in runs.items():
-        named_s, closed_s, wrong = zip(*outcomes, strict=True)
-        times = (f"{value:.1f}" for s in (named_s, closed_s) for value in (median(s), max(s)))
-        rows.append([name, *times, ", ".join(w for each in wrong for w in each) or "none"])
-        held &= max(named_s) <= TARGET_S and not any(wrong)
-    header = ["Fault", "Named, median s", "Slowest", "Closed, median s", "Slowest", "Wrong names"]
-    print_table(header, rows)
-    sys.exit(0 if held else f"a fault took over {TARGET_S} s, or had a wrong name")
+    parser.add_argument("--rounds", type=int, default=3, help="side by side, each in its own lab")
+    parser.add_argument("--only", action="append", choices=every, metavar="FAULT")
+    parser.add_argument("--icmp-limit", action="store_true", help="keep Linux's, on errors")
+    options = parser.parse_args()
+    names = options.only or every
+    outcomes = {name: [] for name in names}
+    with ThreadPoolExecutor(options.rounds) as threads, ExitStack() as stack:
+        labs = [stack.enter_context(running_lab()) for _ in range(options.rounds)]
+        progress = stack.enter_context(tqdm(total=len(labs) * len(names)))
+
+        def run(lab):
+            lab.network.limit_icmp_errors(options.icmp_limit)
+            for name, outcome in run_round(lab, names):
+                outcomes[name].append(outcome)
+                progress.set_postfix_str(f"{name}: {outcome.named_s:.1f} s {outcome.mistakes}")
+                progress.update()
+
+        list(threads.map(run, labs))
+    sys.exit(0 if report(outcomes) else "a fault was named late, or there was a mistake")
 
 
 if __name__ == "__main__":

@@ -157,8 +157,9 @@ def main():
     with (
         tempfile.TemporaryDirectory(prefix="faultd-lab-") as folder,
         Lab(Path(folder)) as lab,
-        lab.daemon(lab.write_topology()) as daemon,
+        lab.daemon(lab.write_topology(), interval=1) as daemon,
     ):
+        daemon.wait_for_baselines()
         print(plan.__doc__)
         print(f"Links: {', '.join(plan.LINKS)}\nAgents: {', '.join(plan.AGENTS)}")
         print(f"Page: {daemon.url}\nBroker: {lab.broker_url}\nTopology and logs: {folder}\n{_HELP}")

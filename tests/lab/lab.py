@@ -1,7 +1,8 @@
 """The lab with its programs: Mosquitto, an agent on each host, and the daemon."""
 
+import subprocess
+import time
 from contextlib import ExitStack, contextmanager
-from functools import partial
 
 import yaml
 
@@ -11,14 +12,20 @@ from tests.lab.namespaces import forwarded
 from tests.lab.network import Network
 from tests.support.asker import Asker
 from tests.support.daemon import DaemonProcess
-from tests.support.processes import FAULTD, Process, faultd, program
+from tests.support.processes import FAULTD, Process, faultd, program, wait_until
 
 _BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
+_ROUND_TRIPS = "faultd_probe_rtt_seconds"
+_ALLOW_ALL = ("--allow", ",".join(plan.NETWORKS), "--echo-listen", "::")
 
 
 def without_privileges(*command):
     """As an ordinary user would run it, but still able to read the checkout."""
     return [program("setpriv"), "--bounding-set=-all", "--inh-caps=-all", *command]
+
+
+def _agent_command(name, *flags):
+    return without_privileges(*FAULTD, "agent", "--id", name, "--broker", _BROKER_URL, *flags)
 
 
 class Lab:
@@ -58,9 +65,43 @@ class Lab:
         return self.process("management", "mosquitto", [program("mosquitto"), "-c", config])
 
     def _agent(self, name):
-        command = [*FAULTD, "agent", "--id", name, "--broker", _BROKER_URL]
-        command += ["--allow", ",".join(plan.NETWORKS), "--echo-listen", "::"]
-        return self.process(name, name, without_privileges(*command))
+        return self.process(name, name, _agent_command(name, *_ALLOW_ALL))
+
+    def _restart_agents(self, *flags):
+        for name, agent in self.agents.items():
+            agent.kill()
+            self._presence.wait_for_state(name, "lost")
+            agent.command = self.network.at[name].command(*_agent_command(name, *flags))
+            agent.start()
+        for name in self.agents:
+            self._presence.wait_for_state(name, "online")
+
+    @contextmanager
+    def agents_limited_to(self, topology_path):
+        """They send and answer only what this file gives them."""
+        self._restart_agents("--topology", topology_path)
+        try:
+            yield
+        finally:
+            self._restart_agents(*_ALLOW_ALL)
+
+    @contextmanager
+    def routers_reporting(self, *routers):
+        """Each one's log is piped into a `faultd syslog` of its own."""
+        with ExitStack() as stack:
+            readers = []
+            for router in routers:
+                tail = [program("tail"), "-n", "0", "-F", self.network.frr[router].log_path]
+                log = stack.enter_context(subprocess.Popen(tail, stdout=subprocess.PIPE))
+                stack.callback(log.kill)
+                command = [*FAULTD, "syslog", "--node", plan.address(router), "--source", router]
+                reader = self.process(
+                    "management", f"syslog-{router}", [*command, "--broker", _BROKER_URL, "-"]
+                )
+                reader.options["stdin"] = log.stdout
+                readers.append(stack.enter_context(reader))
+            wait_until(lambda: all("connected" in each.log for each in readers), "syslog readers")
+            yield
 
     def repair(self):
         """The network, and any agent that was killed."""
@@ -87,36 +128,82 @@ class Lab:
         path.write_text(done.stdout)
         return path
 
+    def import_database(self, router):
+        """What `faultd import` makes of one router's database, with only the agents added."""
+        pasted, path = self.folder / "database.txt", self.folder / "imported.yaml"
+        pasted.write_text(self.network.frr[router].vtysh("show ip ospf database router"))
+        done = faultd("import", pasted)
+        assert done.returncode == 0, done.stderr
+        agents = [
+            {"id": agent, "node": plan.address(node), "address": plan.address(agent)}
+            for agent, node in plan.AGENTS.items()
+        ]
+        path.write_text(done.stdout + yaml.safe_dump({"agents": agents}))
+        return path
+
     @contextmanager
-    def daemon(self, topology_path):
-        """A daemon at a 1 s interval, once it has a baseline for every probe."""
+    def daemon(self, topology_path, **settings):
         with (
             Asker(self.broker_url, ["faultd/events"]) as listener,
-            Daemon(self, topology_path, listener) as daemon,
+            Daemon(self, topology_path, listener, settings) as daemon,
             forwarded(self.management, "127.0.0.1", daemon.port) as port,
         ):
             daemon.url = f"http://127.0.0.1:{port}"
-            probes = len(load_topology(topology_path).probes)
-            baselines = partial(daemon.series, "faultd_probe_baseline_seconds")
-            daemon.wait(lambda: len(baselines()) == probes, "baseline for every probe", 120)
+            daemon.wait_connected()
             yield daemon
 
 
 class Daemon(DaemonProcess):
-    def __init__(self, lab, topology_path, listener):
-        super().__init__(lab.folder, topology_path, _BROKER_URL, interval=1)
+    def __init__(self, lab, topology_path, listener, settings):
+        super().__init__(lab.folder, topology_path, _BROKER_URL, **settings)
         self.command, self._listener = lab.management.command(*self.command), listener
         self.options["start_new_session"] = True
+        self.topology = load_topology(topology_path)
 
-    def wait_for_results(self, count):
-        """A wrong answer needs time to appear, which a busy machine cannot count in seconds."""
-        self.wait_for_total("faultd_results_total", self.total("faultd_results_total") + count)
+    def wait_for_baselines(self):
+        def has_all():
+            return len(self.series("faultd_probe_baseline_seconds")) >= len(self.topology.probes)
+
+        self.wait(has_all, "baseline for every probe", 600)
+
+    def wait_for_replies(self):
+        """Enough to name an outage, which takes no baseline."""
+        probes = {probe.id for probe in self.topology.probes}
+
+        def has_all():
+            return probes <= {each.labels["probe"] for each in self.series(_ROUND_TRIPS)}
+
+        self.wait(has_all, "reply to every probe")
+        self.wait_a_while(2)  # for the first traces
+
+    def wait(self, condition, what, timeout_s=90):
+        def seldom():
+            return condition() or time.sleep(0.25)  # a scrape costs more than a step
+
+        return super().wait(seldom, what, timeout_s)
+
+    def wait_a_while(self, seconds):
+        """A wrong answer needs time to appear, and on a busy machine it needs results too."""
+        least = self.total("faultd_results_total") + 5 * seconds
+        time.sleep(seconds)
+        self.wait_for_total("faultd_results_total", least)
+
+    def link_with(self, link):
+        """The id that its topology has for a link of the plan."""
+        addresses = set(plan.LINKS[link].addresses)
+        return next(each.id for each in self.topology.links if addresses == set(each.addresses))
 
     def failing_probes(self):
         return {each.labels["probe"] for each in self.series("faultd_probe_failing") if each.value}
 
     def events(self):
         return self._listener.heard("faultd/events")
+
+    def story(self):
+        return [(event["type"], event["component"]) for event in self.events()]
+
+    def named(self):
+        return {event["component"] for event in self.events()}
 
     def open_faults(self):
         """The last event of each, by component."""

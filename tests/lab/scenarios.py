@@ -3,27 +3,34 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tests.lab import plan
 from tests.lab.network import Network
-from tests.support.processes import wait_until
 
 
 class Scenario(NamedTuple):
     stage: Callable[[Network], object]
     components: set[str]
-    symptom: str | None = None
+    symptom: str
+
+
+def _two_faults(network):
+    network.cut("vie--waw")
+    network.silence("lon--par")
 
 
 SCENARIOS = {
-    "20% loss": Scenario(lambda network: network.lose("fra--par", 20), {"fra--par"}, "loss"),
-    "10 ms more delay": Scenario(
-        lambda network: network.delay("ber--waw", 10), {"ber--waw"}, "latency"
+    "loss of carrier": Scenario(lambda n: n.cut("ber--fra"), {"ber--fra"}, "down"),
+    "silent cut": Scenario(lambda n: n.silence("fra--vie"), {"fra--vie"}, "down"),
+    "one of two equal links": Scenario(lambda n: n.cut(plan.PAIR[1]), {plan.PAIR[1]}, "down"),
+    "unused backup": Scenario(lambda n: n.cut("mil--par"), {"mil--par"}, "down"),
+    "two cuts at once": Scenario(_two_faults, {"vie--waw", "lon--par"}, "down"),
+    "dead router": Scenario(lambda n: n.kill_router("vie"), {"vie"}, "down"),
+    "site cut off": Scenario(lambda n: n.cut_off("waw"), {"waw"}, "down"),
+    "flapping link": Scenario(lambda n: n.flap("ams--lon", 15, 45), {"ams--lon"}, "down"),
+    "10 ms more delay": Scenario(lambda n: n.delay("ber--waw", 10), {"ber--waw"}, "latency"),
+    "20% loss one way": Scenario(lambda n: n.lose("mil--vie", 20), {"mil--vie"}, "loss"),
+    "1% loss one way": Scenario(lambda n: n.lose("fra--par", 1), {"fra--par"}, "loss"),
+    "large packets dropped": Scenario(
+        lambda n: n.drop_large("ams--lon", 1400), {"ams--lon"}, "loss"
     ),
 }
-
-
-def wait_until_quiet(daemon):
-    wait_until(lambda: not daemon.open_faults() and not daemon.failing_probes(), "recovery")
-
-
-def named_since(daemon, first_event):
-    return {event["component"] for event in daemon.events()[first_event:]}

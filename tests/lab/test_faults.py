@@ -1,56 +1,167 @@
 """Real packets, from a broken link to its name. How soon is for benchmarks.lab.faults to say."""
 
+import shutil
+import time
+
 import pytest
 
-from tests.lab.scenarios import SCENARIOS, named_since, wait_until_quiet
+from faultd import load_topology
+from tests.lab import plan
+from tests.lab.scenarios import SCENARIOS
 from tests.support.processes import wait_until
+
+QUICK = {"interval": 1}
 
 
 @pytest.fixture(scope="module")
-def shared_daemon(shared_lab):
-    with shared_lab.daemon(shared_lab.write_topology()) as daemon:
-        yield daemon
+def learnt_state(shared_lab):
+    """Learning the round-trip times costs more than any test, so it is done once."""
+    folder = shared_lab.folder / "learnt"
+    with shared_lab.daemon(shared_lab.write_topology(), state_dir=folder, **QUICK) as daemon:
+        daemon.wait_for_baselines()
+        assert (daemon.stop(), daemon.story()) == (0, [])
+    return folder
 
 
 @pytest.fixture
-def daemon(shared_daemon, lab):
-    wait_until_quiet(shared_daemon)
-    return shared_daemon
+def daemon(lab, learnt_state, tmp_path):
+    """Each test has its own, since a daemon remembers the links that have failed."""
+    state_dir = shutil.copytree(learnt_state, tmp_path / "state")
+    with lab.daemon(lab.write_topology(), state_dir=state_dir, **QUICK) as daemon:
+        daemon.wait_a_while(1)
+        yield daemon
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_the_fault_is_named_and_nothing_else_and_it_closes_after_repair(lab, daemon, name):
-    scenario, first_event = SCENARIOS[name], len(daemon.events())
-    scenario.stage(lab.network)
-    wait_until(lambda: len(daemon.open_faults()) >= len(scenario.components), "fault")
-    daemon.wait_for_results(60)
-    assert daemon.faults() == sorted(scenario.components)
-    if scenario.symptom:
-        assert {fault["symptom"] for fault in daemon.open_faults().values()} == {scenario.symptom}
+def named_and_held(lab, daemon, *components):
+    """Their faults, which must last after routing has healed what it can."""
+    daemon.wait(lambda: daemon.open_faults().keys() >= set(components), f"faults {components}")
+    lab.network.wait_for_routes()
+    daemon.wait_a_while(5)
+    assert daemon.faults() == sorted(components)
+    assert "closed" not in dict(daemon.story())
+    return daemon.open_faults()
 
+
+def assert_they_close(lab, daemon, *components):
     lab.repair()
-    wait_until_quiet(daemon)
-    assert named_since(daemon, first_event) == scenario.components
-    kinds = [event["type"] for event in daemon.events()[first_event:]]
-    assert kinds.count("opened") == kinds.count("closed") == len(scenario.components)
+    daemon.wait(lambda: not daemon.open_faults(), "recovery")
+    story = [each for each in daemon.story() if each[0] != "changed"]
+    assert sorted(story) == sorted((step, c) for c in components for step in ("opened", "closed"))
+    assert daemon.named() == set(components)
 
 
-def test_a_killed_agent_is_no_fault_though_its_peers_probe_it(lab, daemon):
-    first_event = len(daemon.events())
+@pytest.mark.parametrize(
+    "name",
+    [
+        "loss of carrier",
+        "silent cut",
+        "one of two equal links",
+        "unused backup",
+        "two cuts at once",
+        "dead router",
+        "10 ms more delay",
+    ],
+)
+def test_the_fault_is_named_and_nothing_else_until_its_repair(lab, daemon, name):
+    stage, components, symptom = SCENARIOS[name]
+    stage(lab.network)
+    faults = named_and_held(lab, daemon, *components).values()
+    assert {(f["symptom"], *f["alternatives"]) for f in faults} == {(symptom,)}
+    assert_they_close(lab, daemon, *components)
+
+
+def test_a_raised_cost_is_no_fault_and_a_cut_on_the_detour_is_named(lab, daemon):
+    lab.network.set_cost("mil--vie", 500)  # which moves its traffic to the slow backup
+    daemon.wait(lambda: daemon.total("faultd_bypassed", component="mil--vie"), "bypassed link")
+    daemon.wait_a_while(10)
+    assert daemon.story() == []
+    lab.network.lose("mil--par", 100)
+    named_and_held(lab, daemon, "mil--par")
+    assert daemon.named() == {"mil--par"}
+
+
+def test_a_site_that_is_cut_off_is_one_fault_while_its_agent_is_silent(lab, daemon):
+    lab.network.cut_off("waw")
+    daemon.wait(lambda: daemon.total("faultd_agent_up", agent="waw-1") == 0, "silent agent")
+    named_and_held(lab, daemon, "waw")
+    assert [step for step, _ in daemon.story() if step != "changed"] == ["opened"]
+    assert daemon.named() <= {"waw", "ber--waw", "vie--waw"}
+
+
+def test_a_link_that_keeps_failing_stays_one_fault(lab, daemon):
+    def flaps():
+        return daemon.total("faultd_fault_flapping", component="ams--lon")
+
+    lab.network.flap("ams--lon", down_s=4, up_s=8)
+    daemon.wait(flaps, "flapping link")
+    story = daemon.story()
+    time.sleep(24)
+    assert (daemon.story(), daemon.faults(), flaps()) == (story, ["ams--lon"], 1)
+    assert daemon.named() == {"ams--lon"}
+
+
+def test_slight_loss_is_named_with_its_rate_and_direction(lab, daemon):
+    SCENARIOS["1% loss one way"].stage(lab.network)
+    way = {"component": "fra--par", "source": "fra", "target": "par"}
+    daemon.wait(lambda: daemon.total("faultd_fault_direction_info", **way), "direction", 150)
+    assert 0.003 < daemon.total("faultd_fault_loss_ratio", component="fra--par") < 0.03
+    assert daemon.named() == {"fra--par"}
+
+
+def test_a_link_that_drops_large_packets_is_named_with_the_size(lab, daemon):
+    SCENARIOS["large packets dropped"].stage(lab.network)
+    daemon.wait(lambda: daemon.total("faultd_fault_largest_packet_bytes") == 1400, "size")
+    assert daemon.total("faultd_fault_class_info", component="ams--lon", probes="large") == 1
+    assert daemon.named() == {"ams--lon"}
+
+
+def test_a_killed_agent_and_a_policed_target_get_no_link_blamed(lab, daemon):
     lab.agents["waw-1"].kill()
     wait_until(lambda: daemon.total("faultd_agent_up", agent="waw-1") == 0, "lost agent")
     wait_until(lambda: "no agent answers UDP echo" in lab.agents["lon-1"].log, "refused echo")
-    daemon.wait_for_results(100)
-    assert not named_since(daemon, first_event)
-    assert not daemon.failing_probes()
+    daemon.wait_a_while(5)
+    assert (daemon.story(), daemon.failing_probes()) == ([], set())
 
-
-def test_a_target_that_polices_icmp_gets_no_link_blamed(lab, daemon):
-    first_event = len(daemon.events())
     lab.network.police_icmp("ber", per_s=2)
     wait_until(lambda: len(daemon.failing_probes()) >= 3, "policed probes")
-    daemon.wait_for_results(150)
-    assert all(">ber" in probe for probe in daemon.failing_probes())
-    lab.repair()
-    wait_until_quiet(daemon)
-    assert named_since(daemon, first_event) <= {"ber"}
+    daemon.wait_a_while(10)
+    assert daemon.named() <= {"ber"}
+
+
+@pytest.mark.parametrize("targets", [plan.AGENTS, plan.ROUTERS], ids=["hosts", "routers"])
+def test_a_cut_is_named_on_a_discovered_topology(lab, targets):
+    with lab.daemon(lab.discover(targets), **QUICK) as daemon:
+        daemon.wait_for_replies()
+        lab.network.cut("ber--fra")
+        named_and_held(lab, daemon, daemon.link_with("ber--fra"))
+        assert_they_close(lab, daemon, daemon.link_with("ber--fra"))
+
+
+def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab):
+    def described(topology):
+        address = {node.id: node.address for node in topology.nodes}
+        ends = (
+            zip(map(address.get, k.ends), k.addresses, k.cost, strict=True) for k in topology.links
+        )
+        return sorted(address.values()), sorted(map(sorted, ends))
+
+    path = lab.import_database("lon")
+    assert described(load_topology(path)) == described(load_topology(lab.write_topology()))
+    with lab.agents_limited_to(path), lab.daemon(path, **QUICK) as daemon:
+        daemon.wait_for_replies()
+        lab.network.silence(plan.PAIR[1])
+        named_and_held(lab, daemon, daemon.link_with(plan.PAIR[1]))
+        assert daemon.named() == {daemon.link_with(plan.PAIR[1])}
+        assert not daemon.total("faultd_agent_cannot_trace") + daemon.total("faultd_probes_errored")
+
+
+def test_a_lost_adjacency_in_the_routers_log_names_its_link(lab):
+    with (
+        lab.routers_reporting("ber", "fra"),
+        lab.daemon(lab.import_database("lon")) as daemon,
+    ):
+        daemon.wait_for_total("faultd_leader", 1)
+        lab.network.cut("ber--fra")
+        daemon.wait(daemon.open_faults, "fault")
+        daemon.wait(lambda: "KillNbr" in daemon.get("/api/v1/incidents"), "quoted report")
+        assert daemon.story() == [("opened", daemon.link_with("ber--fra"))]

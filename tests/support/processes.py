@@ -93,9 +93,8 @@ class Process:
 
     def start(self):
         with self.log_path.open("ab") as log:
-            self.popen = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
-            )
+            options = {"stdin": subprocess.DEVNULL} | self.options
+            self.popen = subprocess.Popen(self.command, stdout=log, stderr=log, **options)
 
     def stop(self):
         """Ask it to end, and return its exit code."""

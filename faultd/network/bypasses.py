@@ -90,8 +90,10 @@ class Bypasses:
         if assignment.costs_are_wrong and leg.probe not in assignment.traced[leg.leg]:
             left = {arc for arc in left if np.isinf(self.seen_in_use_s[arc])}  # it never was there
         self.inquire(left, asked_s, now_s)
-        for arc in left & self._inquiries.keys():
-            if len(self._departures[arc]) < _MOST_DEPARTURES:
+        # Under all its arcs or none, or the one that all departures share would explain fewest.
+        left &= self._inquiries.keys()
+        if any(len(self._departures[arc]) < _MOST_DEPARTURES for arc in left):
+            for arc in left:
                 self._departures[arc][leg] = asked_s, way
 
     def await_return(self, revived: Iterable[int], traceable: Mask, now_s: float) -> list[int]:
@@ -123,18 +125,15 @@ class Bypasses:
     def conclude(self, now_s: float, traceable: Mask) -> None:
         """`traceable` has the probes whose ways out can be traced now."""
         self._choose_witnesses(traceable)
-        pending = {
-            arc
-            for arc, inquiry in self._inquiries.items()
-            if inquiry.awaited != set() and now_s - inquiry.opened_s < INQUIRY_S
-        }
-        undecided = {leg for arc in pending for leg in self._departures.get(arc, ())}
-        ended = [
-            arc
-            for arc in self._inquiries.keys() - pending
-            if undecided.isdisjoint(self._departures.get(arc, ()))
-            or now_s - self._inquiries[arc].opened_s >= INQUIRY_S
-        ]
+        in_time = {a for a, each in self._inquiries.items() if now_s - each.opened_s < INQUIRY_S}
+        pending = {arc for arc in in_time if self._inquiries[arc].awaited != set()}
+        rivals = pending
+        while rivals:  # the arcs that could explain one departure are judged together
+            legs = {leg for arc in rivals for leg in self._departures.get(arc, ())}
+            others = in_time - pending
+            rivals = {arc for arc in others if not legs.isdisjoint(self._departures.get(arc, ()))}
+            pending |= rivals
+        ended = sorted(self._inquiries.keys() - pending)
         departures = {arc: self._departures.pop(arc) for arc in ended if arc in self._departures}
         for arc in ended:
             del self._inquiries[arc]
@@ -179,6 +178,10 @@ class Bypasses:
         since_s = min(
             (at_s for left in departures.values() for at_s, _ in left.values()), default=0
         )
+        for arc in departures.keys() & self.avoided.keys():  # with its other direction, just now
+            for leg in departures[arc].keys() & ways.keys():
+                if is_within(ways[leg], self._assignment.computed_way(*leg)):
+                    del ways[leg]
         while ways:
             changes = dict.fromkeys(self._changes(departures, since_s))
             explained = {arcs: self._explained_by(arcs, departures, ways) for arcs in changes}

@@ -68,6 +68,7 @@ class Scheduler:
         self._is_open: Mask = np.zeros(len(agent), bool)
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
         self._link_refusals = Refusals(agent.max(initial=0) + 1)
+        self._heard_s = np.full(agent.max(initial=0) + 1, -np.inf)
         self._next_sweep_s = self._sweep_began_s = now_s
         self._sweep = self._link_sweep = _NONE
         self._steps = 0
@@ -83,7 +84,11 @@ class Scheduler:
         expired = self._is_open & (self._asked_s < now_s - self._timeout_s)
         self._is_open &= ~expired
         pinged = self._own_link[batch.probes] >= 0
-        refused = np.append(batch.probes[pinged & batch.errored], np.flatnonzero(expired))
+        # An agent that has stopped answering altogether is cut off, and has refused nothing.
+        self._heard_s[self._agent[batch.probes]] = now_s
+        ignored = np.flatnonzero(expired)
+        unheard_s = self._asked_s[ignored] - self._heard_s[self._agent[ignored]]
+        refused = np.append(batch.probes[pinged & batch.errored], ignored[unheard_s < 0])
         refused = refused[self._own_link[refused] >= 0]
         obliged = batch.probes[pinged & ~batch.errored]
         self._link_refusals.note(now_s, self._agent[obliged], self._agent[refused])

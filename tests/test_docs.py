@@ -46,7 +46,8 @@ def on_ports(code, http_port, broker_port):
 
 
 JOBS = {
-    "wan": ["A WAN from traceroutes", "Real probes"],
+    "ospf": ["From an OSPF database", "Real probes"],
+    "wan": ["A WAN from traceroutes"],
     "fabric": ["A containerlab fabric"],
     "scripts": ["Checks in shell scripts"],
 }

@@ -80,7 +80,7 @@ def _text(status: dict[str, Any]) -> str:
         for suspect in status["suspects"]
     ]
     bypassed = [
-        [link["component"], link["health"], _clock(link["since"])]
+        [link["component"], _health(link), _clock(link["since"])]
         for link in status.get("bypassed", ())
     ]
     planned = [[work["component"], work["state"]] for work in status["planned_work"]]
@@ -116,6 +116,10 @@ def _remarks(fault: dict[str, Any]) -> str:
     details = ("loss", "direction", "probe_class", "largest_packet_bytes", "flapping", "shut")
     remarks = [fault["condition"].removeprefix("is ")] if any(map(fault.get, details)) else []
     return "; ".join(remarks + ["acknowledged"] * fault.get("acknowledged", False))
+
+
+def _health(link: dict[str, Any]) -> str:
+    return "may be down" if link["in_doubt"] else str(link["health"])
 
 
 def _example(example: dict[str, str | None] | None) -> str:

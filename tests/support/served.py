@@ -16,6 +16,7 @@ from faultd.service.oncall.desk import Desk
 from faultd.service.settings import Settings
 from faultd.service.state.keeper import StateKeeper
 from faultd.service.web.app import make_app
+from faultd.simulation.network import SimulatedNetwork
 from tests.support.processes import free_port
 from tests.support.timeline import Timeline
 
@@ -23,9 +24,9 @@ from tests.support.timeline import Timeline
 class Served:
     """It starts with every baseline learned."""
 
-    def __init__(self, topology, *, demo=False):
-        self.timeline = Timeline(topology)
-        self.network = self.timeline.network
+    def __init__(self, topology, *, demo=False, quirks=None):
+        self.network = SimulatedNetwork(topology, quirks=quirks)
+        self.timeline = Timeline(topology, network=self.network)
         self.timeline.send_rounds(31)
         self.timeline.run(1)
         self.max_probe_series, self.refusals = 5000, None

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from faultd.incidents.incident import Incident
-from faultd.loading import load_topology
 from faultd.topology.build import topology_from
+from tests.support.networks import geant_document
 
 ROOT = Path(__file__).resolve().parents[2]
 GEANT_FILE = ROOT / "topologies/geant.yaml"
@@ -14,7 +14,11 @@ HOSTILE = '<img src=x onerror="alert(1)">\\"}\n\x1b[2J&a=b#%41/../São'
 
 
 def geant():
-    return load_topology(GEANT_FILE)
+    """With plain pings alone, and routes that never move."""
+    document = geant_document() | {"mesh": [{"kind": "icmp"}]}
+    for link in document["links"]:
+        link.pop("addresses", None)
+    return topology_from(document)
 
 
 def ring(**states):

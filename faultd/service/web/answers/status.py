@@ -48,10 +48,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
         ],
         "asking": probe_ids(topology, snapshot.asking),
         "wanted_probe": snapshot.wanted_probe,
-        "planned_work": [
-            {"component": topology.components[i].id, "state": topology.components[i].state}
-            for i in listed(np.flatnonzero(snapshot.planned_work))
-        ],
+        "planned_work": _planned_work(snapshot),
         "agents_down": [agent.id for agent in snapshot.agents if agent.up is False],
         "bypassed": bypassed_links(snapshot),
         "sight": _sight(snapshot, seen),
@@ -91,6 +88,17 @@ def agents_answer(snapshot: Snapshot) -> Json:
             for agent in sorted(snapshot.agents, key=trouble_first)
         ]
     }
+
+
+def _planned_work(snapshot: Snapshot) -> list[Json]:
+    """One in a window is active in the topology."""
+    planned = (
+        snapshot.topology.components[i] for i in listed(np.flatnonzero(snapshot.planned_work))
+    )
+    return [
+        {"component": each.id, "state": "drained" if each.state == "drained" else "maintenance"}
+        for each in planned
+    ]
 
 
 def _sight(snapshot: Snapshot, seen: Sight) -> Json:

@@ -13,11 +13,20 @@ settings.register_profile("long", settings.get_profile("seeded"), max_examples=5
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="see tests/support/quick.py")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.import_plugin("tests.support.quick")
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     """CI installs every program, so a skip there hides a test that should have run."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and not item.config.getoption("quick"):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report

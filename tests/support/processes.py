@@ -105,8 +105,9 @@ class Process:
             self.kill()
 
     def kill(self):
-        self.popen.kill()
-        self.popen.wait()
+        if self.popen:
+            self.popen.kill()
+            self.popen.wait()
 
     @property
     def log(self):

@@ -26,6 +26,7 @@ groups:
             * on (job, instance, component) group_left () (
               2 * (
                 faultd_fault_symptom{symptom=~"down|reported"}
+                unless on (job, instance, component) (faultd_fault_shut == 1 and faultd_fault_failing_probes == 0)
                 or faultd_fault_symptom{symptom="loss"}
                 unless on (job, instance, component) faultd_fault_loss_ratio < 0.01
               )
@@ -74,6 +75,7 @@ groups:
             {{- with print "faultd_fault_largest_packet_bytes" $its | query }} Only packets over {{ first . | value }} bytes.
             {{- else }}{{ with print "faultd_fault_class_info" $its | query }} Only for {{ first . | label "probes" }} probes.{{ end }}{{ end }}
             {{- with print "(faultd_fault_flapping" $its ") == 1" | query }} It flaps.{{ end }}
+            {{- with print "(faultd_fault_shut" $its ") == 1" | query }} Its port was shut on purpose.{{ end }}
             {{- with print "faultd_fault_probability" $its | query }} Probability: {{ first . | value | humanizePercentage }}.{{ end }}
             {{- with print "faultd_fault_failing_probes" $its | query }} Failing probes: {{ first . | value }}.{{ end }}
 

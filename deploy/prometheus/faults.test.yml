@@ -189,3 +189,29 @@ tests:
               runbook: docs/runbook.md#faultdfault
               page: http://a/#fault=%3Cb%3E%22%7D%0A%7B%7B.%7D%7D
               description: "node <b>\"}\n{{.}} is broken (jitter)."
+
+  - name: a port that was shut on purpose is a warning until probes fail for it
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x--y", kind="link"}', values: 1x9}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x--y", symptom="down"}', values: 1x9}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x--y"}', values: 1x9}
+      - {series: 'faultd_fault_shut{job="faultd", instance="a", component="x--y"}', values: 1x9}
+      - {series: 'faultd_fault_failing_probes{job="faultd", instance="a", component="x--y"}', values: 0 0 3x7}
+    alert_rule_test:
+      - alertname: FaultdFault
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: x--y, kind: link, severity: warning}
+            exp_annotations:
+              summary: A component of the network is broken.
+              runbook: docs/runbook.md#faultdfault
+              page: ""
+              description: "link x--y is broken (down). Its port was shut on purpose. Failing probes: 0."
+    promql_expr_test:
+      - expr: count by (severity) (ALERTS{alertname="FaultdFault"})
+        eval_time: 3m
+        exp_samples: [{labels: '{severity="critical"}', value: 1}]

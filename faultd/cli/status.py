@@ -84,6 +84,10 @@ def _text(status: dict[str, Any]) -> str:
         for link in status.get("bypassed", ())
     ]
     planned = [[work["component"], work["state"]] for work in status["planned_work"]]
+    unmatched = [
+        [f"{each['count']:,}", each["source"], each["description"]]
+        for each in status.get("device_reports", {}).get("unmatched", ())
+    ]
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
         f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}"
@@ -91,9 +95,11 @@ def _text(status: dict[str, Any]) -> str:
         _example(status.get("example")),
         _refused(status["refused"]),
         _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, None),
+        _quotations(status["faults"]),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
         _table(["BYPASSED", "HEALTH", "SINCE"], bypassed),
         _table(["PLANNED WORK", "STATE"], planned),
+        _table(["REPORTS", "FROM", "THAT FIT NOTHING"], unmatched),
         _table(["AGENT", "STATE", "PROBES"], agents),
     ]
     return "\n\n".join(filter(None, parts))
@@ -116,6 +122,11 @@ def _remarks(fault: dict[str, Any]) -> str:
     details = ("loss", "direction", "probe_class", "largest_packet_bytes", "flapping", "shut")
     remarks = [fault["condition"].removeprefix("is ")] if any(map(fault.get, details)) else []
     return "; ".join(remarks + ["acknowledged"] * fault.get("acknowledged", False))
+
+
+def _quotations(faults: list[dict[str, Any]]) -> str:
+    latest = (report for fault in faults for report in fault.get("reports", ())[-2:])
+    return "\n".join(f"{_clock(each['time'])}  {printable(each['description'])}" for each in latest)
 
 
 def _health(link: dict[str, Any]) -> str:

@@ -1,8 +1,11 @@
 """A fault in words. The page, the terminal, messages and reports all take theirs from here."""
 
+from dataclasses import replace
 from typing import Literal
 
 from faultd.incidents.incident import Incident, LossRate
+from faultd.protocol.devices import Quote
+from faultd.protocol.events import Event
 
 Severity = Literal["critical", "warning"]
 
@@ -37,6 +40,22 @@ def past_clause(fault: Incident) -> str:
     return f"{subject(fault)} {_PAST[verb]} {rest}"
 
 
+def clause_at(fault: Incident, event: Event) -> str:
+    """What was known at one event of its timeline. Only the last rate and count are kept."""
+    then = replace(
+        fault,
+        component=event.component,
+        kind=fault.kind if event.component == fault.component else "component",
+        alternatives=event.alternatives,
+        symptom=event.symptom,
+        flapping=bool(event.flapping),
+        shut=bool(event.shut),
+        loss=None,
+        failing_probes=0,
+    )
+    return clause(then)
+
+
 def subject(fault: Incident) -> str:
     """The evidence cannot tell a group's members apart, so none of them is singled out."""
     members = sorted((fault.component, *fault.alternatives))
@@ -52,6 +71,8 @@ def subject(fault: Incident) -> str:
 
 def predicate(fault: Incident) -> str:
     """The symptom with its rate, the traffic that it touches, its direction, and flapping."""
+    if fault.shut:
+        return "is shut on purpose" + ", with probes failing" * (fault.failing_probes > 0)
     traffic = "packets"
     if fault.largest_packet_bytes is not None:
         traffic = f"packets over {fault.largest_packet_bytes:,} bytes"
@@ -74,10 +95,20 @@ def predicate(fault: Incident) -> str:
 
 def severity(fault: Incident) -> Severity:
     """What loses traffic is critical, unless it loses under 1%."""
+    if fault.shut:
+        return "critical" if fault.failing_probes else "warning"
     is_slight = fault.loss is not None and fault.loss.ratio < CRITICAL_LOSS_RATIO
     if fault.symptom == "loss" and is_slight:
         return "warning"
     return "critical" if fault.symptom in ("down", "loss", "reported") else "warning"
+
+
+def quotation(report: Quote) -> str:
+    """Such as `ams reports et-1 down: "link failure"`."""
+    what = report.port or (f"its neighbour {report.neighbor}" if report.neighbor else "it")
+    state = "up" if report.up else "shut on purpose" if report.admin else "down"
+    detail = f': "{report.detail}"' if report.detail else ""
+    return f"{report.node or report.source} reports {what} {state}{detail}"
 
 
 def loss_with_interval(loss: LossRate) -> str:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from faultd.incidents.incident import LossRate
 from faultd.incidents.record.impact import Impact
+from faultd.incidents.record.record import worst_severity
 from faultd.monitor.instant import Instant
+from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event
 from faultd.service.notify.blindness import Blindness
 from faultd.service.notify.messages import news_of, told_in_full
@@ -55,6 +57,22 @@ def test_a_fault_is_told_when_it_opens_gets_worse_than_ever_and_closes():
     assert messages[2].lines[0] == "Cut off: lis and opo."
     assert messages[3].lines[0].startswith("It lasted 1 min 30 s from 2027-01-15 07:58:20 UTC")
     assert len({message.id for message in messages}) == 4
+
+
+def test_a_port_shut_on_purpose_is_quoted_and_is_a_warning_until_probes_fail():
+    quote = Quote("syslog", NOW_S, False, True, "a", "et-1", detail="by kim")
+    shut = {"shut": True, "failing_probes": 0, "reports": (quote,)}
+    first, worse, last = tell(shut, {"failing_probes": 2}, CLOSED | {"close_reason": "expired"})
+    assert (first.title, first.tone) == ("Link a--b is shut on purpose.", "warning")
+    assert first.lines[0] == 'a reports et-1 shut on purpose: "by kim".'
+    assert (worse.stage, worse.tone, worse.fields["shut"]) == ("graver", "failure", True)
+    assert "its report has expired" in last.lines[0]
+
+
+def test_a_fault_that_ebbs_before_it_closes_has_still_been_critical():
+    heavy = told_in_full(record(**losing(0.2)))
+    assert worst_severity(replace(heavy, incident=record(**losing(0.004)).incident)) == "critical"
+    assert worst_severity(told_in_full(record(**losing(0.004)))) == "warning"
 
 
 def test_a_change_that_is_no_worse_goes_to_programs_alone():

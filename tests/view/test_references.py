@@ -12,6 +12,7 @@ from faultd.service.web.answers.example import example_answer
 from faultd.service.web.answers.incidents import incident_answer
 from faultd.service.web.api import Api
 from faultd.transport.settings import BrokerSettings
+from tests.support.routed import report
 from tests.support.served import Served
 from tests.view.networks import ROOT, ring
 
@@ -53,6 +54,8 @@ def test_the_api_reference_has_every_route_and_key():
     assert set(re.findall(r"^\| `/api/v1/(\w+)", text, re.MULTILINE)) == set(routes)
     with Served(ring(ab="maintenance"), demo=True) as served:
         served.refusals = Refusals(1, Rejection("not_utf8", "not UTF-8"), "faultd/results/a", 0)
+        report(served.timeline, node="e", neighbor="f", up=False)
+        report(served.timeline, node="e", port="unknown", up=False)
         served.break_component("e--f")
         ids = {"component": "e--f", "probe": "a>f"}
         answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]

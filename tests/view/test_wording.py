@@ -30,6 +30,8 @@ TOTAL = {"symptom": "loss", "loss": LossRate(0.999, 0.98, 1)}
             "Link a--b is slow for voice probes.",
             "warning",
         ),
+        ({"shut": True, "failing_probes": 0}, "Link a--b is shut on purpose.", "warning"),
+        ({"shut": True}, "Link a--b is shut on purpose, with probes failing.", "critical"),
         ({"flapping": True}, "Link a--b is flapping.", "critical"),
         ({"flapping": True, "symptom": "latency"}, "Link a--b is slow, on and off.", "warning"),
         ({"component": "l2", "alternatives": ("l1",)}, "Either l1 or l2 is down.", "critical"),

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from faultd.incidents.incident import Incident
 from faultd.incidents.record.chart import Chart
-from faultd.incidents.record.impact import Impact
+from faultd.incidents.record.impact import Impact, stops_traffic
+from faultd.incidents.wording import Severity, severity
 from faultd.network.findings import RouteChange
 
 _MOST_MOVES = 50
@@ -21,6 +22,18 @@ class Record:
     # How far it has been put into messages: the worst gravity, or 0, and the latest event.
     told_gravity: int = 0
     told_unix_s: float = 0.0
+
+
+def gravity(record: Record) -> int:
+    """1 for a warning, 2 if critical, 3 if nothing gets through, and 4 if sites are cut off."""
+    if severity(record.incident) == "warning":
+        return 1
+    return 4 if record.impact and record.impact.cut_off else 2 + stops_traffic(record.incident)
+
+
+def worst_severity(record: Record) -> Severity:
+    """A fault that ebbs before it closes has still been an outage."""
+    return "critical" if max(record.told_gravity, gravity(record)) > 1 else "warning"
 
 
 def with_moves(

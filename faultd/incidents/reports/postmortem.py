@@ -1,23 +1,22 @@
 """One incident as Markdown, with what a post-mortem starts from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from faultd.incidents.incident import Incident
 from faultd.incidents.record.chart import Chart, coarsened
 from faultd.incidents.record.impact import Impact, Pair, summary
-from faultd.incidents.record.record import Record
+from faultd.incidents.record.record import Record, worst_severity
 from faultd.incidents.reports.markdown import escaped, moment, table
 from faultd.incidents.wording import (
     CRITICAL_LOSS_RATIO,
     clause,
+    clause_at,
     duration,
     lasted_s,
     loss_with_interval,
     percent,
     probability,
-    sentence,
-    severity,
+    quotation,
 )
 from faultd.network.findings import RouteChange
 from faultd.protocol.events import Event
@@ -29,6 +28,7 @@ ENDINGS = {
     "level_change": "its delay has become the normal one",
     "maintenance": "it is now planned work",
     "removed": "it has left the topology",
+    "expired": "its report has expired, since no probe could test it",
 }
 _CHART_ROWS = 20
 _PAIRS_SHOWN = 10
@@ -40,7 +40,7 @@ def postmortem(record: Record, notes: Sequence[Note], now_unix_s: float) -> str:
     story = sorted(_story(record, notes), key=lambda line: line[0])
     parts = [
         f"# Incident {escaped(incident.id)}: {escaped(clause(incident))}",
-        table(("Fact", "Value"), _facts(incident, notes, now_unix_s)),
+        table(("Fact", "Value"), _facts(record, notes, now_unix_s)),
         *_impact(record.impact),
         "## Timeline",
         table(("Time", "What happened"), ((moment(time), what) for time, what in story)),
@@ -49,11 +49,12 @@ def postmortem(record: Record, notes: Sequence[Note], now_unix_s: float) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _facts(incident: Incident, notes: Sequence[Note], now_s: float) -> Iterator[tuple[str, str]]:
+def _facts(record: Record, notes: Sequence[Note], now_s: float) -> Iterator[tuple[str, str]]:
+    incident = record.incident
     is_open = incident.closed_unix_s is None
     yield "State", "open" if is_open else f"closed: {ending(incident)}"
-    yield "Severity", severity(incident)
-    yield "Component", " or ".join((incident.component, *incident.alternatives))
+    yield "Severity", worst_severity(record)
+    yield "Component", " or ".join(sorted((incident.component, *incident.alternatives)))
     yield "Probability", probability(incident.probability)
     yield "Started", moment(incident.started_unix_s)
     yield "Lasted", duration(lasted_s(incident, now_s)) + " so far" * is_open
@@ -92,7 +93,9 @@ def _pair(how: str, pair: Pair) -> tuple[str, ...]:
 def _story(record: Record, notes: Sequence[Note]) -> Iterator[tuple[float, str]]:
     incident = record.incident
     probe = f", from {incident.first_failing_probe}" if incident.first_failing_probe else ""
-    yield incident.started_unix_s, f"The first bad sample{probe}."
+    if probe or not incident.reports:
+        yield incident.started_unix_s, f"The first bad sample{probe}."
+    yield from ((report.unix_s, f"{quotation(report)}.") for report in incident.reports)
     yield from ((event.time, _event(incident, event)) for event in incident.timeline)
     yield from ((move.time, _move(move)) for move in record.moves)
     if incident.ended_unix_s is not None and incident.closed_unix_s is not None:
@@ -108,16 +111,7 @@ def _story(record: Record, notes: Sequence[Note]) -> Iterator[tuple[float, str]]
 def _event(incident: Incident, event: Event) -> str:
     if event.type == "closed":
         return f"Closed: {ending(incident)}."
-    then = replace(
-        incident,
-        component=event.component,
-        kind=incident.kind if event.component == incident.component else "component",
-        alternatives=event.alternatives,
-        symptom=event.symptom,
-        loss=None,  # only the last estimate is kept
-        flapping=False,
-    )
-    return f"{event.type.capitalize()}. {sentence(then)}"
+    return f"{event.type.capitalize()}: {clause_at(incident, event)}."
 
 
 def _move(move: RouteChange) -> str:

@@ -46,6 +46,7 @@ def _faults(snapshot: Snapshot) -> Iterator[str]:
     yield table.FAULT_START.text((labels, fault.started_unix_s) for labels, fault in named)
     yield table.FAULT_PROBES.text((labels, fault.failing_probes) for labels, fault in named)
     yield table.FAULT_FLAPPING.text((labels, fault.flapping) for labels, fault in named)
+    yield table.FAULT_SHUT.text((labels, fault.shut) for labels, fault in named)
     yield table.FAULT_LOSS.text((labels, f.loss.ratio) for labels, f in named if f.loss)
     yield table.FAULT_DIRECTION.text(
         (label_text(component=f.component, source=way.source, target=way.target), 1)
@@ -84,6 +85,9 @@ def _routing(snapshot: Snapshot) -> Iterator[str]:
     yield table.BYPASSED.text(_ones("component", (link.link for link in routing.bypassed)))
     yield table.BYPASSED_UNKNOWN.text(_ones("component", links_in_doubt(snapshot)))
     yield table.CANNOT_TRACE.text(_ones("agent", routing.cannot_trace))
+    yield table.DEVICE_REPORTS.text(
+        (label_text(outcome=outcome), count) for outcome, count in snapshot.devices.totals.items()
+    )
     yield table.DIFFERENCES.text(
         (label_text(kind=kind), sum(found.kind == kind for found in routing.differences))
         for kind in _DIFFERENCE_KINDS

@@ -43,6 +43,7 @@ FAULT_LARGEST_PACKET = Metric(
     "For a fault that drops large packets, the largest IP packet that gets through.",
 )
 FAULT_FLAPPING = Metric("faultd_fault_flapping", ("component",), "1 if the fault comes and goes.")
+FAULT_SHUT = Metric("faultd_fault_shut", ("component",), "1 if its port was shut on purpose.")
 COMPONENT = Metric(
     "faultd_component_info",
     ("component", "label_*"),
@@ -72,6 +73,9 @@ DIFFERENCES = Metric(
     "faultd_topology_differences", ("kind",), "Places where traces disagree with the topology."
 )
 CANNOT_TRACE = Metric("faultd_agent_cannot_trace", ("agent",), "1 if the agent refuses traces.")
+DEVICE_REPORTS = Metric(
+    "faultd_device_reports_total", ("outcome",), "Devices' reports of their ports.", "counter"
+)
 
 SEEN = Metric(
     "faultd_seen_ratio", (), "Of the components that probes cross, the share with a verdict now."

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from faultd.incidents.incident import Incident
-from faultd.incidents.record.impact import stops_traffic, summary
-from faultd.incidents.record.record import Record
+from faultd.incidents.record.impact import summary
+from faultd.incidents.record.record import Record, gravity
 from faultd.incidents.reports.markdown import moment, one_line
 from faultd.incidents.reports.postmortem import ending
 from faultd.incidents.wording import (
@@ -19,6 +19,7 @@ from faultd.incidents.wording import (
     lasted_s,
     past_clause,
     probability,
+    quotation,
     sentence,
     severity,
 )
@@ -57,13 +58,6 @@ class Message:
         """The same on every replica, so that a program can tell a repeat."""
         steps = {"graver": f"-{self.gravity}", "detail": f"-{self.time:.3f}"}
         return f"{self.story}-{self.stage}{steps.get(self.stage, '')}"
-
-
-def gravity(record: Record) -> int:
-    """1 for a warning, 2 if critical, 3 if nothing gets through, and 4 if sites are cut off."""
-    if record.impact and record.impact.cut_off:
-        return 4
-    return 3 if stops_traffic(record.incident) else 1 + (severity(record.incident) == "critical")
 
 
 def told_in_full(record: Record) -> Record:
@@ -125,6 +119,8 @@ def _event(
         symptom=incident.symptom,
         probability=incident.probability,
         reason=incident.close_reason if kind == "closed" else None,
+        flapping=incident.flapping or None,
+        shut=incident.shut or None,
     )
 
 
@@ -137,7 +133,8 @@ def _about(
         lines = [f"It lasted {lasted} from {moment(incident.started_unix_s)}; {ending(incident)}."]
     else:
         sure = f"{probability(incident.probability)} sure"
-        lines = [*summary(record.impact), f"Since {moment(incident.started_unix_s)}; {sure}."]
+        lines = [*summary(record.impact), *(f"{quotation(q)}." for q in incident.reports[:1])]
+        lines.append(f"Since {moment(incident.started_unix_s)}; {sure}.")
     if taken := next((note for note in notes if note.acknowledge), None):
         text = f": {taken.text}" if taken.text else "."
         lines.append(f"Acknowledged by {taken.by or 'an operator'}{text}")
@@ -151,6 +148,8 @@ def _about(
         "acknowledged": taken is not None,
         "loss": incident.loss and asdict(incident.loss),
         "direction": incident.direction and asdict(incident.direction),
+        "probe_class": incident.probe_class,
+        "largest_packet_bytes": incident.largest_packet_bytes,
         "impact": record.impact and asdict(record.impact),
     }
     is_critical = severity(incident) == "critical"

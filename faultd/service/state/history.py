@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import pydantic
 
-from faultd.incidents.record.record import Record
+from faultd.incidents.record.record import Record, worst_severity
 from faultd.incidents.reports.availability import Span
-from faultd.incidents.wording import clause, severity
+from faultd.incidents.wording import clause
 from faultd.protocol.shared import Note
 
 RECORD = pydantic.TypeAdapter(Record)
@@ -92,7 +92,7 @@ def _row(record: Record) -> tuple[object, ...]:
         json.dumps(incident.alternatives),
         incident.kind,
         incident.symptom,
-        severity(incident),
+        worst_severity(record),
         incident.close_reason,
         incident.started_unix_s,
         incident.declared_unix_s,

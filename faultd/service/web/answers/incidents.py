@@ -3,7 +3,8 @@
 from dataclasses import asdict
 
 from faultd.incidents.incident import Incident
-from faultd.incidents.wording import clause, predicate, severity
+from faultd.incidents.wording import clause, clause_at, predicate, quotation, severity
+from faultd.protocol.devices import Quote
 from faultd.service.web.replies import Json
 
 
@@ -28,6 +29,8 @@ def incident_in_brief(incident: Incident) -> Json:
         "probe_class": incident.probe_class,
         "largest_packet_bytes": incident.largest_packet_bytes,
         "flapping": incident.flapping,
+        "shut": incident.shut,
+        "reports": [_report(report) for report in incident.reports],
         "failing_probes": incident.failing_probes,
         "peak_failing_probes": max(incident.peak_failing_probes, incident.failing_probes),
         "first_failing_probe": incident.first_failing_probe,
@@ -37,6 +40,11 @@ def incident_in_brief(incident: Incident) -> Json:
         "closed": incident.closed_unix_s,
         "reason": incident.close_reason,
     }
+
+
+def _report(report: Quote) -> Json:
+    fields = asdict(report)
+    return {"time": fields.pop("unix_s"), **fields, "description": quotation(report)}
 
 
 def _timeline(incident: Incident) -> list[Json]:
@@ -49,6 +57,7 @@ def _timeline(incident: Incident) -> list[Json]:
             "symptom": event.symptom,
             "probability": event.probability,
             "reason": event.reason,
+            "description": clause_at(incident, event),
         }
         for event in incident.timeline
     ]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from faultd.detection.samples import Verdict
+from faultd.devices.tally import DeviceTally, Unmatched
 from faultd.monitor.sight import Sight, sight
 from faultd.monitor.snapshot import AgentStatus, Snapshot
 from faultd.service.intake.refusals import Refusals
@@ -32,6 +33,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
         "leading": snapshot.leading,
         "last_result": snapshot.last_result_unix_s,
         "refused": _refused(refusals) if refusals else None,
+        "device_reports": _device_reports(snapshot.devices),
         "faults": [
             incident_in_brief(fault) | {"acknowledged": fault.id in acknowledged}
             for fault in snapshot.faults
@@ -111,6 +113,34 @@ def _sight(snapshot: Snapshot, seen: Sight) -> Json:
         "unseen": [components[component].id for component in listed(seen.unseen)],
         "agents_out": [*seen.agents_down, *seen.agents_unheard, *seen.agents_erroring],
     }
+
+
+def _device_reports(tally: DeviceTally) -> Json:
+    unmatched = [
+        {
+            "problem": each.problem,
+            "name": each.name,
+            "node": each.node,
+            "nearest": each.nearest,
+            "description": _mismatch(each),
+            "source": each.source,
+            "count": each.count,
+            "time": each.last_unix_s,
+        }
+        for each in tally.unmatched
+    ]
+    return {"totals": tally.totals, "unmatched": unmatched}
+
+
+def _mismatch(report: Unmatched) -> str:
+    words = {
+        "unknown_component": f"There is no component '{report.name}'",
+        "unknown_node": f"There is no node '{report.name}'",
+        "unknown_port": f"Node {report.node} has no port or neighbour '{report.name}'",
+        "ambiguous": f"Node {report.node} has several links to '{report.name}'",
+    }[report.problem]
+    has_hint = report.nearest and report.problem != "ambiguous"
+    return f"{words}; the nearest name is '{report.nearest}'." if has_hint else f"{words}."
 
 
 def _refused(refusals: Refusals) -> Json:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from faultd.incidents.record.chart import Chart
 from faultd.incidents.record.impact import summary
+from faultd.incidents.record.record import worst_severity
 from faultd.incidents.reports.availability import PeriodReport
 from faultd.incidents.wording import lasted_s
 from faultd.protocol.shared import Note, Window
@@ -57,6 +58,7 @@ def _worked_on(found: Found, now_unix_s: float) -> Json:
     incident = found.record.incident
     first: Note | None = next((note for note in found.notes if note.acknowledge), None)
     return {
+        "severity": worst_severity(found.record),
         "acknowledged": first is not None,
         "acknowledged_by": first and (first.by or None),
         "acknowledged_at": first and first.time,

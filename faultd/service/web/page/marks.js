@@ -38,9 +38,12 @@ export function marksOf(status, scene) {
   return marks;
 }
 
-function symptomInBrief({ symptom, flapping, loss, direction, largest_packet_bytes: largest }) {
+function symptomInBrief(fault) {
+  const { symptom, flapping, shut, loss, direction, largest_packet_bytes: largest } = fault;
+  if (shut) return "shut";
   if (flapping) return "flapping";
   if (largest != null) return "drops large packets";
   const towards = direction ? ` towards ${direction.target}` : "";
-  return (symptom === "loss" && loss ? `${percent(loss.ratio)} loss` : symptom) + towards;
+  const only = fault.probe_class ? ` for ${fault.probe_class}` : "";
+  return (symptom === "loss" && loss ? `${percent(loss.ratio)} loss` : symptom) + towards + only;
 }

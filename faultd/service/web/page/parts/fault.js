@@ -32,7 +32,7 @@ export const acknowledgement = ({ acknowledged_by: by }) =>
 export function faultCard(fault, status, detail, record) {
   const isGroup = fault.alternatives.length > 0;
   const bypassed = status.bypassed.find(({ component }) => component === fault.component);
-  const isUnseen = !fault.failing_probes && !bypassed && !fault.loss && !fault.reports?.length;
+  const isUnseen = !fault.failing_probes && !bypassed && !fault.loss && !fault.reports.length;
   return h(
     `article.fault.${fault.severity}`,
     {},
@@ -72,12 +72,6 @@ export function endsOf({ ends }) {
   return ends.some((end) => end.port || end.address) && ends.map(line);
 }
 
-export const quote = ({ node, port, up, admin, detail }) => [
-  [node, port].filter(Boolean).join(" ") || "A device",
-  ` reports ${up ? "up" : admin ? "shut on purpose" : "down"}`,
-  detail && [": ", h("q", {}, detail)],
-];
-
 function why(fault, detail, bypassed) {
   const [failing, passing] = [detail?.failing.total ?? fault.failing_probes, detail?.passing.total];
   const fail =
@@ -87,7 +81,7 @@ function why(fault, detail, bypassed) {
     failing > 0 && fail + pass,
     !failing && fault.loss && "The packets lost by all the probes across it add up",
     bypassed && `Routing avoids it${bypassed.health === "down" ? ", and it does not answer" : ""}`,
-    ...(fault.reports ?? []).slice(-2).map(quote),
+    ...fault.reports.slice(-2).map(({ description }) => description),
   ].filter(Boolean);
   return reasons.length ? reasons : ["No probe fails now. It stays open until it is seen to work."];
 }

@@ -13,7 +13,7 @@ import {
   table,
 } from "../parts/basics.js";
 import { chart } from "../parts/chart.js";
-import { acknowledgement, conditionOf, faultHeading, lossRange, quote } from "../parts/fault.js";
+import { acknowledgement, conditionOf, faultHeading, lossRange } from "../parts/fault.js";
 import { moveInWords, statePill } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { clock, counted, duration, milliseconds, number, percent, probability } from "../words.js";
@@ -25,6 +25,7 @@ const CLOSINGS = {
   level_change: "the new delay is now taken as normal",
   maintenance: "planned work began",
   removed: "it was removed from the topology",
+  expired: "its report expired, since no probe could test it",
 };
 
 /** An alert's link names a component and a time, since no metric holds an incident's id. */
@@ -156,8 +157,10 @@ function charts({ chart: { points, probes, normal_ms: delay, normal_loss: loss }
 function steps(one) {
   const first = one.first_failing_probe;
   const all = [
-    [one.started, "bad", "First bad sample", first && [", on ", probeLink(first)]],
-    ...(one.reports ?? []).map((report) => [report.time, "", null, quote(report)]),
+    ...(first || !one.reports.length
+      ? [[one.started, "bad", "First bad sample", first && [", on ", probeLink(first)]]]
+      : []),
+    ...one.reports.map(({ time, description }) => [time, "", null, description]),
     ...one.moves.map(({ time, type, link, probes }) => [
       time,
       "",
@@ -185,9 +188,8 @@ function steps(one) {
     );
 }
 
-function told({ type, component, symptom, alternatives, reason, probability: sure }) {
+function told({ type, description, reason, probability: sure }) {
   if (type === "closed") return ["good", "Closed: ", CLOSINGS[reason] ?? reason];
-  const name = alternatives.length ? `one of ${number(alternatives.length + 1)}` : component;
   const verb = type === "opened" ? "Declared: " : "Changed: ";
-  return ["bad", verb, `${name}, ${symptom}, ${probability(sure)}`];
+  return ["bad", verb, `${description} (${probability(sure)})`];
 }

@@ -56,6 +56,7 @@ export async function overview(status) {
       section("Links that routing avoids", bypassedList(bypassed.slice(0, LISTED))),
     odd,
     refusedResults(status),
+    unmatchedReports(status),
     (windows.length > 0 || standing) &&
       section("Planned work", windowList(windows.slice(0, LISTED), status.time), standing),
     !faults.length && probeTiles(status.counts),
@@ -122,6 +123,26 @@ function refusedResults({ refused, time }) {
     ["Topic", refused.topic],
   ]);
   return section(`${counted(refused.total, "result")} refused`, latest);
+}
+
+function unmatchedReports({ device_reports: { unmatched }, time: now }) {
+  const entry = ({ description, count, source, time }) =>
+    h(
+      "li",
+      {},
+      h("p.text", {}, description),
+      h("small", {}, `${counted(count, "report")} from ${source}, last ${ago(time, now)}`),
+    );
+  const list = (some) => h("ul.entries.unmatched", {}, some.map(entry));
+  const rest = unmatched.slice(LISTED);
+  return (
+    unmatched.length > 0 &&
+    section(
+      "Devices' reports that fit nothing",
+      list(unmatched.slice(0, LISTED)),
+      rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), list(rest)),
+    )
+  );
 }
 
 function probeTiles(counts) {

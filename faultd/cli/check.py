@@ -23,13 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = _report(load_topology(arguments.topology))
+    report = _report(topology := load_topology(arguments.topology))
     for warning in _first(report["warnings"], _MOST_LINES_A_LIST):
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
-        print("\n".join(map(printable, _lines(arguments.topology, report))))
+        print("\n".join(map(printable, _lines(arguments.topology, topology, report))))
     return 0
 
 
@@ -57,7 +57,7 @@ def _report(topology: Topology) -> dict[str, Any]:
     }
 
 
-def _lines(path: str, report: dict[str, Any]) -> list[str]:
+def _lines(path: str, topology: Topology, report: dict[str, Any]) -> list[str]:
     nouns = ("node", "link", "agent", "component", "probe")
     counts = (counted(report[f"{n}s"], n) for n in nouns if report[f"{n}s"] or n == "probe")
     lines = [
@@ -65,6 +65,9 @@ def _lines(path: str, report: dict[str, Any]) -> list[str]:
         f"{report['identifiable']:,} of the components can be told from every other.",
     ]
     lines += _section("Blind spots, which no probe crosses", report["blind_spots"])
+    addressed = {link.id for link in topology.links if any(link.addresses)}
+    if topology.probes and not addressed.isdisjoint(report["blind_spots"]):
+        lines.append("The daemon also pings links' `addresses`, and so can see those links die.")
     lines += _section(
         "Groups that the same probes cross, so that a fault names the whole group",
         [", ".join(_first(group, _MOST_NAMES_A_LINE)) for group in report["indistinguishable"]],
@@ -73,10 +76,7 @@ def _lines(path: str, report: dict[str, Any]) -> list[str]:
         "Equal-cost links covered by ICMP alone",
         report["icmp_only_links"],
         "A ping stays on one path and may never cross these. UDP flows between agents spread over",
-        "all the paths between them. With an agent on either side, add to the file:",
-        "  mesh: [{kind: icmp}, {kind: udp, flows: 8}]"
-        if report["nodes"]
-        else "  a `udp` probe for each path; `faultd discover` finds them",
+        *_how_to_get_flows(topology),
     )
     lines += _section(
         "Probes with no target, which `faultd agent` cannot run",
@@ -92,6 +92,17 @@ def _lines(path: str, report: dict[str, Any]) -> list[str]:
     elif report["links"] and (report["blind_spots"] or report["indistinguishable"]):
         lines += ["", "No further agent was found that would tell more apart."]
     return lines
+
+
+def _how_to_get_flows(topology: Topology) -> list[str]:
+    if any(probe.kind == "udp" and probe.mesh for probe in topology.probes):
+        return ["all the paths between them. Place an agent on either side of these."]
+    return [
+        "all the paths between them. With an agent on either side, add to the file:",
+        "  mesh: [{kind: icmp}, {kind: udp, flows: 8}]"
+        if topology.nodes
+        else "  a `udp` probe for each path; `faultd discover` finds them",
+    ]
 
 
 def _section(title: str, items: list[str], *fix: str, count: int | None = None) -> list[str]:

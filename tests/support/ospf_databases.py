@@ -19,6 +19,7 @@ class Area:
     entries: dict = field(default_factory=dict)  # by router: (type, id, data, cost)
     networks: dict = field(default_factory=dict)  # by designated address: (length, routers)
     ages: dict = field(default_factory=dict)
+    borders: set = field(default_factory=set)
     sequence: int = 0x80000005
 
     def entry(self, router, *entry):
@@ -67,6 +68,7 @@ def cisco(*areas, networks=True):
         for router, entries in area.entries.items():
             lines += [
                 _heading(area, "Router Links", router, 24 + 12 * len(entries)),
+                *["  Area Border Router"] * (router in area.borders),
                 f"  Number of Links: {len(entries)}\n",
             ]
             for kind, link_id, data, cost in entries:
@@ -91,6 +93,7 @@ def cisco(*areas, networks=True):
 def frr(*areas):
     text = cisco(*areas).replace(" (Process ID 1)", "").replace("Metrics:", "Metric:")
     text = text.replace("Router Links", "router-LSA").replace("Network Links", "network-LSA")
+    text = text.replace("Area Border Router", "Flags: 0x1 : ABR")
     return text.replace("a Stub", "Stub").replace("Network/subnet number", "Net")
 
 
@@ -103,7 +106,7 @@ def junos(*areas):
             lines.append(
                 f"Router  {own}{router}  {router}  0x{area.sequence:08x}  {age}  0x22 0xa 48"
             )
-            lines.append(f"  bits 0x0, link count {len(entries)}")
+            lines.append(f"  bits 0x{2 + (router in area.borders)}, link count {len(entries)}")
             for kind, link_id, data, cost in entries:
                 lines.append(f"  id {link_id}, data {data}, Type {_WORDS[kind][2]}")
                 lines.append(f"    Topology count: 0, Default metric: {cost}")
@@ -133,6 +136,7 @@ def frr_json(*areas):
                 "lsaAge": area.ages.get(router, 40),
                 "linkStateId": router,
                 "lsaSeqNumber": f"{area.sequence:08x}",
+                "flags": 2 + (router in area.borders),
                 "numOfLinks": len(entries),
                 "routerLinks": {f"link{n}": _json_link(*each) for n, each in enumerate(entries)},
             }

@@ -122,3 +122,15 @@ def test_each_part_of_a_split_network_gets_an_agent():
 def test_a_network_too_large_to_try_in_full_still_gets_its_agents(monkeypatch):
     monkeypatch.setattr(placement, "_WORK_LIMIT", 1)
     assert len(set(place_agents(topology_from(network(nx.cycle_graph(60))), 25))) == 25
+
+
+def test_the_advice_knows_of_the_flows_and_the_links_addresses_that_there_are(check):
+    document = network(nx.Graph([(0, 1), (1, 2), (1, 3), (2, 4), (3, 4), (2, 3)]), ["n0", "n1"])
+    assert "`addresses`" not in check(document).out
+    document["mesh"] = [{"kind": "icmp"}, {"kind": "udp"}]
+    for number, link in enumerate(document["links"]):
+        link["addresses"] = [f"198.51.100.{2 * number + side}" for side in (0, 1)]
+    shown = check(document).out
+    assert "  n2--n3\nThe daemon also pings links' `addresses`" in shown
+    assert "Place an agent on either side" in shown
+    assert "mesh:" not in shown

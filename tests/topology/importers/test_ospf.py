@@ -224,3 +224,12 @@ def test_a_hubs_one_address_is_its_own_and_not_each_links(imported):
     assert [k.addresses for k in result.topology.links] == [(None, "10.0.7.2"), (None, "10.0.7.3")]
     assert result.topology.nodes[0].aliases == ("10.0.7.1",)
     assert "as on a hub's port: 10.0.7.1" in result.notes
+
+
+@each_form
+def test_an_area_that_is_missing_is_pointed_out_by_its_border(imported, form):
+    areas = backbone(), branch()
+    for area in areas:
+        area.borders.add(D)
+    assert f"not in the files; their databases have it: {D}\n" in imported(form(areas[0])).notes
+    assert "border" not in imported(form(*areas)).notes

@@ -217,3 +217,12 @@ def test_a_link_that_is_kept_gives_up_addresses_that_moved(updated):
     assert (
         "changed link fra--par: addresses [null, null] (was [10.0.0.2, 10.0.0.3])" in result.notes
     )
+
+
+def test_the_missing_links_of_a_router_with_an_agent_are_reported(imported, updated):
+    topology = imported(cisco(routers())).text + f"agents: [{{id: w, node: {C}}}]\n"
+    notes = updated(topology, cisco(routers(to_par=False))).notes
+    assert f"kept link {B}--{C}, which is missing" in notes
+    assert f"since they have agents: {C}" in notes
+    pruned = updated(topology, cisco(routers(to_par=False)), flags=["--prune"])
+    assert (pruned.nodes, pruned.links) == ([A, B, C], [f"{A}--{B}"])

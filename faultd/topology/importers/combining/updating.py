@@ -107,10 +107,17 @@ class Update:
             self.changes.append(f"changed {noun} {name}: {', '.join(parts)}")
 
     def _report_missing(self, links: Sequence[int], nodes: set[str], prune: bool) -> None:
-        """No inventory of routers has the hosts that agents run on, so those always stay."""
+        """An agent's node always stays. So do its links, unless OSPF had them: no inventory of
+        routers has the hosts that agents run on."""
         hosts = nodes & {agent["node"] for agent in self._document.get("agents", ())}
-        gone = [(self._links, i, "link", self._link_ids[i]) for i in links]
-        gone = [each for each in gone if hosts.isdisjoint(self._links[each[1]]["ends"])]
+        self._notes.add(
+            "kept nodes that the inventory lacks, since they have agents", *sorted(hosts)
+        )
+        gone = [
+            (self._links, i, "link", self._link_ids[i])
+            for i in links
+            if self._links[i].get("area") or hosts.isdisjoint(self._links[i]["ends"])
+        ]
         gone += [
             (self._nodes, position, "node", node["id"])
             for position, node in enumerate(self._nodes)

@@ -90,6 +90,7 @@ class Draft:
     def _note_unseen_devices(self, renames: dict[str, str], cables: list[Cable]) -> None:
         named = {cable.ends[1].node for cable in cables}
         named |= {cable.ends[0].node for cable in cables if not cable.is_hearsay}
+        named |= {row.name for row in self.address_rows}
         for device, source in self.lldp_files.items():
             if renames.get(device, device) not in named:
                 self._notes.add(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 BACKBONE = IPv4Address(0)
 MAX_AGE_S = 3600  # an LSA of this age is being withdrawn
 MAX_METRIC = 65535
+BORDER_BIT = 1  # of a router LSA's flags
 _NETWORK_HEADER_BYTES = 24
 
 
@@ -35,6 +36,7 @@ class Lsa:
     is_router: bool
     age_s: int = 0
     sequence: int = 0
+    is_border: bool = False  # between areas
     entry_count: int | None = None  # as the LSA states it
     entries: list[Entry] = field(default_factory=list)
     length_bytes: int = 0

@@ -13,6 +13,7 @@ from faultd.formats.documents import Document
 from faultd.formats.pasted import json_values
 from faultd.topology.importers.notes import some
 from faultd.topology.importers.ospf.database import (
+    BORDER_BIT,
     MAX_METRIC,
     Database,
     Entry,
@@ -44,6 +45,7 @@ class _Lsa(_Part):
     link_state_id: IPv4Address
     lsa_age: int = 0
     lsa_seq_number: str = Field("0", pattern="^(0x)?[0-9a-fA-F]{1,8}$")
+    flags: int = 0
     num_of_links: int | None = None
     router_links: dict[str, _Link] = Field(default_factory=dict)
     network_mask: int | None = Field(None, ge=0, le=32)
@@ -103,6 +105,7 @@ def _lsas(output: _Output, source: str) -> Iterator[Lsa]:
                     is_router=states is output.router_link_states,
                     age_s=lsa.lsa_age,
                     sequence=int(lsa.lsa_seq_number, 16),
+                    is_border=bool(lsa.flags & BORDER_BIT),
                     entry_count=len(links) if lsa.num_of_links is None else lsa.num_of_links,
                     entries=[Entry(entry_type(k.link_type), k.id, k.data, k.cost) for k in links],
                     prefix_length=lsa.network_mask,

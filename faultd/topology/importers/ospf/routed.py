@@ -1,6 +1,6 @@
 """The nodes and links that an OSPF database describes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
@@ -42,7 +42,7 @@ def routed_network(database: Database, notes: Notes) -> tuple[Network, Subnets]:
 def _note_doubts(
     routers: Mapping[Key, Lsa], adjacencies: Adjacencies, live: set[Key], notes: Notes
 ) -> None:
-    alive = {router for _, router in live}
+    alive = Counter(router for _, router in live)  # in how many areas
     for (_, router), lsa in routers.items():
         if router not in alive:
             notes.add("left out routers that nothing leads to, which may be down", str(router))
@@ -50,6 +50,11 @@ def _note_doubts(
             notes.add(
                 f"{lsa.source}: routers that list another number of links than they state, "
                 "so the file may be cut short or edited",
+                str(router),
+            )
+        elif lsa.is_border and alive[router] == 1:
+            notes.add(
+                "routers that border an area that is not in the files; their databases have it",
                 str(router),
             )
     for what, sides in (

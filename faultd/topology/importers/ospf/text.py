@@ -12,6 +12,7 @@ from faultd.errors import InputError
 from faultd.topology.importers.notes import Notes
 from faultd.topology.importers.ospf.database import (
     BACKBONE,
+    BORDER_BIT,
     MAX_METRIC,
     Database,
     Entry,
@@ -71,6 +72,11 @@ class _Reader:
         if self._lsa and length_bytes:
             self._lsa.length_bytes = int(length_bytes)
 
+    def flags(self, digits: str | None) -> None:
+        """Cisco prints no number, but a line that says so."""
+        if self._lsa:
+            self._lsa.is_border = digits is None or bool(int(digits, 16) & BORDER_BIT)
+
     def entry_count(self, count: str) -> None:
         if self._lsa and self._lsa.entry_count is None:
             self._lsa.entry_count = int(count)
@@ -109,6 +115,10 @@ class _Reader:
         if own and self._type == "router":
             self.database.printed_by.add(_address(lsa_id))
 
+    def junos_bits(self, flags: str, entry_count: str) -> None:
+        self.flags(flags)
+        self.entry_count(entry_count)
+
     def junos_entry(self, link_id: str, data: str, words: str) -> None:
         self.entry(words)
         self.entry_address(link_id)
@@ -127,7 +137,9 @@ _PATTERNS: dict[str, Callable[..., None]] = {
     r"ls type: ?([a-z]*)": _Reader.lsa_type,
     rf"link state id: ?{_ADDRESS}": _Reader.lsa_id,
     r"ls seq(?:uence)? number: ?(?:0x)?([0-9a-f]{1,8})": _Reader.sequence,
-    rf"(?:number of links: ?|bits \w+, link count ){_NUMBER}": _Reader.entry_count,
+    rf"number of links: ?{_NUMBER}": _Reader.entry_count,
+    rf"bits 0x([0-9a-f]{{1,4}}), link count {_NUMBER}": _Reader.junos_bits,
+    r"area border router|flags: ?0x([0-9a-f]{1,4})": _Reader.flags,
     rf"(?:network )?mask:? ?/?{_ADDRESS}": _Reader.mask,
     rf"attached router:? ?{_ADDRESS}": _Reader.attached,
     rf"(\w+) ?(\*?) ?{_ADDRESS} \S+ 0x([0-9a-f]{{8}}) {_NUMBER}(?: \S+ \S+ {_NUMBER})?": (

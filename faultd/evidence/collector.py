@@ -2,8 +2,8 @@
 
 - A verdict is unknown once it is stale, or its agent is away or could not run the probe.
 - A failing probe shows one impairment, its worst.
-- A pass must rule that impairment out. One reply rules out an outage; partial loss takes many, and
-  delay takes a baseline.
+- A pass must rule that impairment out. One reply rules out an outage, and delay takes a baseline.
+- Partial loss has no showing here: `hunting` diagnoses it from packet counts.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,6 @@ from faultd.detection.samples import Outcome, Samples, Verdict
 from faultd.evidence.accounted import Accounted
 from faultd.evidence.by_probe import ByProbe
 from faultd.evidence.evidence import Evidence, Impairment, Showing
-from faultd.evidence.loss_level import LossLevel
 from faultd.evidence.outages import Outages
 from faultd.evidence.rhythm import Rhythm
 from faultd.evidence.runs import PASS_NATS, PROOF_NATS, SAME_ROUND_S, Runs
@@ -57,7 +56,7 @@ class Collector:
         count = len(topology.probes)
         self._own_link, self._link_pings = own_link, np.flatnonzero(own_link >= 0)
         self._rhythm = Rhythm(topology, interval_s, request_timeout_s)
-        self._outages, self._loss_level = Outages(count), LossLevel()
+        self._outages = Outages(count)
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
         self._undecided, self._errored, self._lying, self._was_fast = np.zeros((4, count), bool)
         self._adopted_level, self._just_adopted = np.zeros((2, count), bool)
@@ -100,7 +99,6 @@ class Collector:
         self._has_levels[batch.probes] = np.any([~np.isnan(v[batch.last]) for v in levels], axis=0)
         well = ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
         self._outages.add(batch, samples, well)
-        self._loss_level.add(samples, self._runs[Impairment.LOSS].shown)
         silent = (samples.received == 0) | (samples.ok == 0)
         against = np.where(silent, -1, PROOF_NATS), outcome.against_loss, outcome.against_delay
         for runs, nats in zip(self._runs, against, strict=True):
@@ -139,10 +137,10 @@ class Collector:
         in_play = {fault.impairment for fault in accounted.faults}
         moment = _Moment(now_s, verdict, impairment, detected, routed, accounted)
         is_steady = (symptom[impairment == Impairment.LEVEL] == symptoms.index("latency")).all()
-        needed = PASS_NATS, PASS_NATS * self._loss_level.caution, _STEADY_DELAY_NATS
+        level_nats = _STEADY_DELAY_NATS if is_steady else PASS_NATS
         showings = {
-            each: self._showing(each, needed[each] if is_steady or each < 2 else PASS_NATS, moment)
-            for each in Impairment
+            each: self._showing(each, nats, moment)
+            for each, nats in ((Impairment.OUTAGE, PASS_NATS), (Impairment.LEVEL, level_nats))
             if each in in_play or self._runs[each].shown.any()
         }
         self._just_adopted &= (impairment == Impairment.LEVEL).any()
@@ -197,10 +195,10 @@ class Collector:
             failed = differs & shown & ~accounted.behind[: each + 1].any(axis=0)
             recovered = differs & ~shown & (runs.clean_nats > 0) & ~self._lying
             recovered &= ~self._just_adopted & ((impairment < 0) | (impairment > each))
-            if failed.any():
+            if failed.any() and each != Impairment.LOSS:
                 unasked = ~reach.takes_requests
                 runs.withdraw_passes(np.flatnonzero(failed), routed.paths, self._rhythm, unasked)
-            if recovered.any():
+            if recovered.any() and each != Impairment.LOSS:
                 runs.withdraw_failures(np.flatnonzero(recovered), routed.paths, self._rhythm)
             runs.shown[:] = shown
             changed |= differs

@@ -50,10 +50,6 @@ class Onsets:
             self._losses.append((cells[lossy], lost[lossy] * kept, expected[lossy]))
         np.add.at(self._sent, cells, sent)
 
-    @property
-    def has_new_losses(self) -> bool:
-        return bool(self._losses)
-
     def update(self, now_s: float, shares: sparse.csr_array) -> None:
         """Take in what was added since the last update."""
         passed_s = now_s - self._updated_s

@@ -7,7 +7,7 @@ from faultd.detection.samples import Samples
 from faultd.evidence.by_probe import ByProbe
 
 # Packets lost in a row. Heavy loss would often give the shorter run by chance.
-_DOWN_AFTER, _LOSSY_DOWN_AFTER = 5, 15
+DOWN_AFTER, _LOSSY_DOWN_AFTER = 5, 15
 
 
 class Outages:
@@ -30,7 +30,7 @@ class Outages:
         since_loss = batch.after_last(lost)
         self._count(batch, samples, ~since_loss)
         losers = probe[lost]
-        least = np.where(self.is_lossy[losers], _LOSSY_DOWN_AFTER, _DOWN_AFTER)
+        least = np.where(self.is_lossy[losers], _LOSSY_DOWN_AFTER, DOWN_AFTER)
         self.is_down[losers] = self.lost_in_a_row[losers] >= least
         self._count(batch, samples, since_loss)
 

@@ -4,6 +4,7 @@ Packets sent are summed in periods that grow with their age. The requests that l
 and are kept one by one. Both are dated by their arrival.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -13,11 +14,12 @@ from numpy.typing import NDArray
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.counts import Counts, burst_packets, sums
 
-_SHORTEST_PERIOD_S, _KEPT_S = 1.0, 86_400.0
-_WIDTH_TO_AGE = 0.4  # about 35 periods cover a day
+_SHORTEST_PERIOD_S, _KEPT_S = 0.3, 86_400.0
+_WIDTH_TO_AGE = 0.4  # about 40 periods cover a day
 _MOST_LOSSES = 60_000
 _LOSS = np.dtype(
-    [("time_s", "f8"), ("stream", "i4")] + [(n, "f4") for n in ("sent", "lost", "out", "back")]
+    [("time_s", "f8"), ("measured_s", "f8"), ("stream", "i4")]
+    + [(name, "f4") for name in ("sent", "lost", "out", "back")]
 )
 
 
@@ -42,6 +44,10 @@ class PacketSamples:
     def take(self, chosen: Indices | Mask | slice) -> Self:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, c.name) for p in parts]) for c in fields(cls)))
+
 
 @dataclass
 class _Period:
@@ -58,6 +64,7 @@ class PacketLog:
         self._periods: list[_Period] = []
         self._losses = [np.zeros(0, _LOSS)]
         self._loss_count = 0
+        self.onsets_s: Sequence[float] = ()  # periods stay apart at these times
 
     def add(self, now_s: float, samples: PacketSamples) -> None:
         streams = self._streams(samples)
@@ -86,13 +93,29 @@ class PacketLog:
     def counts(self, since_s: float) -> Counts:
         """From about this time on, with all before it as history, and without bursts."""
         keys, row = np.unique(self._probe << 32 | self._path, return_inverse=True)
-        first, losses = self._period_at(since_s), self._all_losses()
+        first, losses = self._nearest_start(since_s), self._all_losses()
         start_s = self._periods[first].start_s if self._periods else since_s
         is_recent = losses["time_s"] >= start_s
         recent = _summed(self._periods[first:], losses[is_recent], row, len(keys))
         sent, lost, *_ = _summed(self._periods[:first], losses[~is_recent], row, len(keys))
         counts = Counts(keys >> 32, keys & 0xFFFFFFFF, *recent, sent, lost, np.zeros(len(keys)))
         return counts.take(counts.sent + counts.sent_before > 0)
+
+    def sent_since(self, since_s: float, counts: Counts) -> Floats:
+        """For each row of these counts."""
+        keys, row = np.unique(self._probe << 32 | self._path, return_inverse=True)
+        periods = self._periods[self._nearest_start(since_s) :]
+        sent = _summed(periods, np.zeros(0, _LOSS), row, len(keys))[0]
+        return sent[np.searchsorted(keys, counts.probe << 32 | counts.path)]
+
+    def first_loss_s(self, probes: Indices, since_s: float) -> float:
+        losses = self._all_losses()
+        theirs = losses["measured_s"][np.isin(self._probe[losses["stream"]], probes)]
+        return float(min(theirs[theirs >= since_s], default=since_s))
+
+    def _nearest_start(self, time_s: float) -> int:
+        gaps_s = [abs(period.start_s - time_s) for period in self._periods]
+        return gaps_s.index(min(gaps_s)) if gaps_s else 0
 
     def _period_at(self, time_s: float) -> int:
         return max(sum(period.start_s <= time_s for period in self._periods) - 1, 0)
@@ -110,6 +133,7 @@ class PacketLog:
     def _add_losses(self, time_s: float, streams: Indices, samples: PacketSamples) -> None:
         losses = np.zeros(len(streams), _LOSS)
         losses["time_s"], losses["stream"] = time_s, streams
+        losses["measured_s"] = samples.time_s
         losses["sent"], losses["lost"] = samples.sent, samples.lost
         losses["out"] = np.nan_to_num(samples.sent - samples.delivered)
         losses["back"] = np.nan_to_num(samples.delivered - samples.received)
@@ -133,10 +157,12 @@ class PacketLog:
 
     def _age(self, now_s: float) -> None:
         periods = self._periods
+        apart = {periods[self._nearest_start(each)].start_s for each in self.onsets_s if periods}
         for place in range(len(periods) - 3, -1, -1):
             if place + 2 < len(periods):
                 older, newer, end_s = periods[place], periods[place + 1], periods[place + 2].start_s
-                if end_s - older.start_s <= _WIDTH_TO_AGE * (now_s - end_s):
+                is_narrow = end_s - older.start_s <= _WIDTH_TO_AGE * (now_s - end_s)
+                if is_narrow and newer.start_s not in apart:
                     newer.sent[: len(older.sent)] += older.sent
                     periods[place : place + 2] = [_Period(older.start_s, newer.sent)]
         if len(periods) > 1 and periods[1].start_s < now_s - _KEPT_S:

@@ -28,7 +28,12 @@ class Case:
         self.trial = Trial(now_s)
         self.posterior: LossPosterior | None = None  # while it is unconfirmed, for the hunt
         self.is_placed = False  # no probe could narrow it further
+        self.is_asked = False  # some of its witnesses take requests
+        self.is_adopted = False  # another process found it
         self.follow(paths)
+
+    def confirm(self) -> None:
+        self.trial.is_confirmed, self.posterior = True, None
 
     def follow(self, paths: Paths) -> None:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
@@ -87,7 +92,8 @@ class Case:
             samples.sent, samples.lost, either(otherwise, exposure * self.tested_rate)
         ) - log_binomial(samples.sent, samples.lost, otherwise)
         nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
-        self.trial.weigh(now_s, float(np.minimum(nats, _MOST_REQUEST_NATS).sum()))
+        total = float(np.minimum(nats, _MOST_REQUEST_NATS).sum())
+        self.trial.weigh(now_s, total, in_rounds=not self.is_asked)
 
     def successor_in(self, causes: list[Cause]) -> Cause | None:
         """The cause that has some of its members, or else most of the packets that it lost."""

@@ -4,14 +4,13 @@ What is not spent is saved for a while, so a hunt can run at several times the b
 saved, the slighter the suspicion that is worth a hunt.
 """
 
-from typing import Literal, NamedTuple
-
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.posterior import LossPosterior
 from faultd.diagnosis.loss.selection import select_loss
 from faultd.hunting.case import Case
+from faultd.hunting.losses import Ask
 from faultd.hunting.patrol import PATROL_PACKETS, Patrol, follow_ups
 from faultd.hunting.watch import LossWatch
 from faultd.topology.model import Topology
@@ -22,7 +21,7 @@ _SAVED_S = 20.0
 _LEAST_PATROL = 0.4  # of the budget
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
 _PATROLLED_AN_INTERVAL = 0.25  # of the probes, at most, so that a small network gets few packets
-_PLAN_EVERY_S = 30.0
+_PLAN_EVERY_STEPS, _QUIET_STEPS = 75, 2.5
 # The pace: enough packets to lose so many a second, at the rate that is sought.
 _HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
 _FEWEST_HUNTED_PER_S, _FEWEST_UPKEPT_PER_S = 16.0, 3.0  # requests
@@ -30,12 +29,6 @@ _GENTLE_PACKETS_PER_S = 15.0
 _DOUBT_WHEN_RICH, _DOUBT_WHEN_POOR = 0.01, 0.2
 _RAISED_WHEN_RICH, _RAISED_WHEN_POOR = 2.0, 12.0  # times the usual odds, for a follow-up
 _DOUBT_WHEN_PLACED = 0.01
-
-
-class Ask(NamedTuple):
-    purpose: Literal["hunt", "recheck", "patrol"]
-    probes: Indices
-    packets: Indices  # for each
 
 
 class Hunter:
@@ -52,22 +45,27 @@ class Hunter:
         self._patrol, self._patrol_due = Patrol(), 0.0
         self._trials_due: dict[Case, float] = {}
         self._planned_s, self._stepped_s = -np.inf, now_s
+        self._planned_for = 0
         self.picks = self.picks_by_rank = 0
 
     def asks(self, now_s: float, watch: LossWatch, askable: Mask, idle: Mask) -> list[Ask]:
-        """`idle` are the askable probes with no request open. Call `spent` with what is granted."""
-        passed_s = now_s - self._stepped_s
-        if passed_s < watch.step_s * 0.99:
-            return []
-        self._stepped_s = now_s
+        """`idle` are the probes with no request open."""
+        passed_s, self._stepped_s = now_s - self._stepped_s, now_s
         self._saved = min(self._saved + self.budget_per_s * passed_s, self.budget_per_s * _SAVED_S)
-        passed_s = min(passed_s, 2.5 * watch.step_s)
+        for case in watch.cases:
+            case.is_asked = bool(askable[case.witnesses].any())
+            case.is_placed |= not askable.any()
+        if not askable.any():
+            return []
+        patrol_due = self._patrol_per_s(askable) * min(passed_s, 2 * self.wait_s(watch, askable))
+        passed_s = min(passed_s, _QUIET_STEPS * watch.step_s)
         sound = askable & (watch.excuse < watch.model.least_loss)
-        if now_s >= self._planned_s + _PLAN_EVERY_S * watch.step_s and sound.any():
+        has_grown = sound.sum() > 1.1 * self._planned_for
+        if has_grown or now_s >= self._planned_s + _PLAN_EVERY_STEPS * watch.step_s:
             self._patrol.plan(watch.paths, sound & self._takes_trains)
-            self._planned_s = now_s
+            self._planned_s, self._planned_for = now_s, int(sound.sum())
         free, asks = askable & idle, list[Ask]()
-        left = min(self._saved, PEAK_TO_BUDGET * self.budget_per_s * passed_s)
+        left = min(self._saved, PEAK_TO_BUDGET * self.budget_per_s * max(passed_s, 1.0))
 
         def grant(ask: Ask) -> None:
             nonlocal left
@@ -93,12 +91,23 @@ class Hunter:
             doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
             grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
         grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
-        grant(self._patrolled(now_s, free & sound, passed_s))
+        grant(self._patrolled(now_s, free & sound, patrol_due))
+        for ask in asks:
+            self._asked_s[ask.probes] = now_s
+            self._saved = max(self._saved - float(ask.packets.sum()), 0)
         return asks
 
-    def spent(self, now_s: float, probes: Indices, packets: Indices) -> None:
-        self._asked_s[probes] = now_s
-        self._saved = max(self._saved - float(packets.sum()), 0)
+    def wait_s(self, watch: LossWatch, askable: Mask) -> float:
+        """Until it has more to ask."""
+        if watch.is_busy and askable.any():
+            return watch.step_s
+        per_s = self._patrol_per_s(askable)
+        return max(_QUIET_STEPS * watch.step_s, 1 / per_s) if per_s else np.inf
+
+    def _patrol_per_s(self, askable: Mask) -> float:
+        share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4
+        most = _PATROLLED_AN_INTERVAL * np.count_nonzero(askable & self._takes_trains)
+        return float(min(share * self.budget_per_s / PATROL_PACKETS, most / self._interval_s))
 
     @property
     def _wealth(self) -> float:
@@ -151,12 +160,7 @@ class Hunter:
         probes = follow_ups(watch.paths, watch.onsets, free, count, raised)
         return Ask("patrol", probes, np.full(len(probes), PATROL_PACKETS))
 
-    def _patrolled(self, now_s: float, free: Mask, passed_s: float) -> Ask:
-        share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4
-        per_s = min(
-            share * self.budget_per_s / PATROL_PACKETS,
-            _PATROLLED_AN_INTERVAL * len(free) / self._interval_s,
-        )
-        count, self._patrol_due = divmod(self._patrol_due + per_s * passed_s, 1)
+    def _patrolled(self, now_s: float, free: Mask, due: float) -> Ask:
+        count, self._patrol_due = divmod(self._patrol_due + due, 1)
         probes = self._patrol.next_probes(int(count), free & (self._asked_s < now_s - 1))
         return Ask("patrol", probes, np.full(len(probes), PATROL_PACKETS))

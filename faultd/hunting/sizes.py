@@ -1,6 +1,7 @@
 """Finds the largest packet that a fault lets through, by asking one probe for other sizes."""
 
 from dataclasses import dataclass, field
+from math import inf
 
 from faultd.diagnosis.loss.model import payload_bytes
 from faultd.topology.model import Probe
@@ -24,6 +25,7 @@ class SizeSearch:
     headers_bytes: int
     passes: int
     fails: int
+    asked_s: float = -inf  # of the question that is open
     is_over: bool = False
     largest_packet_bytes: int | None = None  # of IP; stays None if size is not what matters
     _last_checks: list[bool] = field(default_factory=lambda: [True, False])
@@ -41,14 +43,15 @@ class SizeSearch:
             return (self.passes + self.fails) // 2
         return self.passes if self._last_checks[0] else self.fails
 
-    def note_asked(self) -> None:
+    def note_asked(self, now_s: float) -> None:
+        self.asked_s = now_s
         self._questions += 1
         self.is_over |= self._questions > _MOST_QUESTIONS
 
     def hear(self, size_bytes: int, sent: float, received: float) -> None:
         if self.is_over or size_bytes != self.next_size_bytes:
             return
-        passed = received > sent / 2
+        passed, self.asked_s = received > sent / 2, -inf
         if self.fails - self.passes > 1:
             self.passes, self.fails = (
                 (size_bytes, self.fails) if passed else (self.passes, size_bytes)

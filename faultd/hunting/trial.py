@@ -8,7 +8,7 @@ from math import inf
 
 _CONFIRMED_NATS, _DISMISSED_NATS, _REPAIRED_NATS = 6.0, 4.0, 12.0
 # However many probes a burst hits, one slice of time proves no more than this. A slice that
-# follows a gap, as between rounds of unrequested results, counts for up to three.
+# follows the gap between two rounds of unrequested results counts for up to three.
 _BURST_NATS, _SLICE_S, _LONGEST_GAP_S = 2.5, 1.0, 3.0
 _SHORTEST_CALM_S, _LONGEST_CALM_S = 2.0, 30.0
 
@@ -28,11 +28,11 @@ class Trial:
     def __post_init__(self) -> None:
         self.seen_s = self.heard_s  # when nothing last spoke against it
 
-    def weigh(self, now_s: float, nats: float) -> None:
+    def weigh(self, now_s: float, nats: float, *, in_rounds: bool) -> None:
         """`nats` is the log-likelihood ratio for the loss, of the samples that just came."""
         if now_s >= self._slice_s + _SLICE_S:
             self._earlier_nats, self._slice_nats = self.nats_for, 0.0
-            gap = min(now_s - self.heard_s, _LONGEST_GAP_S) / _SLICE_S
+            gap = min(now_s - self.heard_s, _LONGEST_GAP_S) / _SLICE_S * in_rounds
             self._slice_s, self._most_slice_nats = now_s, _BURST_NATS * max(gap, 1)
         self._slice_nats += nats
         self.heard_s = now_s

@@ -4,7 +4,7 @@
 as background. A likely cause becomes a case, which fresh packets confirm or dismiss.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -18,11 +18,14 @@ from faultd.diagnosis.loss.posterior import Cause, LossPosterior, Rate, solve_lo
 from faultd.evidence.onsets import Onsets
 from faultd.evidence.packets import PacketLog, PacketSamples
 from faultd.hunting.case import Case
+from faultd.hunting.trial import Trial
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 
 _FAULTS_EXPECTED = 0.02  # new ones, in the time that one solve looks back on
 _WORTH_A_LOOK = -6.5  # log odds of an onset
+_WORTH_A_HUNT = 0.005  # a probability
+_LEAST_RISE_NATS, _MOST_RISE_NATS = 0.7, 3.0  # of the odds, from one look to the next
 _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S = 60.0
@@ -46,6 +49,8 @@ class LossWatch:
         self._log = PacketLog(self.paths.of_probe)
         self._began_s = self._stepped_s = self._background_s = now_s
         self._searches, self._has_news = 0, False
+        self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
+        self._bar = np.full(len(self.model.prior), _WORTH_A_LOOK)  # log odds worth another search
         self._expect()
 
     @property
@@ -54,7 +59,7 @@ class LossWatch:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.cases) or self.posterior is not None or self.onsets.has_new_losses
+        return bool(self.cases) or self.posterior is not None
 
     def follow(self, paths: Paths) -> None:
         """Call it before any sample that took one of the new paths."""
@@ -68,8 +73,9 @@ class LossWatch:
 
     def add(self, now_s: float, samples: PacketSamples) -> None:
         if len(samples):
-            expected = self._expected[samples.probe]
-            self._log.add(now_s, samples)
+            expected = self.expected[samples.probe]
+            self._log.onsets_s = [s for case in self.cases for s in (case.began_s, case.since_s)]
+            self._log.add(self._stepped_s, samples)  # as `Onsets` dates them
             self.onsets.add(samples, expected)
             for case in self.cases:
                 case.hear(now_s, samples, expected)
@@ -82,13 +88,14 @@ class LossWatch:
         self.onsets.reset(self.paths.crossed_by(probes))
         self.posterior = None
 
-    def adopt(self, members: Indices, scope: int, rate: Rate, since_s: float, now_s: float) -> Case:
+    def adopt(self, members: Indices, scope: int, rate: Rate, now_s: float) -> Case:
         """A fault from before a restart. It stands until packets show that it is repaired."""
         none, nothing = np.zeros(0, np.intp), np.zeros(0)
         counts = Counts.of(none, none, nothing, nothing)
         cause = Cause(int(members[0]), members, 1.0, rate, scope, counts, *[nothing] * 3)
-        self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
-        case.trial.is_confirmed = case.is_placed = True
+        self.cases.append(case := Case(self.model, self.paths, cause, now_s, now_s))
+        case.is_adopted = True
+        case.confirm()
         self._expect()
         return case
 
@@ -97,31 +104,56 @@ class LossWatch:
         self.withdraw(case.crossing, case.began_s)
         self._expect()
 
-    def step(self, now_s: float) -> None:
-        for case in [case for case in self.cases if case.trial.is_over]:
-            self.drop(case)
-        if now_s < self._stepped_s + self.step_s * 0.99 or not self._has_news:
+    def retry(self, moved: Indices, declared: Collection[Case], now_s: float) -> None:
+        """A probe may have left its path long before that was seen, and lost packets elsewhere."""
+        for case in self.cases:
+            counts = case.cause.counts
+            left = np.setdiff1d(moved, case.crossing)
+            lost_there = np.intersect1d(left, counts.probe[counts.lost > 0])
+            if case not in declared and len(lost_there):
+                self._log.withdraw(lost_there, case.began_s)
+                case.trial, case.solved_s, self._has_news = Trial(now_s), -np.inf, True
+
+    def first_loss_s(self, case: Case) -> float:
+        return self._log.first_loss_s(case.witnesses, case.began_s - self.step_s)
+
+    def step(self, now_s: float, heard: Mask, declared: Collection[Case]) -> None:
+        """`heard` are the probes whose packets count now. A fault outlasts its witnesses."""
+        for case in self.cases.copy():
+            is_deserted = 2 * heard[case.witnesses].sum() <= len(case.witnesses)
+            if case.trial.is_over or (is_deserted and case not in declared):
+                self.drop(case)
+        if not self._has_news:
             return
-        lost_any = self.onsets.has_new_losses
         self._stepped_s, self._has_news = now_s, False
+        self._bar = np.minimum(self._bar, self.onsets.log_odds + _MOST_RISE_NATS)
+        self._bar = np.maximum(self._bar, _WORTH_A_LOOK)
         self.onsets.update(now_s, self.paths.shares)
         if now_s - self._background_s >= min(_BACKGROUND_EVERY_S, (now_s - self._began_s) / 2):
             self._fit_background(now_s)
         due = [case for case in self.cases if now_s - case.solved_s >= self._rest_s(case, now_s)]
         for case in sorted(due, key=lambda case: case.solved_s)[:2]:
             self._review(case, now_s)
-        if lost_any or self.posterior is not None:
-            self._search(now_s)
+        log_odds = self.onsets.log_odds
+        rest_s = min((now_s - self._doubted_s) / 16, _LONGEST_UNSOLVED_S)
+        if (log_odds > self._bar).any() or (self.posterior and now_s - self._searched_s >= rest_s):
+            self._search(now_s, heard)
 
     def _rest_s(self, case: Case, now_s: float) -> float:
         return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S) * case.trial.is_confirmed
 
-    def _search(self, now_s: float) -> None:
+    def _search(self, now_s: float, heard: Mask) -> None:
+        self.onsets.reset(~self.paths.crossed_by(heard))  # nothing could settle those doubts
         log_odds, onset_s = self.onsets.log_odds, self.onsets.since_s
-        raised, self.posterior = np.flatnonzero(log_odds > _WORTH_A_LOOK), None
-        if not len(raised):
+        risen = log_odds > self._bar
+        if self.posterior is None:
+            self._doubted_s = now_s
+        else:
+            risen |= log_odds > _WORTH_A_LOOK
+        self.posterior, self._searched_s = None, now_s
+        if not risen.any():
             return
-        since_s = onset_s[log_odds.argmax()]
+        since_s = onset_s[np.where(risen, log_odds, -np.inf).argmax()]
         # An old doubt that nothing can settle must not hide a new fault, which it would dilute.
         self._searches += 1
         if self._searches % 2 and (log_odds > 0).any():
@@ -137,6 +169,11 @@ class LossWatch:
         suspects, chances = posterior.suspects
         cleared[suspects[chances > _CLEARED]] = False
         self.onsets.reset(cleared)
+        doubt = chances.max(initial=1e-9)
+        rise = np.clip(np.log(_WORTH_A_HUNT / doubt), _LEAST_RISE_NATS, _MOST_RISE_NATS)
+        self._bar = log_odds + rise
+        if doubt < _WORTH_A_HUNT:
+            self.posterior = None
         for cause in posterior.causes:
             if cause.probability >= self._declare_probability:
                 self._open(cause, since_s, now_s)
@@ -182,7 +219,11 @@ class LossWatch:
     def _counts(self, since_s: float, known: Iterable[Case]) -> Counts:
         counts = self._log.counts(since_s)
         for case in known:
-            counts = replace(counts, explained=either(counts.explained, case.explains(counts)))
+            due = case.explains(counts)
+            if case.began_s > since_s:
+                sent = self._log.sent_since(case.began_s, counts)
+                due *= np.minimum(sent / np.maximum(counts.sent, 1), 1)
+            counts = replace(counts, explained=either(counts.explained, due))
         return counts
 
     def _fit_background(self, now_s: float) -> None:
@@ -196,4 +237,4 @@ class LossWatch:
         expected: Floats = np.maximum(self.background.loss(self.paths.of_probe), self.excuse)
         for case in self.cases:
             expected = either(expected, case.due)
-        self._expected = expected
+        self.expected = expected

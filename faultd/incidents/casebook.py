@@ -8,6 +8,8 @@ from faultd.evidence.evidence import Impairment, KnownFault
 from faultd.incidents.flaps import Flaps
 from faultd.incidents.incident import Incident
 
+_FAILING_LOSS = 0.05  # less fails no probe, so it must not hide what else the probes show
+
 
 @dataclass(frozen=True, eq=False)
 class OpenFault:
@@ -49,6 +51,7 @@ class Casebook:
         return tuple(
             KnownFault(fault.component, fault.impairment, fault.standing, fault.probe_class)
             for fault in self.open
+            if fault.incident.loss is None or fault.incident.loss.ratio >= _FAILING_LOSS
         )
 
     @property

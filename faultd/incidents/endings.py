@@ -57,6 +57,8 @@ def _ending(
     fault: OpenFault, witnesses: Indices, tests: Indices, evidence: Evidence, explained: Mask
 ) -> str | None:
     showing = evidence.showings[fault.impairment]
+    if fault.impairment == Impairment.LOSS:  # its trial has ended, or goes on under another name
+        return "repaired" if showing.cleared[witnesses].any() else "superseded"
     failing = witnesses[showing.shown[witnesses]]
     accusing = failing[~explained[failing] & ~evidence.lying[failing] & ~evidence.excused[failing]]
     if (showing.counted[accusing] == Verdict.FAILING).any():

@@ -8,6 +8,7 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.diagnosis.posterior import Cause
 from faultd.evidence.evidence import Evidence, Impairment
+from faultd.hunting.losses import Loss
 from faultd.protocol.devices import Quote
 
 
@@ -27,6 +28,23 @@ class Finding:
     is_reported: bool = False  # a device's word is enough for it, with or without witnesses
     shut: bool = False  # on purpose
     covers: frozenset[int] = frozenset()  # the links reported down that it accounts for
+    loss: Loss | None = None  # if packet counts found it
+
+
+def finding_of_loss(loss: Loss) -> Finding:
+    """Its hunt is over, and its trial has seen the failure again."""
+    return Finding(
+        impairment=Impairment.LOSS,
+        component=loss.component,
+        members=loss.members,
+        probability=loss.probability,
+        symptom="loss",
+        witnesses=loss.witnesses,
+        started_s=loss.started_s,
+        last_bad_s=loss.seen_s,
+        settled=True,
+        loss=loss,
+    )
 
 
 def findings_of(

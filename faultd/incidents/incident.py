@@ -3,24 +3,9 @@
 from dataclasses import dataclass
 
 from faultd.protocol.devices import Quote
+from faultd.protocol.events import Direction as Direction
 from faultd.protocol.events import Event
-
-
-@dataclass(frozen=True)
-class LossRate:
-    """The share of packets that a fault loses in its worse direction, with a 95% interval."""
-
-    ratio: float
-    lowest: float
-    highest: float
-
-
-@dataclass(frozen=True)
-class Direction:
-    """The nodes from and to which a one-way fault loses packets."""
-
-    source: str
-    target: str
+from faultd.protocol.events import LossRate as LossRate
 
 
 @dataclass(frozen=True)

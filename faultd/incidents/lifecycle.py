@@ -57,6 +57,7 @@ class Situation:
     heard_s: Mapping[int, float]  # for each agent's component
     planned: Mask  # the components in planned work
     ended: Mapping[int, Ending]  # what has become of devices' reports
+    largest_packet_bytes: Mapping[str, int]  # by a fault's id, where asking has found it
 
 
 def advance(book: Casebook, now: Situation, terms: Terms) -> tuple[Casebook, list[Event]]:
@@ -131,7 +132,7 @@ class _Turn:
             askable = finding.witnesses[now.askable[finding.witnesses]]
             kept = [probe for probe in before.verifiers if probe in askable] if before else []
             verifiers = tuple(kept or askable[:_VERIFIERS].tolist())
-            verified = not verifiers or finding.last_bad_s > since_s
+            verified = not verifiers or finding.last_bad_s > since_s or finding.loss is not None
             settled = finding.settled and verified and all(p in now.checked for p in verifiers)
             if now.now_s - since_s >= (_DECLARE_HOLD_S if settled else _PATIENCE_S):
                 ripe.append(finding)
@@ -222,7 +223,7 @@ class _Turn:
         if not (finding.settled or at_once):
             return fault
         news = self._described(fault, finding)
-        if _gist(news) == _gist(before):
+        if _gist(news) == _gist(before) and not _has_another_rate(news):
             return replace(fault, incident=news, differs_since_s=None)
         since_s = fault.differs_since_s or now.now_s
         narrowed = set(news.alternatives) < set(before.alternatives)
@@ -253,6 +254,10 @@ class _Turn:
     def _described(self, fault: OpenFault, finding: Finding) -> Incident:
         named, names = self._components[fault.component], self._terms.class_names
         others = (self._components[member].id for member in finding.members.tolist())
+        loss, probe_class = finding.loss, finding.loss.probe_class if finding.loss else None
+        if finding.probe_class is not None:
+            probe_class = names[finding.probe_class]
+        largest = self._now.largest_packet_bytes.get(fault.incident.id)
         return replace(
             fault.incident,
             component=named.id,
@@ -261,8 +266,13 @@ class _Turn:
             probability=finding.probability,
             symptom=finding.symptom,
             flapping=fault.longest_lull_s > 0 and finding.impairment == Impairment.OUTAGE,
-            probe_class=None if finding.probe_class is None else names[finding.probe_class],
             shut=finding.shut,
+            probe_class=probe_class,
+            loss=loss.rate if loss else None,
+            direction=loss.direction if loss and loss.component == fault.component else None,
+            largest_packet_bytes=(
+                largest or fault.incident.largest_packet_bytes if probe_class else None
+            ),
         )
 
     def _close(self, fault: OpenFault, reason: str) -> None:
@@ -292,4 +302,11 @@ def _gist(incident: Incident) -> tuple[object, ...]:
     """A change to any of this is announced."""
     named = incident.component, incident.alternatives
     shut = incident.shut, incident.shut and incident.failing_probes > 0
-    return *named, *shut, incident.symptom, incident.probe_class, incident.flapping
+    traffic = incident.probe_class, incident.direction, incident.largest_packet_bytes
+    return *named, *shut, *traffic, incident.symptom, incident.flapping
+
+
+def _has_another_rate(incident: Incident) -> bool:
+    """Whether its loss is surely over twice, or under half, what was last announced."""
+    now, told = incident.loss, incident.timeline[-1].loss if incident.timeline else None
+    return bool(now and told and (now.lowest > 2 * told.ratio or now.highest < told.ratio / 2))

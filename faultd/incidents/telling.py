@@ -38,6 +38,10 @@ def told(
         reason=incident.close_reason,
         flapping=incident.flapping or None,
         shut=incident.shut or None,
+        loss=incident.loss,
+        direction=incident.direction,
+        probe_class=incident.probe_class,
+        largest_packet_bytes=incident.largest_packet_bytes,
     )
     opening, later = incident.timeline[:1], incident.timeline[1:]
     return replace(incident, timeline=(*opening, *later[2 - _LONGEST_TIMELINE :], event))

@@ -11,7 +11,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.detection.samples import Samples
 from faultd.ingest.agent_clock import AgentClock
 from faultd.ingest.columns import column, to_samples
-from faultd.protocol.request_ids import RequestIds
+from faultd.protocol.request_ids import MARK_END, TRAIN_MARK, RequestIds, marked_size_bytes
 from faultd.protocol.results import Rejection, Result
 from faultd.topology.model import Topology
 
@@ -27,10 +27,19 @@ class Batch:
     """What was admitted since the last step, in order of arrival."""
 
     results: Sequence[Result]
-    probes: Indices  # for each result
-    errored: Mask  # for each result: its agent could not run the probe
+    probes: Indices  # for each result, but for those in the last two fields
+    errored: Mask  # for each of those: its agent could not run the probe
     samples: Samples  # the other results
     ttls: Floats  # for each sample, or NaN
+    delivered: Floats  # likewise
+    is_train: Mask  # for each sample: it answers a longer request than usual
+    refused_trains: Indices  # the probes
+    sized: Sequence[tuple[int, int, Result]]  # a probe, the other size asked of it, and its answer
+
+    @property
+    def is_judged(self) -> Mask:
+        """The samples for the detector. A train's delay is a steadier mean than baselines know."""
+        return np.asarray(~self.is_train | (self.samples.received == 0))
 
 
 class Intake:
@@ -45,6 +54,9 @@ class Intake:
         self._results: list[Result] = []
         self._probes: list[int] = []
         self._measured_s: list[float] = []
+        self._trains: list[int] = []  # positions in those
+        self._refused_trains: list[int] = []
+        self._sized: list[tuple[int, int, Result]] = []
         self._last_measured_s = [-np.inf] * len(self._owners)
         self._last_stamp = [-np.inf] * len(self._owners)
         # Two generations, so that memory is bounded and the latest are always remembered.
@@ -74,6 +86,9 @@ class Intake:
                     rejections.append(Rejection("duplicate", _quoted(result)))
                     continue
                 measured_s = self._place(now_s, offset_s, probe, result)
+                is_marked = (result.request or "").endswith(MARK_END)
+                if is_marked and measured_s is not None and self._set_apart(probe, result):
+                    continue
             if measured_s is None:
                 rejections.append(Rejection("late", f"{_quoted(result)} has a newer result"))
                 continue
@@ -86,7 +101,11 @@ class Intake:
     def take(self) -> Batch:
         results, probes = self._results, np.array(self._probes, np.intp)
         measured_s = np.array(self._measured_s)
+        is_train = np.zeros(len(results), bool)
+        is_train[self._trains] = True
+        apart = np.array(self._refused_trains, np.intp), self._sized
         self._results, self._probes, self._measured_s = [], [], []
+        self._trains, self._refused_trains, self._sized = [], [], []
         errored, sound = np.zeros(len(results), bool), results
         if self._notes or set(map(_ERROR, results)) - {None} or any(map(_DETAIL, results)):
             errored = self._keep_notes(results, probes)
@@ -98,7 +117,10 @@ class Intake:
             bare_reply = counts_only & np.isnan(samples.received) & ~np.isnan(samples.rtt_ms)
             ok = np.where(bare_reply, 1.0, samples.ok)
             samples = replace(samples, rtt_ms=rtt_ms, jitter_ms=jitter_ms, ok=ok)
-        return Batch(results, probes, errored, samples, column(sound, "ttl"))
+        ttls, delivered = column(sound, "ttl"), np.full(len(sound), np.nan)
+        lossy = np.flatnonzero(samples.received < samples.sent)  # only these need it
+        delivered[lossy] = column([sound[number] for number in lossy], "delivered")
+        return Batch(results, probes, errored, samples, ttls, delivered, is_train[~errored], *apart)
 
     def take_over(self, other: "Intake", probes: Indices, from_probes: Indices) -> None:
         self._clocks = other._clocks
@@ -107,6 +129,20 @@ class Intake:
             self._last_stamp[probe] = other._last_stamp[earlier]
             if earlier in other._notes:
                 self._notes[probe] = other._notes[earlier]
+
+    def _set_apart(self, probe: int, result: Result) -> bool:
+        """Whether the answer to a marked request says nothing of the probe as it usually is."""
+        request = result.request or ""
+        if (size_bytes := marked_size_bytes(request)) is not None:
+            self._sized.append((probe, size_bytes, result))
+            return True
+        if not request.endswith(TRAIN_MARK):
+            return False
+        if result.error is None:
+            self._trains.append(len(self._results))
+        else:
+            self._refused_trains.append(probe)
+        return result.error is not None
 
     def _keep_notes(self, results: list[Result], probes: Indices) -> Mask:
         """Returns which results are errors."""

@@ -173,7 +173,7 @@ class Monitor:
             return Step({}, [], [], [], accepted, self.policy.interval_s)
         if not self._connected:  # events wait for the broker
             return Step({}, [], [], [], accepted, self.policy.interval_s)
-        situation = situation_of(self._outlook, self._stages.routes.graph, self._now_s, now.unix_s)
+        situation = situation_of(self._outlook, self._stages, self._now_s, now.unix_s)
         self._book, events = advance(self._book, situation, self._stages.terms)
         events, self._untold = [*self._untold, *events], []
         requests = self._request()
@@ -199,6 +199,7 @@ class Monitor:
                 probes=views.probes(stages, outlook, book, to_unix_s),
                 asking=outlook.asked,
                 wanted_probe=views.wanted_probe(self.topology, outlook),
+                sensitivity=stages.losses.sensitivity,
                 last_result_unix_s=None if last_result_s is None else last_result_s + to_unix_s,
                 results_total=self._results_total,
                 requests_total=dict(self._requests_total),
@@ -275,10 +276,15 @@ class Monitor:
             asked=outlook.asked,
             to_verify=[*self._book.to_verify, *outlook.to_test],
         )
-        for order in stages.scheduler.plan(now_s, needs):
+        orders = stages.sizing.plan(now_s, self._book.open, outlook.askable)
+        orders += stages.hunts.plan(now_s, patrol=False)
+        orders += stages.scheduler.plan(now_s, needs)
+        orders += stages.hunts.plan(now_s, patrol=True)
+        for order in orders:
             self._requests_total[order.purpose] += len(order.probes)
-            # An agent that ignores pings to links is not silent.
-            stages.presence.asked(now_s, order.probes[~outlook.evidence.is_link_ping[order.probes]])
+            # An agent that ignores pings to links, or long requests, is not silent.
+            is_usual = ~outlook.evidence.is_link_ping[order.probes] & (not order.is_train)
+            stages.presence.asked(now_s, order.probes[is_usual])
             asked += requests_for(order, self.topology, self._ids, now_s)
         requests = defaultdict(list)
         for agent, request in asked:
@@ -298,4 +304,6 @@ class Monitor:
         routed = self._outlook.routed
         is_busy = self._book.is_waiting or self._stages.tracing.is_busy or not routed.is_settled
         is_busy |= self._stages.reports.is_testing(self._now_s)
-        return min(self._stages.scheduler.wait_s, 2 * BUSY_STEP_S if is_busy else np.inf)
+        is_busy |= self._stages.hunts.is_waiting
+        losses_s = max(self._outlook.losses.next_s - self._now_s, BUSY_STEP_S)
+        return min(self._stages.scheduler.wait_s, 2 * BUSY_STEP_S if is_busy else np.inf, losses_s)

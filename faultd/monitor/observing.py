@@ -13,6 +13,7 @@ from faultd.evidence.collector import Detected
 from faultd.evidence.evidence import Impairment
 from faultd.evidence.sample_tests import follow_paths, run_tests
 from faultd.incidents.casebook import Casebook
+from faultd.monitor.counting import count_packets
 from faultd.monitor.diagnoses import diagnose
 from faultd.monitor.outlook import Outlook
 from faultd.monitor.stages import Stages
@@ -54,7 +55,7 @@ def observe(
     else:
         accounted = account_for(routed.paths, now.book.known, now.planned, classes)
     collector.add_errors(batch.probes, batch.errored)
-    if len(samples := batch.samples.take(routed.usable)):
+    if len(samples := batch.samples.take(routed.usable & batch.is_judged)):
         collector.add(samples, run_tests(detector, samples, accounted))
 
     if came_up := stages.reports.take_came_up():
@@ -78,8 +79,19 @@ def observe(
             collector.set_aside(posterior.lying[~routed.unsure[posterior.lying]])
 
     traceable = stages.tracing.traceable(now_s, reach, stages.routes.has_answered)
+    huntable = askable & reach.takes_requests & reach.in_sight
+    losses, evidence = count_packets(stages, now_s, batch, routed, evidence, huntable, now.book)
     outlook = Outlook(
-        routed, accounted, reach, evidence, reported, posteriors, questions, askable, traceable
+        routed,
+        accounted,
+        reach,
+        evidence,
+        reported,
+        losses,
+        posteriors,
+        questions,
+        askable,
+        traceable,
     )
     return outlook, batch.results
 

@@ -9,6 +9,7 @@ from faultd.arrays import Indices, Mask
 from faultd.devices.reports import Reported
 from faultd.evidence.accounted import Accounted
 from faultd.evidence.evidence import Evidence, Impairment
+from faultd.hunting.losses import Losses
 from faultd.ingest.presence import Reach
 from faultd.monitor.diagnoses import Posteriors
 from faultd.network.routes import Routed
@@ -22,6 +23,7 @@ class Outlook:
     reach: Reach
     evidence: Evidence
     reported: Reported
+    losses: Losses
     posteriors: Posteriors
     questions: Mapping[Impairment, Question]
     askable: Mask

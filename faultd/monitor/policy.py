@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from faultd.diagnosis.loss.model import DEFAULT_LEAST_LOSS
 from faultd.diagnosis.method import Method
 
 
@@ -11,6 +12,8 @@ class Policy:
     max_rate_per_s: float = 200.0
     request_timeout_s: float = 10.0
     packets_per_request: int = 5
+    least_loss: float = DEFAULT_LEAST_LOSS
+    loss_budget_per_s: float = 300.0  # packets
     declare_probability: float = 0.9
     adopt_level_after_s: float = 3600.0
     suspects_shown: int = 20

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from faultd.incidents.finding import Finding, findings_of
+from faultd.incidents.finding import finding_of_loss, findings_of
 from faultd.incidents.lifecycle import Situation
 from faultd.incidents.reported import endings_of, with_reports
 from faultd.monitor.outlook import Outlook
-from faultd.network.graph import Graph
+from faultd.monitor.stages import Stages
 
 
-def situation_of(outlook: Outlook, graph: Graph, now_s: float, unix_s: float) -> Situation:
-    evidence, planned = outlook.evidence, outlook.accounted.planned
-    findings: list[Finding] = []
+def situation_of(outlook: Outlook, stages: Stages, now_s: float, unix_s: float) -> Situation:
+    evidence, planned, graph = outlook.evidence, outlook.accounted.planned, stages.routes.graph
+    findings = [finding_of_loss(loss) for loss in outlook.losses.confirmed]
     for impairment, posterior in outlook.posteriors.items():
         in_question = outlook.questions[impairment].components(evidence.paths)
         if tests := outlook.link_tests:
@@ -27,5 +27,6 @@ def situation_of(outlook: Outlook, graph: Graph, now_s: float, unix_s: float) ->
         checked=outlook.routed.checked,
         heard_s=outlook.reach.heard_s,
         planned=planned,
+        largest_packet_bytes=stages.sizing.largest_packet_bytes,
         ended=endings_of(outlook.reported, findings, graph, now_s),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.devices.tally import DeviceTally
+from faultd.hunting.sensitivity import Sensitivity
 from faultd.incidents.incident import Incident
 from faultd.network.findings import Routing
 from faultd.probing.scheduler import Purpose as Purpose
@@ -71,3 +72,4 @@ class Snapshot:
     last_result_unix_s: float | None
     results_total: int
     requests_total: Mapping[Purpose, int]
+    sensitivity: Sensitivity

@@ -9,6 +9,8 @@ from faultd.detection.model import Model, default_model
 from faultd.devices.reports import Reports
 from faultd.errors import InputError, did_you_mean
 from faultd.evidence.collector import Collector
+from faultd.hunting.hunter import Hunter
+from faultd.hunting.stage import LossStage
 from faultd.incidents.lifecycle import Terms
 from faultd.ingest.intake import Intake
 from faultd.ingest.presence import Presence
@@ -16,7 +18,9 @@ from faultd.monitor.policy import Policy
 from faultd.network.account import Account
 from faultd.network.routes import Routes
 from faultd.probing.budget import Budget
+from faultd.probing.hunts import Hunts
 from faultd.probing.scheduler import Scheduler
+from faultd.probing.sizing import Sizing
 from faultd.probing.tracing import Tracing
 from faultd.protocol.request_ids import RequestIds
 from faultd.topology.classes import classes_of
@@ -50,6 +54,11 @@ class Stages:
         self.presence = Presence(topology, interval_s, timeout_s)
         self.collector = Collector(topology, own_link, interval_s, timeout_s)
         self.reports = Reports(self.routes.graph)
+        usual = policy.packets_per_request
+        hunter = Hunter(topology, policy.loss_budget_per_s, usual, interval_s, now_s)
+        self.losses = LossStage(
+            self.routes.assignment, hunter, policy.least_loss, policy.declare_probability, now_s
+        )
         self.terms = Terms(
             topology,
             *classes_of(topology.probes),
@@ -74,8 +83,11 @@ class Stages:
             now_s,
             interval_s=interval_s,
             request_timeout_s=timeout_s,
-            packets=policy.packets_per_request,
+            packets=usual,
         )
+        half = Budget(policy.max_rate_per_s / 2, now_s)
+        self.hunts = Hunts(self.presence.of_probe, self.budget, half, usual)
+        self.sizing = Sizing(topology, self.budget, timeout_s)
 
 
 def _detector(topology: Topology, policy: Policy, models: Mapping[str, Model]) -> Detector:

@@ -35,6 +35,8 @@ def suspects(
                     posterior,
                     rank,
                 )
+    lossy = {c: own for c, own in outlook.losses.suspects.items() if own > chances.get(c, 0)}
+    chances |= lossy
     named = {fault.component: fault.incident for fault in book.open}
     # A fault whose probes have gone silent is still a suspect, as likely as it last was.
     remembered = {
@@ -43,7 +45,7 @@ def suspects(
         if component not in chances
     }
     chances |= remembered
-    if remembered or len(outlook.posteriors) > 1:
+    if remembered or lossy or len(outlook.posteriors) > 1:
         ranks = {c: sum(other >= own for other in chances.values()) for c, own in chances.items()}
     listed = sorted(chances, key=lambda c: (ranks[c], c not in named, topology.components[c].id))
     shown = [c for n, c in enumerate(listed) if n < limit or c in named]
@@ -73,6 +75,8 @@ def testimony(topology: Topology, outlook: Outlook, component: int) -> Testimony
         return next((s.probability for s in posterior.suspects() if s.component == component), 0)
 
     posterior = max(outlook.posteriors.values(), key=probability, default=None)
+    if posterior and probability(posterior) < outlook.losses.suspects.get(component, 0):
+        posterior = None
     posterior = posterior or solve(
         Observations(topology.components, evidence.paths, _counted(evidence))
     )

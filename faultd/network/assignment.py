@@ -50,6 +50,7 @@ class Assignment:
 
         self.traced: tuple[dict[int, Way], dict[int, Way]] = {}, {}  # by leg and probe
         self.changes = 0  # to those
+        self.compactions = 0  # each renumbers the rows of `paths`
         self.off_route: dict[int, int] = {}  # for a probe, its first arc that costs do not give
         self.costs_are_wrong = False
         self.crosses_own_link: Mask = np.zeros(len(probes), bool)
@@ -288,5 +289,6 @@ class Assignment:
         columns = self._computed, self._expected, self._answered, self._row
         kept = np.unique(np.concatenate([np.arange(self._file_rows), *columns]))
         self._table.keep_only(kept)
+        self.compactions += 1
         for column in columns:
             column[:] = np.searchsorted(kept, column)

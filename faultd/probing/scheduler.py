@@ -14,7 +14,7 @@ from faultd.probing.budget import Budget
 from faultd.probing.refusals import Refusals
 from faultd.probing.sweep import plan_link_sweep, plan_sweep
 
-Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace"]
+Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hunt", "patrol"]
 
 BUSY_STEP_S = 0.05
 _BURST_GAP_S = 0.1
@@ -30,6 +30,8 @@ class Order(NamedTuple):
     purpose: Purpose
     probes: Indices
     packets: int  # for each
+    is_train: bool = False  # longer than usual, to count losses
+    size_bytes: int | None = None  # in place of the probes' own
 
 
 class _Queue(NamedTuple):

@@ -8,6 +8,23 @@ EVENT_VERSION = 1
 
 
 @dataclass(frozen=True)
+class LossRate:
+    """The share of packets that a fault loses in its worse direction, with a 95% interval."""
+
+    ratio: float
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Direction:
+    """The nodes from and to which a one-way fault loses packets."""
+
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
 class Event:
     type: Literal["opened", "changed", "closed"]
     time: float  # Unix seconds
@@ -19,6 +36,10 @@ class Event:
     reason: str | None = None  # why it closed
     flapping: bool | None = None
     shut: bool | None = None
+    loss: LossRate | None = None
+    direction: Direction | None = None
+    probe_class: str | None = None
+    largest_packet_bytes: int | None = None
 
 
 def write_event(event: Event) -> bytes:

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+# The end of an id tells every replica that the answer is no ordinary sample of its probe.
+MARK_END = "~"
+TRAIN_MARK = "~~"  # more packets than usual
+
 
 class TraceId(NamedTuple):
     """Every replica hears a trace, and can tell from this which probe it is of."""
@@ -20,9 +24,9 @@ class RequestIds:
         """So that answers to what it asked are still known."""
         self._began_s, self.replica = other._began_s, other.replica
 
-    def for_probes(self, now_s: float, probes: list[int]) -> list[str]:
+    def for_probes(self, now_s: float, probes: list[int], mark: str = "") -> list[str]:
         stem = f"{self.replica}-{self._elapsed_ms(now_s):x}"
-        return [f"{stem}-{probe:x}" for probe in probes]
+        return [f"{stem}-{probe:x}{mark}" for probe in probes]
 
     def for_trace(self, now_s: float, probe_key: int, leg: int) -> str:
         return f"{self.replica}-{self._elapsed_ms(now_s):x}-{probe_key:x}-{leg}"
@@ -39,6 +43,15 @@ class RequestIds:
 
     def _elapsed_ms(self, now_s: float) -> int:
         return round((now_s - self._began_s) * 1000 + 0.4999)  # never before the step's own time
+
+
+def size_mark(size_bytes: int) -> str:
+    return f"~{size_bytes}~"
+
+
+def marked_size_bytes(request: str) -> int | None:
+    size = request[:-1].rpartition(MARK_END)[2]
+    return int(size) if size.isdecimal() else None
 
 
 def read_trace_id(request: str) -> TraceId | None:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from faultd.diagnosis.loss.model import LEAST_LOSS_LIMITS
 from faultd.diagnosis.method import Method
 from faultd.monitor.policy import Policy
 from faultd.protocol.topics import Topics
@@ -133,6 +134,18 @@ class Settings(VersionedSettings):
     packets_per_request: int = Field(
         _USUAL.packets_per_request, ge=1, le=100, description="The `count` of a request."
     )
+    least_loss: float = Field(
+        _USUAL.least_loss,
+        ge=LEAST_LOSS_LIMITS[0],
+        le=LEAST_LOSS_LIMITS[1],
+        description="The least share of packets whose loss is worth a fault. 0.001 is 0.1%.",
+    )
+    loss_budget: float = Field(
+        _USUAL.loss_budget_per_s,
+        ge=0,
+        le=100_000,
+        description="The packets a second, from all agents together, that look for slight loss.",
+    )
     follow_routes: bool | None = Field(
         None, description="Ask for traces. By default, only if some link has `addresses`."
     )
@@ -240,6 +253,8 @@ class Settings(VersionedSettings):
             max_rate_per_s=self.max_rate,
             request_timeout_s=self.request_timeout_s,
             packets_per_request=self.packets_per_request,
+            least_loss=self.least_loss,
+            loss_budget_per_s=self.loss_budget,
             declare_probability=self.declare_probability,
             adopt_level_after_s=self.adopt_level_after_s,
             suspects_shown=self.suspects_shown,

@@ -36,7 +36,7 @@ def test_counts_are_split_at_a_time_and_can_be_withdrawn():
     for second in range(1000):
         log.add(second, samples((0, 0, 10, 9, np.nan), (1, 1, 10, 9, np.nan)))
     counts = log.counts(900)
-    assert 1000 <= counts.sent[0] == 10 * counts.lost[0] <= 1400
+    assert 800 <= counts.sent[0] == 10 * counts.lost[0] <= 1200
     assert counts.sent[0] + counts.sent_before[0] == 10_000
     log.withdraw(np.array([1]), 900)
     assert table(log.counts(900), "lost", "lost_before")[1] == [0, counts.lost_before[1]]

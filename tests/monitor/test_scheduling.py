@@ -24,7 +24,8 @@ def record_requests(site):
     return asked
 
 
-def test_each_interval_crosses_every_component_with_few_probes_and_all_get_a_turn(site):
+def test_each_interval_crosses_every_component_with_few_probes_and_all_get_a_turn(geant):
+    site = Timeline(geant, Policy(interval_s=1, max_rate_per_s=400, loss_budget_per_s=0)).learned()
     site.run(0.5)
     topology, asked = site.topology, record_requests(site)
     watched = set(topology.shares.indices)

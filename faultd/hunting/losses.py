@@ -1,0 +1,41 @@
+"""What the packet counts say at one moment, as frozen values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+from faultd.protocol.events import Direction, LossRate
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """One of `members` loses packets, and fresh packets have confirmed it."""
+
+    component: int
+    members: Indices
+    probability: float
+    rate: LossRate
+    direction: Direction | None
+    probe_class: str | None
+    witnesses: Indices  # the probes that have lost packets to it, those that lost most first
+    started_s: float
+    seen_s: float  # when nothing last spoke against it
+
+
+class Ask(NamedTuple):
+    purpose: Literal["hunt", "recheck", "patrol"]
+    probes: Indices
+    packets: Indices  # for each
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    own: Mask  # the probes that lose packets through no fault of the network
+    confirmed: tuple[Loss, ...] = ()
+    repaired: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # faults' witnesses
+    suspects: Mapping[int, float] = field(default_factory=dict)  # probabilities, by component
+    asks: tuple[Ask, ...] | None = None  # most urgent first; None leaves the last ones standing
+    next_s: float = np.inf  # when it has more to do, even if nothing arrives

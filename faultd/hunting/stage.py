@@ -21,6 +21,7 @@ from faultd.hunting.watch import LossWatch
 from faultd.network.assignment import Assignment
 
 _LEAST_SUSPECTED = 0.2
+_SENSITIVITY_S = 5.0  # between estimates
 _LEAST_LOSSES = 20  # packets, for new counts to replace what an earlier process made of a fault
 
 
@@ -60,11 +61,15 @@ class LossStage:
         self._told: dict[Case, tuple[Cause, Loss]] = {}
         self._case_of_fault: dict[str, Case] = {}
         self._worked_s = -np.inf
+        self._sensitivity = -np.inf, Sensitivity(self._least_loss, self._hunter.budget_per_s)
         self._losses = Losses(np.zeros(len(topology.probes), bool))
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return sensitivity(self._watch, self._hunter.budget_per_s, self._askable)
+        if self._worked_s - self._sensitivity[0] >= _SENSITIVITY_S:
+            found = sensitivity(self._watch, self._hunter.budget_per_s, self._askable)
+            self._sensitivity = self._worked_s, found
+        return self._sensitivity[1]
 
     def advance(self, samples: PacketSamples, now: Circumstances) -> Losses:
         if self._compactions != self._assignment.compactions:  # the counts' paths are renumbered
@@ -91,7 +96,7 @@ class LossStage:
         if self._arrived:
             watch.add(now_s, PacketSamples.joined(self._arrived))
         if self._moved:
-            watch.retry(np.concatenate(self._moved), declared, now_s)
+            watch.reconsider(np.concatenate(self._moved), declared)
         self._arrived, self._moved = [], []
         heard = now.counts & ~self._silences.silent(watch.expected)
         watch.step(now_s, heard, declared)

@@ -18,7 +18,6 @@ from faultd.diagnosis.loss.posterior import Cause, LossPosterior, Rate, solve_lo
 from faultd.evidence.onsets import Onsets
 from faultd.evidence.packets import PacketLog, PacketSamples
 from faultd.hunting.case import Case
-from faultd.hunting.trial import Trial
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 
@@ -104,7 +103,7 @@ class LossWatch:
         self.withdraw(case.crossing, case.began_s)
         self._expect()
 
-    def retry(self, moved: Indices, declared: Collection[Case], now_s: float) -> None:
+    def reconsider(self, moved: Indices, declared: Collection[Case]) -> None:
         """A probe may have left its path long before that was seen, and lost packets elsewhere."""
         for case in self.cases:
             counts = case.cause.counts
@@ -112,7 +111,7 @@ class LossWatch:
             lost_there = np.intersect1d(left, counts.probe[counts.lost > 0])
             if case not in declared and len(lost_there):
                 self._log.withdraw(lost_there, case.began_s)
-                case.trial, case.solved_s, self._has_news = Trial(now_s), -np.inf, True
+                case.trial.is_confirmed, self._has_news = False, True
 
     def first_loss_s(self, case: Case) -> float:
         return self._log.first_loss_s(case.witnesses, case.began_s - self.step_s)

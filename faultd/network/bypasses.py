@@ -139,6 +139,24 @@ class Bypasses:
             del self._inquiries[arc]
         self._explain({arc: left for arc, left in departures.items() if left}, now_s)
 
+    def forget_detours(self, before: Forwarding, dead: frozenset[int]) -> None:
+        """Traffic can leave a detour before its own link is known to be back. That is no bypass."""
+        avoided = frozenset(self.avoided)
+        if (before.avoided | before.dead) <= (avoided | dead):
+            return
+        for arc in {arc & ~1 for arc in avoided - dead}:
+            both = avoided & {arc, arc ^ 1}
+            legs = [leg for each in both for leg in self.avoided[each].witnesses]
+            was_wanted, is_wanted = (
+                any(both & dict(self._assignment.computed_way(*leg, each)).keys() for leg in legs)
+                for each in (
+                    Forwarding(self._graph, before.avoided - both, before.dead),
+                    Forwarding(self._graph, avoided - both, dead),
+                )
+            )
+            if was_wanted and not is_wanted:
+                self.avoided = {a: why for a, why in self.avoided.items() if a not in both}
+
     def _saw_in_use(self, arc: int, asked_s: float, now_s: float) -> None:
         self.seen_in_use_s[arc] = max(self.seen_in_use_s[arc], asked_s)
         if (inquiry := self._inquiries.get(arc)) and asked_s >= inquiry.since_s:

@@ -214,6 +214,7 @@ class Routes:
     def _reroute(self, dead: frozenset[int], now_s: float) -> tuple[bool, Indices]:
         self.dead = dead
         arcs = frozenset(arc for component in dead for arc in self.graph.arcs_of(component))
+        self.bypasses.forget_detours(self.assignment.forwarding, arcs)
         before, avoided = self.assignment.forwarding, frozenset(self.bypasses.avoided)
         if (avoided, arcs) == (before.avoided, before.dead):
             return False, _NONE

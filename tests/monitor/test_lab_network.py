@@ -39,3 +39,14 @@ def test_a_raised_cost_is_put_down_to_its_link_and_not_to_the_router_beyond(phas
     site.network.set_cost("mil--vie", 500)
     site.run(4)
     assert (site.story, bypassed(site)) == ([], {"mil--vie": "working"})
+
+
+def test_the_detour_is_not_bypassed_once_traffic_has_gone_home():
+    topology, policy = topology_from(plan.inventory()), Policy(interval_s=1, max_rate_per_s=100)
+    site = Timeline(topology, policy, network=SimulatedNetwork(topology, 1, 0.0))
+    site.run(5 + 1 / 3)
+    site.network.break_component("vie")
+    site.run(7)
+    site.network.repair("vie")
+    site.run(7)
+    assert (site.named, bypassed(site)) == ([], {})

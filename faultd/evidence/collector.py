@@ -6,18 +6,19 @@
 - Partial loss has no showing here: `hunting` diagnoses it from packet counts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.arrays import Codes, Indices, Mask
 from faultd.detection.detector import Detector
 from faultd.detection.samples import Outcome, Samples, Verdict
 from faultd.evidence.accounted import Accounted
 from faultd.evidence.by_probe import ByProbe
 from faultd.evidence.evidence import Evidence, Impairment, Showing
+from faultd.evidence.link_pings import LinkPings
 from faultd.evidence.outages import Outages
 from faultd.evidence.rhythm import Rhythm
 from faultd.evidence.runs import PASS_NATS, PROOF_NATS, SAME_ROUND_S, Runs
@@ -54,7 +55,7 @@ class Collector:
         self, topology: Topology, own_link: Indices, interval_s: float, request_timeout_s: float
     ) -> None:
         count = len(topology.probes)
-        self._own_link, self._link_pings = own_link, np.flatnonzero(own_link >= 0)
+        self._own_link, self._link_pings = own_link, LinkPings(topology, own_link)
         self._rhythm = Rhythm(topology, interval_s, request_timeout_s)
         self._outages = Outages(count)
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
@@ -134,6 +135,14 @@ class Collector:
         self._was_fast = detected.far_below_baseline
 
         verdict = np.where(fresh & reach.in_sight & ~self._errored, detected.verdict, 0)
+        outages, down = (
+            self._runs[Impairment.OUTAGE],
+            self._runs[Impairment.OUTAGE].shown & ~self._lying,
+        )
+        silence = self._link_pings.silence(
+            down, reach.in_sight, routed, outages, self._rhythm.last_s
+        )
+        routed = replace(routed, cannot_vouch=routed.cannot_vouch | silence.other_way)
         in_play = {fault.impairment for fault in accounted.faults}
         moment = _Moment(now_s, verdict, impairment, detected, routed, accounted)
         is_steady = (symptom[impairment == Impairment.LEVEL] == symptoms.index("latency")).all()
@@ -164,7 +173,7 @@ class Collector:
             adopted_level=self._adopted_level.copy(),
             lasts_forever=self._rhythm.lasts_forever,
             changed=np.flatnonzero(changed),
-            silent_since_s=self._silent_links(routed),
+            silent_since_s=silence.since_s,
         )
 
     def _symptoms(self, detected: Detected) -> tuple[tuple[str, ...], Codes]:
@@ -239,18 +248,6 @@ class Collector:
             bad_since_s=runs.bad_since_s.copy(),
             last_bad_s=runs.last_bad_s.copy(),
         )
-
-    def _silent_links(self, routed: Routed) -> dict[int, float]:
-        """Those with a ping that went silent after the last reply that came across the link."""
-        runs, pings = self._runs[Impairment.OUTAGE], self._link_pings
-        if not len(down := pings[runs.shown[pings] & ~self._lying[pings]]):
-            return {}
-        replying = pings[(runs.clean_nats[pings] > 0) & ~routed.cannot_vouch[pings]]
-        replied_s: Floats = np.full(self._own_link.max() + 1, -np.inf)
-        np.maximum.at(replied_s, self._own_link[replying], self._rhythm.last_s[replying])
-        links, since_s = self._own_link[down], runs.bad_since_s[down]
-        order = [n for n in np.argsort(-since_s).tolist() if since_s[n] > replied_s[links[n]]]
-        return dict(zip(links[order].tolist(), since_s[order].tolist(), strict=True))
 
 
 @dataclass(frozen=True)

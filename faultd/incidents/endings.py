@@ -39,6 +39,7 @@ def endings(
             if fault.probe_class is not None:
                 tests_it &= classes[probes] == fault.probe_class
             tests_it |= is_witness & (vouches | evidence.is_link_ping[probes])
+            tests_it &= fault.component not in evidence.silent_since_s
             witnesses, others = probes[is_witness], explained[fault.impairment]
             reason = _ending(fault, witnesses, probes[tests_it], evidence, others)
             failing = evidence.showings[fault.impairment].shown[probes] & ~others[probes]

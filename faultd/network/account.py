@@ -36,7 +36,8 @@ class Account:
         self._detoured &= dead
         self._detoured |= routes.assignment.detoured(sorted(dead - self._detoured))
         avoided = routes.bypasses.avoided
-        bypassed = {graph.link_component(a) for a in avoided if routes.bypasses.was_in_use(a)}
+        left = (arc for arc, why in avoided.items() if why.witnesses)  # others are only inferred
+        bypassed = {graph.link_component(arc) for arc in left if routes.bypasses.was_in_use(arc)}
         bypassed |= self._detoured
         shunned = [
             (arc, leg.probe)

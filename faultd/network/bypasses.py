@@ -229,7 +229,13 @@ class Bypasses:
         assignment = self._assignment
         if not (legs := {leg for arc in arcs for leg in departures.get(arc, ()) if leg in ways}):
             return set()
-        without = Forwarding(self._graph, arcs | self.avoided.keys(), assignment.forwarding.dead)
+        known = assignment.forwarding
+        if known.avoided != self.avoided.keys():
+            known = Forwarding(self._graph, frozenset(self.avoided), known.dead)
+        # A probe that returns from a detour leaves its links too, and says nothing against them.
+        routes = {leg: assignment.computed_way(*leg, known) for leg in legs}
+        legs = {leg for leg in legs if not arcs.isdisjoint(dict(routes[leg]))}
+        without = Forwarding(self._graph, arcs | known.avoided, known.dead)
         fit = {leg for leg in legs if is_within(ways[leg], assignment.computed_way(*leg, without))}
-        by_chance = all(is_within(ways[leg], assignment.computed_way(*leg)) for leg in fit)
+        by_chance = all(is_within(ways[leg], routes[leg]) for leg in fit)
         return set() if by_chance and len(fit) < _WITNESSES else fit

@@ -41,12 +41,20 @@ def read_hops(
     options = [hops[1:]] if first == source else [hops] if first is not None else [hops[1:], hops]
     unknown = tuple(a for a in hops[1:] if a is not None and a not in graph.node_by_address)
     for allowed in (*map(dict, likely), None):
-        for option in options:
+        for option in options if allowed is None else _with_lost_replies(options):
             if (way := _walk(graph, source, target, option, allowed)) is not None:
                 return Reading(way, unknown)
     if any(_lies_along(graph, hops, way) for way in likely):
         return Reading(None, unknown)  # some routers hide, as under MPLS
     return Reading(None, unknown, tuple(_unjoined(graph, source, options[0])))
+
+
+def _with_lost_replies(options: list[Hops]) -> Iterator[Hops]:
+    """Silence just before the target may be the target itself, whose first replies were lost."""
+    for hops in options:
+        yield hops
+        while len(hops) > 1 and hops[-2] is None:
+            yield (hops := [*hops[:-2], hops[-1]])
 
 
 def _walk(

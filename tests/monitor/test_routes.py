@@ -244,3 +244,15 @@ def test_remembered_paths_have_a_limit():
         site.run(2)
     assert len(site.monitor.taken_paths(site.topology.probe_index["at-r0>r1"])) == 6
     assert site.story == []
+
+
+def test_links_of_a_detour_and_of_a_router_left_with_one_link_are_not_called_bypassed():
+    site = settled(addressed(ring(6, [(0, 3)], agents=["r0", "r2", "r4"])))
+    site.network.break_component("r0--r1")
+    site.expect("r0--r1")
+    site.network.set_cost("r4--r5", 10**6)
+    site.run(15)
+    assert bypassed(site) == {"r0--r1": "down", "r4--r5": "working"}
+    site.network.repair("r0--r1")
+    site.run(15)
+    assert (bypassed(site), misplaced(site)) == ({"r4--r5": "working"}, [])

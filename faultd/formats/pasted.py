@@ -30,12 +30,17 @@ def has_json(text: str) -> bool:
 
 def json_values(text: str, source: str) -> Iterator[Any]:
     """Each JSON object or array that starts a line, with prompts and commands between them."""
-    decoder, position = json.JSONDecoder(), 0
+    position = 0
     while opening := _JSON_OPENING.search(text, position):
-        try:
-            value, position = decoder.raw_decode(text, opening.end())
-        except RecursionError:
-            raise InputError(f"{source}: the JSON is nested too deeply") from None
-        except ValueError as problem:
-            raise InputError(f"{source}: the JSON is cut short or broken: {problem}") from problem
+        value, position = json_at(text, opening.end(), source)
         yield value
+
+
+def json_at(text: str, position: int, source: str) -> tuple[Any, int]:
+    """The value that starts there, and where it ends."""
+    try:
+        return json.JSONDecoder().raw_decode(text, position)
+    except RecursionError:
+        raise InputError(f"{source}: the JSON is nested too deeply") from None
+    except ValueError as problem:
+        raise InputError(f"{source}: the JSON is cut short or broken: {problem}") from problem

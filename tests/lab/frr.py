@@ -36,7 +36,8 @@ def _ospf_config(router):
 
 
 class Frr:
-    def __init__(self, router, namespace):
+    def __init__(self, router, namespace, config=None):
+        self._config = config or _ospf_config(router)
         self._router, self._namespace = router, namespace
 
     def __enter__(self):
@@ -48,7 +49,7 @@ class Frr:
             self.log_path = self._folder / "ospfd.log"
             stack.enter_context(self._daemon("zebra", "no zebra nexthop kernel enable\n"))
             wait_until((self._folder / "zebra.vty").exists, f"zebra on {self._router}")
-            stack.enter_context(self._daemon("ospfd", _ospf_config(self._router)))
+            stack.enter_context(self._daemon("ospfd", self._config))
             self._stack = stack.pop_all()
         return self
 

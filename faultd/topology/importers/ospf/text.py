@@ -39,6 +39,7 @@ class _Reader:
         self._area: IPv4Address | None = None
         self._age_s = 0
         self._type = ""
+        self._is_border = False
         self._lsa: Lsa | None = None  # None within an LSA of another type
         self._entry: tuple[EntryType, list[IPv4Address]] | None = None  # until its metric comes
 
@@ -51,6 +52,7 @@ class _Reader:
 
     def age(self, age_s: str) -> None:
         self._age_s, self._type, self._lsa = int(age_s), "", None
+        self._is_border = False
 
     def lsa_type(self, name: str) -> None:
         self._type, self._lsa = name.casefold(), None
@@ -62,6 +64,7 @@ class _Reader:
             area = BACKBONE if self._area is None else self._area
             is_router = self._type == "router"
             self._lsa = Lsa(self.source, area, _address(lsa_id), is_router, self._age_s)
+            self._lsa.is_border = self._is_border
             self.lsas.append(self._lsa)
 
     def sequence(self, digits: str) -> None:
@@ -73,9 +76,10 @@ class _Reader:
             self._lsa.length_bytes = int(length_bytes)
 
     def flags(self, digits: str | None) -> None:
-        """Cisco prints no number, but a line that says so."""
+        """FRR prints them above the LSA's id. Cisco prints no number, but a line for each."""
+        self._is_border = digits is None or bool(int(digits, 16) & BORDER_BIT)
         if self._lsa:
-            self._lsa.is_border = digits is None or bool(int(digits, 16) & BORDER_BIT)
+            self._lsa.is_border = self._is_border
 
     def entry_count(self, count: str) -> None:
         if self._lsa and self._lsa.entry_count is None:

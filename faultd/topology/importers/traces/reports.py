@@ -1,14 +1,13 @@
 """Traces as JSON: `mtr --json`, and RIPE Atlas results as an array or one a line."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from faultd.errors import InputError
 from faultd.formats.documents import Document
+from faultd.formats.pasted import json_at
 from faultd.topology.importers.traced import MAX_HOPS, Trace, agent_id
 from faultd.topology.importers.traces.sites import is_private, of_site
 
@@ -77,14 +76,9 @@ def read_trace_reports(text: str, source: str, agent: str | None) -> tuple[list[
 
 def _values(text: str, source: str) -> Iterator[Any]:
     """Every JSON value in the text, and every element of those that are arrays."""
-    decoder, position = json.JSONDecoder(), 0
+    position = 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        try:
-            value, position = decoder.raw_decode(text, space.end())
-        except RecursionError:
-            raise InputError(f"{source}: the JSON is nested too deeply") from None
-        except ValueError as problem:
-            raise InputError(f"{source}: the JSON is cut short or broken: {problem}") from problem
+        value, position = json_at(text, space.end(), source)
         yield from value if isinstance(value, list) else [value]
 
 

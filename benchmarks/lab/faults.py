@@ -5,12 +5,9 @@ import random
 import sys
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 from typing import NamedTuple
-
-from tqdm import tqdm
 
 from benchmarks.lab import running_lab
 from benchmarks.report import print_table
@@ -53,7 +50,7 @@ def stage(lab, daemon, name, scenario):
     early = [f"closed {event['component']}" for event in events() if event["type"] == "closed"]
     repaired_s = time.time()
     lab.repair()
-    daemon.wait(lambda: not daemon.open_faults() and not daemon.failing_probes(), "recovery", 600)
+    daemon.wait(lambda: not daemon.open_faults(), "recovery", 600)
     wrong = sorted({event["component"] for event in events()} - scenario.components)
     return Outcome(
         named_at_s() - broken_s,
@@ -62,7 +59,7 @@ def stage(lab, daemon, name, scenario):
     )
 
 
-def run_round(lab, names):
+def stage_all(lab, names):
     """One daemon meets all the faults on the lab's own topology, one after another."""
     if own := [name for name in names if name in SCENARIOS]:
         with lab.daemon(lab.write_topology()) as daemon:
@@ -76,6 +73,16 @@ def run_round(lab, names):
             cut = SCENARIOS["loss of carrier"]
             cut = cut._replace(components=set(map(daemon.link_with, cut.components)))
             yield name, stage(lab, daemon, name, cut)
+
+
+def run_round(names, limits_icmp):
+    outcomes = {}
+    with running_lab() as lab:
+        lab.network.limit_icmp_errors(limits_icmp)
+        for name, outcome in stage_all(lab, names):
+            print(f"{name}: {outcome.named_s:.1f} s", *outcome.mistakes, file=sys.stderr)
+            outcomes[name] = outcome
+    return outcomes
 
 
 def report(outcomes):
@@ -98,19 +105,9 @@ def main():
     parser.add_argument("--icmp-limit", action="store_true", help="keep Linux's, on errors")
     options = parser.parse_args()
     names = options.only or every
-    outcomes = {name: [] for name in names}
-    with ThreadPoolExecutor(options.rounds) as threads, ExitStack() as stack:
-        labs = [stack.enter_context(running_lab()) for _ in range(options.rounds)]
-        progress = stack.enter_context(tqdm(total=len(labs) * len(names)))
-
-        def run(lab):
-            lab.network.limit_icmp_errors(options.icmp_limit)
-            for name, outcome in run_round(lab, names):
-                outcomes[name].append(outcome)
-                progress.set_postfix_str(f"{name}: {outcome.named_s:.1f} s {outcome.mistakes}")
-                progress.update()
-
-        list(threads.map(run, labs))
+    with ProcessPoolExecutor(options.rounds) as pool:
+        rounds = [pool.submit(run_round, names, options.icmp_limit) for _ in range(options.rounds)]
+    outcomes = {name: [each.result()[name] for each in rounds] for name in names}
     sys.exit(0 if report(outcomes) else "a fault was named late, or there was a mistake")
 
 

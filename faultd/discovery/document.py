@@ -16,6 +16,7 @@ WHERE_IT_STARTS = (
     "These are today's forward paths, from which the daemon follows the routes. A link that no "
     "flow crossed, such as a backup, is missing."
 )
+_HOSTS_SHOWN = 8
 
 Entry = dict[str, Any]
 
@@ -46,6 +47,11 @@ def discovered_document(
     }
     one_sided = sum(len(link.ports) < 2 for link in graph.links.values())
     note = f"{one_sided:,} of {len(graph.links):,} links lack the address of an end or of both"
+    reached = {agent_at.get(end) for flow in flows if (end := flow.trace.hops[-1])}
+    hosts = [str(address) for agent, address in address_of.items() if agent not in reached]
+    if hosts and len(address_of) > 1:
+        some = ",".join(hosts[:_HOSTS_SHOWN]) + ",..." * (len(hosts) > _HOSTS_SHOWN)
+        note += f"; to see them from both sides, add the agents' hosts to --targets: {some}"
     return Imported(document, [note] if one_sided else [])
 
 

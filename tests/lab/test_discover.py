@@ -26,6 +26,12 @@ def test_both_equal_links_are_found_and_each_router_once(discovered):
     assert {probe.kind for probe in topology.probes} == {"udp"}
 
 
+def test_without_the_agents_hosts_among_the_targets_it_says_to_add_them(lab):
+    words = ["--agents", "lon-1,waw-1", "--targets", plan.address("fra")]
+    done = faultd("discover", "--broker", lab.broker_url, *words)
+    assert f"to --targets: {plan.address('lon-1')},{plan.address('waw-1')}" in done.stderr
+
+
 def test_a_router_is_pinged_and_what_cannot_be_traced_is_said(lab):
     lab.network.kill_router("mil")
     lab.network.wait_for_routes()

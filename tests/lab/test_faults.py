@@ -6,28 +6,37 @@ import time
 import pytest
 
 from faultd import load_topology
+from faultd.detection.model import default_model
 from tests.lab import plan
 from tests.lab.scenarios import SCENARIOS
 from tests.support.processes import wait_until
 
-QUICK = {"interval": 1}
+
+@pytest.fixture(scope="module")
+def quick(shared_lab):
+    """Settings. The routers share their processor with other tests, so a millisecond is noise."""
+    model = default_model()
+    tests = tuple(test.model_copy(update={"least_spread": 1.0}) for test in model.tests)
+    path = shared_lab.folder / "model.json"
+    path.write_text(model.model_copy(update={"tests": tests}).to_json())
+    return {"interval": 1, "models": {"default": path}}
 
 
 @pytest.fixture(scope="module")
-def learnt_state(shared_lab):
+def learnt_state(shared_lab, quick):
     """Learning the round-trip times costs more than any test, so it is done once."""
     folder = shared_lab.folder / "learnt"
-    with shared_lab.daemon(shared_lab.write_topology(), state_dir=folder, **QUICK) as daemon:
+    with shared_lab.daemon(shared_lab.write_topology(), state_dir=folder, **quick) as daemon:
         daemon.wait_for_baselines()
         assert (daemon.stop(), daemon.story()) == (0, [])
     return folder
 
 
 @pytest.fixture
-def daemon(lab, learnt_state, tmp_path):
+def daemon(lab, quick, learnt_state, tmp_path):
     """Each test has its own, since a daemon remembers the links that have failed."""
     state_dir = shutil.copytree(learnt_state, tmp_path / "state")
-    with lab.daemon(lab.write_topology(), state_dir=state_dir, **QUICK) as daemon:
+    with lab.daemon(lab.write_topology(), state_dir=state_dir, **quick) as daemon:
         daemon.wait_a_while(1)
         yield daemon
 
@@ -128,16 +137,16 @@ def test_a_killed_agent_and_a_policed_target_get_no_link_blamed(lab, daemon):
     assert daemon.named() <= {"ber"}
 
 
-@pytest.mark.parametrize("targets", [plan.AGENTS, plan.ROUTERS], ids=["hosts", "routers"])
-def test_a_cut_is_named_on_a_discovered_topology(lab, targets):
-    with lab.daemon(lab.discover(targets), **QUICK) as daemon:
+@pytest.mark.parametrize("targets", [(), plan.ROUTERS], ids=["hosts", "hosts and routers"])
+def test_a_cut_is_named_on_a_discovered_topology(lab, quick, targets):
+    with lab.daemon(lab.discover([*plan.AGENTS, *targets]), **quick) as daemon:
         daemon.wait_for_replies()
         lab.network.cut("ber--fra")
         named_and_held(lab, daemon, daemon.link_with("ber--fra"))
         assert_they_close(lab, daemon, daemon.link_with("ber--fra"))
 
 
-def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab):
+def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab, quick):
     def described(topology):
         address = {node.id: node.address for node in topology.nodes}
         ends = (
@@ -147,7 +156,7 @@ def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab):
 
     path = lab.import_database("lon")
     assert described(load_topology(path)) == described(load_topology(lab.write_topology()))
-    with lab.agents_limited_to(path), lab.daemon(path, **QUICK) as daemon:
+    with lab.agents_limited_to(path), lab.daemon(path, **quick) as daemon:
         daemon.wait_for_replies()
         lab.network.silence(plan.PAIR[1])
         named_and_held(lab, daemon, daemon.link_with(plan.PAIR[1]))
@@ -163,5 +172,5 @@ def test_a_lost_adjacency_in_the_routers_log_names_its_link(lab):
         daemon.wait_for_total("faultd_leader", 1)
         lab.network.cut("ber--fra")
         daemon.wait(daemon.open_faults, "fault")
-        daemon.wait(lambda: "KillNbr" in daemon.get("/api/v1/incidents"), "quoted report")
+        assert "KillNbr" in daemon.get(f"/api/v1/incident?id={daemon.events()[0]['fault']}")
         assert daemon.story() == [("opened", daemon.link_with("ber--fra"))]

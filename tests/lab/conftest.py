@@ -1,5 +1,6 @@
 import pytest
 
+from tests.lab import plan
 from tests.lab.lab import Lab
 from tests.lab.namespaces import why_not_possible
 from tests.support.asker import Asker
@@ -17,6 +18,11 @@ def shared_lab(tmp_path_factory):
 def lab(shared_lab):
     yield shared_lab
     shared_lab.repair()
+
+
+@pytest.fixture(scope="package")
+def discovered(shared_lab):
+    return shared_lab.discover([*plan.AGENTS, *plan.ROUTERS])
 
 
 @pytest.fixture

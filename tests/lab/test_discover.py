@@ -1,6 +1,5 @@
 """From agents and targets alone to a named cut."""
 
-import pytest
 import yaml
 
 from faultd import load_topology
@@ -12,18 +11,17 @@ def traced_id(link):
     return "--".join(sorted(plan.LINKS[link].addresses))
 
 
-@pytest.fixture(scope="module")
-def discovered(shared_lab):
-    return shared_lab.discover()
-
-
 def test_both_equal_links_are_found_and_each_router_once(discovered):
     topology = load_topology(discovered)
     used = [link for link in plan.ALL_LINKS.values() if link.id != "mil--par"]
     assert sorted(sorted(k.addresses) for k in topology.links) == sorted(k.addresses for k in used)
     assert len(topology.nodes) == len(plan.ROUTERS) + len(plan.AGENTS)
     assert {a.id: a.address for a in topology.agents} == {a: plan.address(a) for a in plan.AGENTS}
-    assert {probe.kind for probe in topology.probes} == {"udp"}
+    kinds = {probe.target: probe.kind for probe in topology.probes}
+    assert kinds == {
+        plan.address(place): "udp" if place in plan.AGENTS else "icmp"
+        for place in (*plan.AGENTS, *plan.ROUTERS)
+    }
 
 
 def test_without_the_agents_hosts_among_the_targets_it_says_to_add_them(lab):

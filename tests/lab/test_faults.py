@@ -137,9 +137,8 @@ def test_a_killed_agent_and_a_policed_target_get_no_link_blamed(lab, daemon):
     assert daemon.named() <= {"ber"}
 
 
-@pytest.mark.parametrize("targets", [(), plan.ROUTERS], ids=["hosts", "hosts and routers"])
-def test_a_cut_is_named_on_a_discovered_topology(lab, quick, targets):
-    with lab.daemon(lab.discover([*plan.AGENTS, *targets]), **quick) as daemon:
+def test_a_cut_is_named_on_a_discovered_topology(lab, quick, discovered):
+    with lab.daemon(discovered, **quick) as daemon:
         daemon.wait_for_replies()
         lab.network.cut("ber--fra")
         named_and_held(lab, daemon, daemon.link_with("ber--fra"))

@@ -84,4 +84,7 @@ class Endings:
 
     def _seen_from_two_sides(self, target: str) -> list[str]:
         sides = Counter(r for near in self._before[target] for r in self._candidates(target, near))
-        return [router for router, count in sides.items() if count > 1]
+        # Across a square another router is beside two of them, but not beside them all.
+        every = len(self._before[target])
+        least = max(2, every * (every in sides.values()))
+        return [router for router, count in sides.items() if count >= least]

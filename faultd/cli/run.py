@@ -7,6 +7,7 @@ import gc
 import os
 import platform
 import signal
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from faultd.service.settings import Settings
 from faultd.transport.logs import set_up_logging
 from faultd.transport.systemd import notify
 
+_SWITCH_S = 0.001  # the event loop waits this long for the monitor's thread after each system call
 _M_ARENA_MAX = -8  # from malloc.h
 _FLAGS = (
     "topology",
@@ -70,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     set_up_logging(settings.log_level, settings.log_format)
     _warn_of_misspelt_variables()
     _share_one_heap()
+    sys.setswitchinterval(_SWITCH_S)
     asyncio.run(_serve(settings, arguments))
     return 0
 

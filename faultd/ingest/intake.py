@@ -89,7 +89,7 @@ class Intake:
                 is_marked = (result.request or "").endswith(MARK_END)
                 if is_marked and measured_s is not None and self._set_apart(probe, result):
                     continue
-            if measured_s is None:
+            if measured_s is None or measured_s < self._last_measured_s[probe]:
                 rejections.append(Rejection("late", f"{_quoted(result)} has a newer result"))
                 continue
             self._last_measured_s[probe] = measured_s

@@ -80,7 +80,7 @@ class Presence:
     def heard(self, now_s: float, agent: str, quotes_request: bool, sent_s: float | None) -> None:
         if (position := self.index.get(agent)) is None:
             return
-        self.heard_s[position] = now_s
+        self.heard_s[position] = max(now_s, self.heard_s[position])
         self.gone[position] &= now_s - self._announced_s[position] < _LAST_RESULTS_S
         self._unanswered_since_s[position] = np.inf
         self.takes_requests[position] |= quotes_request

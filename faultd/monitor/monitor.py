@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import get_args
+from typing import Self, get_args
 
 import numpy as np
 
@@ -103,7 +103,7 @@ class Monitor:
         now_s = now.steady_s + self._origin_s
         rejections = self._stages.intake.admit(now_s, agent, results)
         if len(rejections) < len(results):
-            self._last_result_s = now_s
+            self._last_result_s = max(now_s, self._last_result_s or now_s)
             request = results[-1].request
             sent_s = self._ids.sent_s(request) if request else None
             quotes_request = sent_s is not None or (request is not None and not self._leading)
@@ -221,16 +221,15 @@ class Monitor:
     def save(self) -> SavedState:
         return self._saving.save(self._book, self._now_s)
 
-    def reconfigured(
+    def successor(
         self, topology: Topology, policy: Policy, models: Mapping[str, Model] = _NO_MODELS
     ) -> "Monitor":
-        """A new monitor that takes this one's place. After an `InputError`, this one carries on."""
-        new = Monitor(topology, policy, Instant(self._now_s - self._origin_s, self._now_s), models)
-        new.take_over(self)
-        return new
+        """A monitor on the same clock, to `take_over` from this one. May raise `InputError`."""
+        now_s = self._now_s
+        return Monitor(topology, policy, Instant(now_s - self._origin_s, now_s), models)
 
-    def take_over(self, old: "Monitor") -> None:
-        """Carry on from one that had another topology or policy. It is spent."""
+    def take_over(self, old: "Monitor") -> Self:
+        """Carry on from one that had another topology or policy. That one is spent."""
         old._outlook, accepted = observe(old._stages, old._outlook, old._standing())
         self._origin_s, self._now_s, self._unix_s = old._origin_s, old._now_s, old._unix_s
         self._ids.take_over(old._ids)
@@ -245,6 +244,7 @@ class Monitor:
         self._adopt(old.faults, renamed_components(old.topology, self.topology))
         self._outlook, _ = observe(self._stages, None, self._standing())
         self._snapshot = None
+        return self
 
     def _standing(self) -> Standing:
         return Standing(

@@ -26,6 +26,7 @@ from faultd.service.state.queries import still_open
 from faultd.service.web.app import DemoControls, make_app
 from faultd.service.web.connections import Connections
 from faultd.service.web.server import serving, waiting_for
+from faultd.service.worker import Worker
 from faultd.transport.settings import BrokerSettings
 
 log = structlog.get_logger()
@@ -47,8 +48,7 @@ class Daemon:
         self._life = self._live()
 
     @property
-    def monitor(self) -> Monitor:
-        """A reload replaces it."""
+    def monitor(self) -> Worker:
         return self._loop.monitor
 
     async def __aenter__(self) -> Self:
@@ -65,7 +65,7 @@ class Daemon:
                 settings = await asyncio.to_thread(read_settings)
                 refuse_changes_that_need_restart(self.configuration.settings, settings)
                 configuration = await asyncio.to_thread(load_configuration, settings)
-                self._loop.reconfigure(configuration)
+                await self._loop.reconfigure(configuration)
             except InputError as problem:
                 self._instruments.reload_successful.set(0)
                 log.error("reload failed; nothing has changed", problem=str(problem))
@@ -86,6 +86,7 @@ class Daemon:
             keeper = StateKeeper(settings.state_dir, self._instruments)
             self.broker = await self._find_broker(stack)
             await self._restore(keeper)
+            stack.callback(self.monitor.close)
             self.http_url = await stack.enter_async_context(self._serve_http(keeper))
             self.desk.configure(self.configuration, self.http_url)
             await stack.enter_async_context(self._run_tasks(keeper))
@@ -112,15 +113,15 @@ class Daemon:
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
-        monitor = Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved)
+        monitor = Worker(Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved))
         documents, records = saved.documents if saved else {}, await keeper.read(still_open)
         self.desk = Desk(
             lambda: self.monitor, read_clocks, keeper, self._instruments, documents, records
         )
         self._loop = Loop(monitor, loaded, self.broker, self._instruments, self.desk)
 
-    def _present_state(self) -> SavedState:
-        state = self.monitor.save()
+    async def _present_state(self) -> SavedState:
+        state = await self.monitor.run(Monitor.save)
         return replace(state, documents={**state.documents, **self.desk.documents()})
 
     def _serve_http(self, keeper: StateKeeper) -> AbstractAsyncContextManager[str]:
@@ -156,6 +157,7 @@ class Daemon:
                 finally:
                     self.desk.notifier.close()
                     await asyncio.wait([notifier])  # its receipts are yet to be shared and saved
+                    await self.monitor.between_jobs()
                     self.desk.spans.end_all()
                     loop.send_events()
                     loop.recorder.close()

@@ -1,8 +1,8 @@
 """Drives the monitor: the one place that gives it the time, and carries out its steps.
 
-The link reads the broker's socket one packet at a time, and only while the event loop is idle. So
-the monitor works in batches, with a rest after each. While messages pile up at the broker, reading
-comes first: the broker's queue is first come, first served, and only faultd's own is fair.
+The link reads the broker's socket one packet at a time, and slowly while another thread computes.
+So the monitor works in batches, with a rest after each. While messages pile up at the broker,
+reading comes first: the broker's queue is first come, first served, and only faultd's own is fair.
 """
 
 import asyncio
@@ -11,11 +11,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 import structlog
 
 from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
+from faultd.monitor.monitor import Monitor, Step
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
 from faultd.protocol.routes import write_route_change
@@ -29,6 +30,7 @@ from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
 from faultd.service.replication.replica import Replica
+from faultd.service.worker import Worker
 from faultd.transport.link import Link, Message
 from faultd.transport.settings import BrokerSettings
 from faultd.transport.systemd import Watchdog, notify
@@ -50,7 +52,7 @@ def read_clocks() -> Instant:
 class Loop:
     def __init__(
         self,
-        monitor: Monitor,
+        monitor: Worker,
         configuration: Configuration,
         broker: BrokerSettings,
         instruments: Instruments,
@@ -65,6 +67,7 @@ class Loop:
         self.recorder = Recorder(settings, instruments)
         self._replica = replica = Replica(topics, settings.replica_name, desk.shared)
         desk.voice = lambda: replica.voice(read_clocks(), self.link.connected)
+        desk.between_steps = monitor.between_jobs
         desk.shared.on_write = self._share
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
         wildcards = [topics.presence("+"), topics.results("#"), *settings.telegraf_topics]
@@ -94,9 +97,11 @@ class Loop:
     def refusals(self) -> Refusals | None:
         return self._intake.refusals
 
-    def reconfigure(self, new: Configuration) -> None:
-        self.monitor = self.monitor.reconfigured(new.topology, new.settings.policy, new.models)
-        self._intake.configure(new)
+    async def reconfigure(self, new: Configuration) -> None:
+        await self.monitor.replace(
+            lambda old: old.successor(new.topology, new.settings.policy, new.models),
+            then=lambda: self._intake.configure(new),
+        )
         self.recorder.settings = new.settings
         self._news.set()
 
@@ -112,22 +117,29 @@ class Loop:
             if self.link.connected:
                 self._replica.direct(now, self.monitor)
             self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
-            if self._intake.has_backlog:
-                with self._instruments.intake_seconds.time():
-                    self._intake.feed(self.monitor, now, briefly=self._lag_s() > BEHIND_S)
-            began_s = time.monotonic()
-            wait_s = self._step(now)
+            work = partial(self._work, briefly=self._lag_s() > BEHIND_S)
+            now, step, step_s = await self.monitor.run(work)
+            wait_s = self._carry_out(now, step)
             self._stepped_at_s = time.monotonic()
-            self._intake.pace(self._stepped_at_s - began_s)
             watchdog.feed()
-            await self._rest(self._stepped_at_s - began_s, now.steady_s + wait_s)
+            await self._rest(step_s, now.steady_s + wait_s)
 
-    def _step(self, now: Instant) -> float:
-        """Returns how long the next step can wait."""
-        with self._instruments.step_seconds.time():
-            step = self.monitor.step(now)
-        self._desk.track(now)
+    def _work(self, monitor: Monitor, *, briefly: bool) -> tuple[Instant, Step, float]:
+        """In the worker's thread. Also returns how long the step took."""
+        if self._intake.has_backlog:
+            with self._instruments.intake_seconds.time():
+                self._intake.feed(monitor, read_clocks(), briefly=briefly)
+        now = read_clocks()
+        step = monitor.step(now)
+        step_s = time.monotonic() - now.steady_s
+        self._instruments.step_seconds.observe(step_s)
+        self._intake.pace(step_s)
         self.recorder.add(now.unix_s, step.accepted)
+        return now, step, step_s
+
+    def _carry_out(self, now: Instant, step: Step) -> float:
+        """Returns how long the next step can wait."""
+        self._desk.track(now)
         for event in step.events:
             fields = {key: value for key, value in asdict(event).items() if value}
             log.info(f"fault {fields.pop('type')}", **fields)
@@ -139,7 +151,7 @@ class Loop:
         if not self.link.connected:
             return step.wait_s
         # The followers hear of a fault first, so that none announces it again.
-        self._replica.beat(now, self.monitor, self.link, at_once=bool(step.events))
+        self._replica.beat(read_clocks(), self.monitor, self.link, at_once=bool(step.events))
         if self._keeper.may_tell_faults:
             self.send_events()
         for change in step.route_changes:

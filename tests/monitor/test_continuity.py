@@ -20,7 +20,7 @@ def slow_site(site):
 
 
 def reload(site, topology):
-    site.monitor = site.monitor.reconfigured(topology, site.policy)
+    site.reload(topology)
 
 
 @pytest.mark.parametrize("clock_step_s", [0, -86_400, 86_400])

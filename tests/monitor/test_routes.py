@@ -202,7 +202,7 @@ def test_a_slow_link_that_gains_ports_and_addresses_keeps_its_fault(restart):
     if restart:
         site.start(site.monitor.save())
     else:
-        site.monitor = site.monitor.reconfigured(site.topology, site.policy)
+        site.reload(site.topology)
     site.run(10)
     (after,) = site.monitor.faults
     assert (after.id, after.component, after.symptom) == (before.id, "r0:e1--r1:e2", "latency")

@@ -97,6 +97,7 @@ def test_a_flood_is_shed_and_counted_while_others_are_heard(tmp_path, mosquitto)
         daemon.configure(max_result_rate=100_000)
         assert daemon.reload()
         daemon.wait(lambda: not daemon.total("faultd_queue_bytes"), "empty queue")
+        daemon.wait_for_total(ACCEPTED, 100_001 - daemon.total(REJECTED))
         assert daemon.total(ACCEPTED) + daemon.total(REJECTED) == 100_001
 
 

@@ -22,7 +22,7 @@ def settings(tmp_path):
 async def test_a_bug_in_the_core_ends_the_daemon_for_its_supervisor_to_restart(settings):
     with pytest.raises(ZeroDivisionError):
         async with Daemon(settings) as daemon:
-            daemon.monitor.step = lambda now: 1 / 0
+            await daemon.monitor.run(lambda monitor: setattr(monitor, "step", lambda now: 1 / 0))
             await asyncio.Event().wait()
 
 

@@ -31,6 +31,10 @@ class Timeline:
         self.monitor.set_connected(self.now, True)
         self._next_step_s = self.elapsed_s
 
+    def reload(self, topology, policy=None):
+        self.topology, self.policy = topology, policy or self.policy
+        self.monitor = self.monitor.successor(topology, self.policy).take_over(self.monitor)
+
     @property
     def now(self):
         return Instant(self.elapsed_s, START_UNIX_S + self.elapsed_s + self.clock_step_s)

@@ -138,7 +138,7 @@ def test_a_reload_replaces_the_map_and_the_coverage():
         assert len(served.api("map")["nodes"]) == 6
         assert served.api("status")["topology_revision"] == revision
         timeline = served.timeline
-        timeline.monitor = timeline.monitor.reconfigured(hostile(graph=False), timeline.policy, {})
+        timeline.reload(hostile(graph=False))
         assert served.api("status")["topology_revision"] != revision
         assert served.api("map")["layout"] is None
         assert served.api("coverage")["blind_spots"] == [HOSTILE]  # its agent is yet to speak

@@ -18,7 +18,7 @@ from faultd.service.metrics.instruments import Instruments
 from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
 
-_BATCH_S = 0.05  # the broker's socket is not read meanwhile
+_BATCH_S = 0.1  # the broker's socket is read slowly meanwhile
 _STEP_S = 0.2  # what a batch may cost the monitor; many results of one probe cost far more
 _SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
@@ -74,7 +74,7 @@ class Intake:
             lane = self._agent_of_topic.get(topic) or hash(topic) % _STRANGERS_LANES
             if topic.startswith(self._devices_stem):  # a storm gets one sender's share in all
                 lane = _DEVICES_LANE
-            for shed in self._queue.put(lane, message):
+            for shed in self._queue.put(lane, message, time.monotonic()):
                 self._refuse_unread(shed, Rejection("overload", "the queue is full"))
 
     def feed(self, monitor: Monitor, now: Instant, *, briefly: bool) -> None:
@@ -113,8 +113,9 @@ class Intake:
         self.refusals = Refusals(before + results, rejection, topic, time.time())
         self._limiter.warning("refused a result", **rejection._asdict(), topic=topic)
 
-    def _deliver(self, monitor: Monitor, now: Instant, message: Message) -> int:
+    def _deliver(self, monitor: Monitor, fed: Instant, arrived_s: float, message: Message) -> int:
         topic, payload, _ = message
+        now = Instant(arrived_s, fed.unix_s - (fed.steady_s - arrived_s))
         by_agent: dict[str, list[Result]] = {}
         rejections: list[Rejection] = []
         cost = 0

@@ -6,6 +6,7 @@ The record is FILE and one older part beside it, each at most half of the limit.
 import asyncio
 import contextlib
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Recorder:
         self.settings = settings
         self._instruments, self._limiter = instruments, LogLimiter(300)
         self._waiting = bytearray()
+        self._lock = threading.Lock()  # results are added in the monitor's thread
         self._closing = asyncio.Event()
 
     def add(self, unix_s: float, results: Sequence[Result]) -> None:
@@ -33,9 +35,10 @@ class Recorder:
         if len(self._waiting) > _MAX_WAITING_BYTES:
             self._instruments.unrecorded.inc(len(results))
             return
-        for result in results:
-            timed = replace(result, time=unix_s) if result.time is None else result
-            self._waiting += write_result(timed) + b"\n"
+        timed = (replace(each, time=unix_s) if each.time is None else each for each in results)
+        lines = b"".join(write_result(each) + b"\n" for each in timed)
+        with self._lock:
+            self._waiting += lines
 
     def close(self) -> None:
         """Has `run` write what waits, and return."""
@@ -48,7 +51,8 @@ class Recorder:
                 async with asyncio.timeout(_WRITE_EVERY_S):
                     await self._closing.wait()
             is_last = self._closing.is_set()
-            lines, self._waiting = self._waiting, bytearray()
+            with self._lock:
+                lines, self._waiting = self._waiting, bytearray()
             if lines and (path := self.settings.record_file):
                 part_bytes = int(self.settings.record_max_mb * 1e6 / 2)
                 await asyncio.to_thread(self._write, path, part_bytes, lines)

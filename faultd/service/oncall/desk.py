@@ -4,13 +4,13 @@ import asyncio
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 import numpy as np
 
 from faultd.incidents.record.record import Record
 from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
+from faultd.monitor.reading import ReadableMonitor
 from faultd.monitor.sight import expected_probes, sight
 from faultd.monitor.snapshot import Snapshot
 from faultd.protocol.shared import BlindSpell, Entry, Note
@@ -45,7 +45,7 @@ _MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
 class Desk:
     def __init__(
         self,
-        monitor: Callable[[], Monitor],
+        monitor: Callable[[], ReadableMonitor],
         clock: Callable[[], Instant],
         keeper: StateKeeper,
         instruments: Instruments,
@@ -54,6 +54,7 @@ class Desk:
     ) -> None:
         self.monitor, self.clock, self.keeper = monitor, clock, keeper
         self.voice: Callable[[], Voice] = lambda: "all"
+        self.between_steps: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
         self.shared = shared = Shared(documents.get("shared", b""))
         self._renamed = RenamedLinks(documents.get("links", b""))
         self.planned_work = PlannedWork(shared, self._renamed.present_ids)
@@ -64,7 +65,7 @@ class Desk:
         self._instruments, self._surveyor = instruments, Surveyor()
         self._blindness = Blindness(shared)
         self._topology: Topology | None = None
-        self._planned_for: tuple[Monitor, str, int] | None = None
+        self._planned_for: tuple[Topology, str, int] | None = None
         self._began_s = self._expired_s = clock().steady_s
         shared.on_change = self._on_shared_change
 
@@ -94,7 +95,7 @@ class Desk:
                 self.records.forget_closed()
                 self.spans.end_all()
                 self.keeper.unsaved.renames.append(renames)
-        if (basis := (monitor, self.shared.digest, int(now.unix_s))) != self._planned_for:
+        if (basis := (monitor.topology, self.shared.digest, int(now.unix_s))) != self._planned_for:
             self._planned_for = basis
             self._apply_windows(monitor, now.unix_s)
         self.records.track(now, monitor)
@@ -130,6 +131,8 @@ class Desk:
         snapshot, due = self.monitor().snapshot(), self.records.due()
         cost_s = time.thread_time() - began_s
         findings, holding, blindness, look_s = await asyncio.to_thread(self._look, snapshot, due)
+        if due:
+            await self.between_steps()  # their charts are drawn from the monitor itself
         now, began_s = self.clock(), time.thread_time()
         for record, finding in zip(due, findings, strict=True):
             self.records.take(now, self.monitor(), record.incident.id, finding)
@@ -170,7 +173,7 @@ class Desk:
         holding |= {("unseen", components[each].id) for each in unseen}
         return holding | {WATCHING}, None
 
-    def _apply_windows(self, monitor: Monitor, unix_s: float) -> None:
+    def _apply_windows(self, monitor: ReadableMonitor, unix_s: float) -> None:
         active, known = self.planned_work.active(unix_s), monitor.topology.component_index
         names = (name for window in active for name in self.planned_work.components(window))
         in_work = frozenset(name for name in names if name in known)

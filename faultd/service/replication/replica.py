@@ -11,12 +11,12 @@ import structlog
 
 from faultd.incidents.incident import Incident
 from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
 from faultd.protocol.replicas import AvoidedArc, Heartbeat, read_heartbeat, write_heartbeat
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics
 from faultd.service.replication.election import Election
 from faultd.service.replication.shared import Shared
+from faultd.service.worker import Worker
 from faultd.transport.link import Link, Message
 from faultd.transport.logs import LogLimiter
 
@@ -70,7 +70,7 @@ class Replica:
         self.election.hear(now, heartbeat)
         return heartbeat.instance != self.election.instance or heartbeat.role == "listening"
 
-    def direct(self, now: Instant, monitor: Monitor) -> None:
+    def direct(self, now: Instant, monitor: Worker) -> None:
         """Before each step while connected. Until it has a role, the monitor is kept blind."""
         role = self.election.decide(now)
         is_leading = role == "leading"
@@ -94,7 +94,7 @@ class Replica:
             if not self.election.hears_itself:
                 log.warning("replicas cannot find each other; allow the topic", topic=self._topic)
 
-    def beat(self, now: Instant, monitor: Monitor, link: Link, *, at_once: bool) -> None:
+    def beat(self, now: Instant, monitor: Worker, link: Link, *, at_once: bool) -> None:
         """After each step while connected."""
         if at_once or now.steady_s >= self.election.next_beat_s:
             heartbeat = self.election.beat(now)

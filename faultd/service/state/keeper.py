@@ -5,7 +5,7 @@ import contextlib
 import fcntl
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -112,14 +112,15 @@ class StateKeeper:
         self._is_closing = True
         self._wanted.set()
 
-    async def run(self, present_state: Callable[[], SavedState]) -> None:
+    async def run(self, present_state: Callable[[], Awaitable[SavedState]]) -> None:
         loop, is_last = asyncio.get_running_loop(), False
         with contextlib.closing(self._file), self._thread:
             while not is_last:
                 due_s, is_last = loop.time() + SAVE_EVERY_S, self._is_closing
                 self._wanted.clear()
                 this_save, self._next_save = self._next_save, asyncio.Event()
-                state, unsaved = present_state() if self.is_on_disk else None, self.unsaved.copy()
+                state = await present_state() if self.is_on_disk else None
+                unsaved = self.unsaved.copy()
                 if await loop.run_in_executor(self._thread, self._save, state, unsaved):
                     self.unsaved.discard(unsaved)
                 this_save.set()

@@ -14,7 +14,7 @@ from typing import Annotated, TypeVar
 import pydantic
 from aiohttp import web
 
-from faultd.monitor.monitor import Monitor
+from faultd.monitor.reading import ReadableMonitor
 from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
@@ -63,7 +63,7 @@ _Found = TypeVar("_Found")
 class Api:
     def __init__(
         self,
-        monitor: Callable[[], Monitor],
+        monitor: Callable[[], ReadableMonitor],
         refusals: Callable[[], Refusals | None],
         broker: Callable[[], BrokerSettings],
         demo: DemoControls | None,
@@ -120,7 +120,7 @@ class Api:
     async def component(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("component", _read(request, _One).id, snapshot.topology.component_index)
-        settling = settling_probe(self._monitor(), index)
+        settling = await asyncio.to_thread(settling_probe, self._monitor(), index)
         return await self._reply(partial(component_answer, snapshot, index, settling))
 
     async def components(self, request: web.Request) -> web.Response:
@@ -132,7 +132,7 @@ class Api:
     async def probe(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("probe", _read(request, _One).id, snapshot.topology.probe_index)
-        past = probe_past(self._monitor(), index)
+        past = await asyncio.to_thread(probe_past, self._monitor(), index)
         return await self._reply(partial(probe_answer, snapshot, index, past))
 
     async def probes(self, request: web.Request) -> web.Response:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
-from faultd.monitor.monitor import Monitor
+from faultd.monitor.reading import ReadableMonitor
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.text import CONTENT_TYPE
@@ -23,7 +23,7 @@ __all__ = ["DemoControls", "make_app"]
 
 
 def make_app(
-    monitor: Callable[[], Monitor],
+    monitor: Callable[[], ReadableMonitor],
     registry: CollectorRegistry,
     desk: Desk,
     *,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from faultd.detection.detector import RecentSample
-from faultd.monitor.monitor import Monitor
+from faultd.monitor.reading import ReadableMonitor
 from faultd.network.findings import TakenPath
 
 
@@ -12,9 +12,9 @@ class ProbePast(NamedTuple):
     paths: list[TakenPath]  # the present one first
 
 
-def probe_past(monitor: Monitor, probe: int) -> ProbePast:
+def probe_past(monitor: ReadableMonitor, probe: int) -> ProbePast:
     return ProbePast(monitor.recent_samples(probe), monitor.taken_paths(probe))
 
 
-def settling_probe(monitor: Monitor, component: int) -> int | None:
+def settling_probe(monitor: ReadableMonitor, component: int) -> int | None:
     return monitor.explain(component).settling_probe

@@ -17,6 +17,7 @@ from faultd.topology.model import Topology
 
 _LEAST_REMEMBERED = 10_000  # results; a broker redelivers only those that were in flight
 _MOST_CLOCKS = 100_000  # anyone may send for a probe without an agent
+_SAME_TIME_S = 0.25
 _LONGEST_QUOTE = 100
 _LONGEST_NOTE = 200
 _ERROR, _DETAIL = attrgetter("error"), attrgetter("detail")
@@ -71,7 +72,8 @@ class Intake:
         return dict(self._notes)
 
     def admit(self, now_s: float, agent: str, results: list[Result]) -> list[Rejection]:
-        offset_s = self._clock_offset_s(now_s, agent, results)
+        """`now_s` is their arrival. In overload, later ones may have been admitted first."""
+        offset_s, overtaken_s = self._clock_offset_s(now_s, agent, results), now_s + _SAME_TIME_S
         rejections, index, owners = [], self._index, self._owners
         for result in results:
             measured_s: float | None = now_s
@@ -89,9 +91,12 @@ class Intake:
                 is_marked = (result.request or "").endswith(MARK_END)
                 if is_marked and measured_s is not None and self._set_apart(probe, result):
                     continue
-            if measured_s is None or measured_s < self._last_measured_s[probe]:
+            last_s = self._last_measured_s[probe]
+            if measured_s is None or overtaken_s < last_s:
                 rejections.append(Rejection("late", f"{_quoted(result)} has a newer result"))
                 continue
+            if measured_s < last_s:
+                measured_s = last_s
             self._last_measured_s[probe] = measured_s
             self._results.append(result)
             self._probes.append(probe)

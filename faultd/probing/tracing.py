@@ -165,7 +165,9 @@ class Tracing:
             self._watching = [legs[self._watches % len(legs)] for legs in able if legs]
         yield from ((leg, _MOST_URGENT, False) for leg in self._watching)
         outdated = traceable & (routed.traced_s <= self._again_before_s)
-        yield from ((leg, _MOST_ROUTINE, False) for leg in _least(self._lots, outdated))
+        if outdated.any():
+            places = self._turns[outdated.ravel()[self._turns]][:_MOST_CONSIDERED]
+            yield from ((leg, _MOST_ROUTINE, False) for leg in _legs(places, outdated.shape[1]))
         if self._rotation.allowance(now_s):
             due = traceable & (routed.traced_s < now_s - self._interval_s)
             yield from ((leg, _MOST_ROUTINE, True) for leg in _least(routed.traced_s, due))
@@ -215,9 +217,15 @@ class Tracing:
         return {key: probe for probe, key in enumerate(self._keys.tolist())}
 
     @cached_property
-    def _lots(self) -> Floats:
-        """An order that mixes the agents, and so soon crosses every link."""
-        return np.random.default_rng(0).random(self._tracer.shape)
+    def _turns(self) -> Indices:
+        """An order that mixes the agents, and so soon crosses every link.
+
+        The flows between two agents stay together, since they share the work of routing.
+        """
+        pairs: dict[tuple[str | None, str | None], int] = {}
+        numbers = [pairs.setdefault((p.agent, p.target), len(pairs)) for p in self._topology.probes]
+        lots = np.random.default_rng(0).random(len(pairs))[numbers]
+        return np.argsort(np.tile(lots, 2), kind="stable")
 
 
 def _agents_addresses(topology: Topology) -> dict[str, str]:
@@ -233,5 +241,8 @@ def _least(values: Floats, among: Mask) -> Iterator[Leg]:
         places = places[
             np.argpartition(values.ravel()[places], _MOST_CONSIDERED)[:_MOST_CONSIDERED]
         ]
-    for place in places[np.argsort(values.ravel()[places], kind="stable")].tolist():
-        yield Leg(*divmod(place, values.shape[1])[::-1])
+    return _legs(places[np.argsort(values.ravel()[places], kind="stable")], values.shape[1])
+
+
+def _legs(places: Indices, probe_count: int) -> Iterator[Leg]:
+    return (Leg(place % probe_count, place // probe_count) for place in places.tolist())

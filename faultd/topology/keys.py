@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from hashlib import blake2b
+from json.encoder import encode_basestring_ascii
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +26,11 @@ def probe_keys(probes: Sequence[Probe]) -> Keys:
         key: json.dumps(dict(given), sort_keys=True, default=str) if given else ""
         for key, given in params.items()
     }
+    quoted = cache(json.dumps)  # it would take most of the time
     described = (
-        json.dumps([p.id, p.agent, p.kind, p.target, p.model]) + spelt[id(p.params)] for p in probes
+        f"[{encode_basestring_ascii(p.id)}, {quoted(p.agent)}, {quoted(p.kind)}, "
+        f"{quoted(p.target)}, {quoted(p.model)}]{spelt[id(p.params)]}"
+        for p in probes
     )
     return np.fromiter(map(digest, described), np.uint64, len(probes))
 

@@ -40,6 +40,7 @@ def test_each_bad_message_is_counted_by_reason_and_logged_once(tmp_path, mosquit
             stamps = [now_s, now_s, now_s - 600]
             client.publish("faultd/results/a", [GOOD | {"probe": "a>c", "time": t} for t in stamps])
             daemon.wait_for_total(ACCEPTED, 41)
+            daemon.wait_for_total(REJECTED, 1, reason="late")
 
             counts = dict.fromkeys(bad, 20) | {"retained": 2, "duplicate": 1, "late": 1}
             assert rejected(daemon) == dict.fromkeys(get_args(RejectionReason), 0) | counts

@@ -23,6 +23,7 @@ _REST_S = 30.0
 _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
+_LINKS_SHARE = 0.6  # of the sweeps' rate, where that is too low for both
 _NONE: Indices = np.empty(0, np.intp)
 
 
@@ -39,6 +40,25 @@ class _Queue(NamedTuple):
     probes: Indices
     gap_s: float  # the least time between two requests for one probe
     packets: int | None = None
+
+
+class _Round:
+    """One sweep after another, each as soon as the last is done and its interval is over."""
+
+    def __init__(self, interval_s: float, now_s: float) -> None:
+        self._interval_s = interval_s
+        self.began_s = self.next_s = now_s
+        self.left = _NONE
+
+    def is_due(self, now_s: float) -> bool:
+        return now_s >= self.next_s and not len(self.left)
+
+    def begin(self, now_s: float, probes: Indices) -> None:
+        self.left, self.began_s = probes, now_s
+        self.next_s = max(self.next_s + self._interval_s, now_s + self._interval_s / 2)
+
+    def strike_off(self, asked_s: Floats) -> None:
+        self.left = self.left[asked_s[self.left] < self.began_s]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +91,7 @@ class Scheduler:
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
         self._link_refusals = Refusals(agent.max(initial=0) + 1)
         self._heard_s = np.full(agent.max(initial=0) + 1, -np.inf)
-        self._next_sweep_s = self._sweep_began_s = now_s
-        self._sweep = self._link_sweep = _NONE
+        self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
         self._steps = 0
         self.wait_s = 0.0
 
@@ -109,10 +128,9 @@ class Scheduler:
     def plan(self, now_s: float, needs: Needs) -> list[Order]:
         """Most urgent first."""
         would_answer = self._would_answer(now_s, needs.reach)
-        if now_s >= self._next_sweep_s and not (len(self._sweep) or len(self._link_sweep)):
-            self._begin_sweep(now_s, needs, would_answer)
+        self._begin_sweeps(now_s, needs, would_answer)
         self._steps += 1
-        self.wait_s = max(self._next_sweep_s - now_s, BUSY_STEP_S)
+        self.wait_s = max(min(self._sweep.next_s, self._link_sweep.next_s) - now_s, BUSY_STEP_S)
         queues, orders = self._queues(now_s, needs, would_answer), []
         if self._steps % _SWEEP_LEADS_EVERY == 0:
             queues.sort(key=lambda queue: queue.purpose != "sweep")
@@ -121,9 +139,11 @@ class Scheduler:
                 continue
             self.wait_s = min(self.wait_s, max(gap_s, BUSY_STEP_S))
             due = ~self._is_open[wanted] & (now_s - self._asked_s[wanted] >= gap_s * 0.99)
-            if purpose == "sweep":
-                due = self._asked_s[wanted] < self._sweep_began_s
-            granted = wanted[due & (self._asked_s[wanted] < now_s)][: self._budget.allowance(now_s)]
+            due = (due | (purpose == "sweep")) & (self._asked_s[wanted] < now_s)
+            allowance = self._budget.allowance(now_s)
+            if wanted is self._link_sweep.left and len(self._sweep.left):
+                allowance = max(allowance - len(self._sweep.left), round(allowance * _LINKS_SHARE))
+            granted = wanted[due][:allowance]
             if purpose == "learn":
                 self._spent_learning[granted] += 1
             elif gap_s == _BURST_GAP_S:
@@ -131,10 +151,8 @@ class Scheduler:
             self._asked_s[granted], self._is_open[granted] = now_s, True
             self._budget.spend(len(granted))
             orders.append(Order(purpose, granted, packets or self._packets))
-        self._sweep, self._link_sweep = (
-            left[self._asked_s[left] < self._sweep_began_s]
-            for left in (self._sweep, self._link_sweep)
-        )
+        self._sweep.strike_off(self._asked_s)
+        self._link_sweep.strike_off(self._asked_s)
         return orders
 
     def _would_answer(self, now_s: float, reach: Reach) -> Mask:
@@ -156,15 +174,16 @@ class Scheduler:
         unlearned = usable & ~failing & evidence.wants_baseline
         unlearned &= self._spent_learning < _MOST_TO_LEARN
         learning_gap_s = float(np.clip(self._interval_s / _LEARNING_AN_INTERVAL, _BURST_GAP_S, 1))
-        unchecked = failing & (asked_s < self._sweep_began_s) & ~self._is_open
+        began_s = max(self._sweep.began_s, self._link_sweep.began_s)
+        unchecked = failing & (asked_s < began_s) & ~self._is_open
         untried = would_answer & (self._own_link >= 0) & np.isinf(asked_s)
         # Finishing the tests that have begun settles more than starting others.
         return [
             _Queue("select", needs.asked, _BURST_GAP_S),
             _Queue("confirm", to_verify, _BURST_GAP_S),
             _Queue("confirm", _ordered(undecided, -evidence.nats_against_loss), _BURST_GAP_S),
-            _Queue("sweep", self._link_sweep, 0.0, packets=1),
-            _Queue("sweep", self._sweep, 0.0),
+            _Queue("sweep", self._link_sweep.left, 0.0, packets=1),
+            _Queue("sweep", self._sweep.left, 0.0),
             _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),
             _Queue("recheck", _ordered(unchecked, asked_s), 0.0),
             _Queue("learn", np.flatnonzero(untried), 0.0, packets=2),
@@ -177,24 +196,25 @@ class Scheduler:
         self._rests_until_s[spent] = now_s + _REST_S
         self._tries[spent] = 0
 
-    def _begin_sweep(self, now_s: float, needs: Needs, would_answer: Mask) -> None:
+    def _begin_sweeps(self, now_s: float, needs: Needs, would_answer: Mask) -> None:
+        if not (self._sweep.is_due(now_s) or self._link_sweep.is_due(now_s)):
+            return
         evidence, reach = needs.evidence, needs.reach
         free, ordinary = would_answer & ~self._is_open, self._own_link < 0
         telling = ~needs.failing & ~evidence.errored & ~evidence.behind_fault & ~evidence.excused
         last_s = np.maximum(self._asked_s, evidence.last_s)
-        sweep = plan_sweep(evidence.paths, free & ordinary, telling, last_s)
-        # One request for each other agent shows whether it is there, or back.
-        left_out = ~np.isin(self._agent, self._agent[sweep])
-        spare = _ordered(reach.requestable & ordinary & ~reach.gone & left_out, last_s)
-        _, stalest = np.unique(self._agent[spare], return_index=True)
-        self._sweep, self._sweep_began_s = np.concatenate([sweep, spare[stalest]]), now_s
-        merit = (
-            needs.has_answered * (1 + ~evidence.cannot_vouch) * (telling | evidence.behind_fault)
-        )
-        self._link_sweep = plan_link_sweep(self._own_link, free & ~needs.failing, merit, last_s)
-        self._next_sweep_s = max(
-            self._next_sweep_s + self._interval_s, now_s + self._interval_s / 2
-        )
+        if self._sweep.is_due(now_s):
+            sweep = plan_sweep(evidence.paths, free & ordinary, telling, last_s)
+            # One request for each other agent shows whether it is there, or back.
+            left_out = ~np.isin(self._agent, self._agent[sweep])
+            spare = _ordered(reach.requestable & ordinary & ~reach.gone & left_out, last_s)
+            _, stalest = np.unique(self._agent[spare], return_index=True)
+            self._sweep.begin(now_s, np.concatenate([sweep, spare[stalest]]))
+        if self._link_sweep.is_due(now_s):
+            merit = needs.has_answered * (1 + ~evidence.cannot_vouch)
+            merit *= telling | evidence.behind_fault
+            pings = plan_link_sweep(self._own_link, free & ~needs.failing, merit, last_s)
+            self._link_sweep.begin(now_s, pings)
 
 
 def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:

@@ -6,7 +6,6 @@ import re
 import threading
 import time
 
-import numpy as np
 from tqdm import tqdm
 
 from benchmarks.report import print_table
@@ -67,17 +66,17 @@ def sustain(daemon, senders, rate_per_s, seconds):
     ]
 
 
-def time_cuts(senders, rate_per_s, cuts):
+def time_cuts(senders, rate_per_s, cuts, seed=1):
     """Seconds from each cut to the event that names it; infinity if none did in a minute."""
     topology, delays_s = senders.network.topology, []
-    crossings = np.diff(topology.shares_by_component.indptr)
+    crossings = topology.paths.probe_counts()
     links = [k.id for k in topology.links if crossings[topology.component_index[k.id]]]
 
     def told(kind, link):
         events = (e for e in senders.events if e["type"] == kind)
         return any(link in (e["component"], *e["alternatives"]) for e in events)
 
-    for link in tqdm(random.Random(1).sample(links, cuts), desc="cuts"):
+    for link in tqdm(random.Random(seed).sample(links, cuts), desc="cuts"):
         senders.network.break_component(link)
         began_s = time.monotonic()
         senders.stream(rate_per_s, 60, until=lambda link=link: told("opened", link))

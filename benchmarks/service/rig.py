@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx as nx
 import psutil
 
-from faultd.protocol.results import write_results
+from faultd.protocol.results import Result, write_results
 from tests.support.broker import Mosquitto
 from tests.support.daemon import DaemonProcess
 from tests.support.site import Agents
@@ -19,11 +19,11 @@ _RECORDINGS = 5  # of each batch; making every result afresh would take the daem
 _STAMP = b"12345.5"
 
 
-def network_of(probes, targets=None):
+def network_of(probes, targets=None, agents=None):
     """A small world of routers. Each agent probes every other router."""
     targets = targets or min(1000, probes // 10)
     graph = nx.connected_watts_strogatz_graph(targets + 1, 4, 0.2, seed=1)
-    places = range(0, targets, targets * targets // probes)
+    places = range(0, targets, targets // agents if agents else targets * targets // probes)
     return {
         "version": 1,
         "nodes": [{"id": f"r{node}"} for node in graph],
@@ -55,12 +55,20 @@ class Senders(Agents):
             result.time = float(_STAMP)
         return write_results(results)
 
+    def black_out(self):
+        self.network.liars.update(probe.id for probe in self.network.topology.probes)
+        lost = (
+            write_results([Result(i, sent=5, received=0, time=float(_STAMP)) for i in ids])
+            for _, ids in self._batches
+        )
+        self._recorded = [[payload] * _RECORDINGS for payload in lost]
+
     def stream(self, rate_per_s, seconds, until=lambda: False):
         topology, began_s, before = self.network.topology, time.monotonic(), self.sent
         harmed = {
             topology.probes[probe].id
             for component in self.network.broken()
-            for probe in topology.crossing(topology.component_index[component])
+            for probe in topology.paths.crossing(topology.component_index[component])
         }
         while self.sent - before < rate_per_s * seconds and not until():
             time.sleep(max(0, began_s + (self.sent - before) / rate_per_s - time.monotonic()))

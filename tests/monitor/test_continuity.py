@@ -120,3 +120,19 @@ def test_only_so_many_past_incidents_are_kept(geant):
         site.network.repair(component)
         site.expect()
     assert [past.component for past in site.snapshot.past_incidents] == ["NL--UK", "AT--SK"]
+
+
+def test_after_a_restart_a_cut_keeps_its_symptom_and_count_and_a_dead_agent_stays_dead(site):
+    site.network.silent_agents.add("mk-1")
+    site.network.break_component("DE--NL")
+    site.expect("DE--NL")
+    site.run(15)
+    (before,), agents = site.monitor.faults, site.snapshot.agents
+    site.start(site.monitor.save())
+    for _ in range(20):
+        site.run(0.25)
+        (fault,) = site.monitor.faults
+        assert (fault.symptom, fault.failing_probes) == ("down", before.failing_probes)
+        assert [a for a in site.snapshot.agents if not a.up] == [
+            a for a in agents if a.id == "mk-1"
+        ]

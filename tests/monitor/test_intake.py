@@ -1,5 +1,7 @@
 """Who may send a result, how often, and when it is taken to have been measured."""
 
+import tracemalloc
+
 import pytest
 
 from faultd.detection.samples import Verdict
@@ -119,3 +121,33 @@ def test_the_daemons_own_clock_may_step(geant, step_s):
     site.network.repair("DE--NL")
     site.expect()
     assert site.story == [("opened", "DE--NL"), ("closed", "DE--NL")]
+
+
+def test_one_result_from_the_future_makes_no_other_probes_failure_late():
+    site = Timeline(with_paths({"a": "x", "b": "y"}))
+    site.send("cron", [Result("b", ok=True, time=site.now.unix_s)])
+    site.run(60)
+    site.send("cron", [Result("a", ok=True, time=site.now.unix_s + 86_400)])
+    assert site.send("cron", [Result("b", ok=False, time=site.now.unix_s)]) == []
+    site.expect("y")
+
+
+def test_the_names_of_unknown_agents_are_not_kept():
+    site = Timeline(with_paths({"a": "x"}))
+    tracemalloc.start()
+    for number in range(200):
+        site.send(f"{number}" + "x" * 60_000, [Result("a", ok=True, time=site.now.unix_s + number)])
+    site.run(1)
+    kept_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept_bytes < 2_000_000
+
+
+def test_a_result_that_a_later_one_overtook_in_the_queue_is_late():
+    site = Timeline(with_paths({"a": "x"}))
+    waiting = site.now
+    site.run(5)
+    site.send("cron", [Result("a", ok=False)])
+    (rejection,) = site.monitor.receive(waiting, "cron", [Result("a", ok=True)])
+    assert rejection.reason == "late"
+    site.expect("x")

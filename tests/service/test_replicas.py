@@ -1,18 +1,8 @@
 import signal
 
-from tests.support.daemon import DaemonProcess
-from tests.support.processes import wait_until
+from tests.support.daemon import DaemonProcess, leader_and_follower
 from tests.support.prometheus import Alerting
 from tests.support.site import RING, Agents
-
-
-def leader_and_follower(*daemons):
-    def settled():
-        by_role = {daemon.total("faultd_leader"): daemon for daemon in daemons}
-        connected = all(daemon.total("faultd_mqtt_connected") for daemon in daemons)
-        return connected and len(by_role) == 2 and (by_role[1], by_role[0])
-
-    return wait_until(settled, "single leader", 120)
 
 
 def test_two_replicas_probe_once_name_alike_and_page_once(tmp_path, mosquitto):

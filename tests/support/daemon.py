@@ -92,3 +92,12 @@ class DaemonProcess(Process):
         self.popen.send_signal(signal.SIGHUP)
         (outcome,) = self.wait(lambda: self.logged("reload")[before:], "reload")
         return outcome["event"] == "reloaded"
+
+
+def leader_and_follower(*daemons):
+    def settled():
+        by_role = {daemon.total("faultd_leader"): daemon for daemon in daemons}
+        connected = all(daemon.total("faultd_mqtt_connected") for daemon in daemons)
+        return connected and len(by_role) == 2 and (by_role[1], by_role[0])
+
+    return wait_until(settled, "single leader", 120)

@@ -9,6 +9,7 @@ import paho.mqtt.client as mqtt
 
 from faultd.protocol.requests import REQUESTS
 from faultd.protocol.results import write_results
+from faultd.protocol.traces import Trace, write_trace
 from faultd.simulation.network import SimulatedNetwork
 from faultd.topology.build import topology_from
 from tests.support.processes import wait_until
@@ -65,7 +66,7 @@ class Agents(Client):
         self.network = SimulatedNetwork(topology_from(topology), background_loss=0)
         self.prefix, self.events, self.requests = prefix, [], 0
         self.clock_offsets_s = {}  # the agents listed here stamp their results
-        self.copies = 1
+        self.copies, self._began_s = 1, time.monotonic()
 
     @property
     def story(self):
@@ -77,7 +78,11 @@ class Agents(Client):
             return
         agent, requests = message.topic.rpartition("/")[2], REQUESTS.validate_json(message.payload)
         self.requests += len(requests)
-        self._send(agent, [answer.reply for answer in self.network.answer(agent, requests)])
+        self.network.advance(time.monotonic() - self._began_s)
+        replies = [answer.reply for answer in self.network.answer(agent, requests)]
+        self._send(agent, [reply for reply in replies if not isinstance(reply, Trace)])
+        for trace in (reply for reply in replies if isinstance(reply, Trace)):
+            self.paho.publish(f"{self.prefix}/traces/{agent}", write_trace(trace), 1)
 
     def teach(self, *daemons):
         """Give every probe a baseline at once."""

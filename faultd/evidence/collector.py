@@ -134,7 +134,8 @@ class Collector:
         changed |= detected.far_below_baseline & ~self._was_fast
         self._was_fast = detected.far_below_baseline
 
-        verdict = np.where(fresh & reach.in_sight & ~self._errored, detected.verdict, 0)
+        is_heard = reach.in_sight & ~self._errored
+        verdict = np.where(fresh & is_heard, detected.verdict, 0)
         outages, down = (
             self._runs[Impairment.OUTAGE],
             self._runs[Impairment.OUTAGE].shown & ~self._lying,
@@ -144,7 +145,7 @@ class Collector:
         )
         routed = replace(routed, cannot_vouch=routed.cannot_vouch | silence.other_way)
         in_play = {fault.impairment for fault in accounted.faults}
-        moment = _Moment(now_s, verdict, impairment, detected, routed, accounted)
+        moment = _Moment(now_s, is_heard, verdict, impairment, detected, routed, accounted)
         is_steady = (symptom[impairment == Impairment.LEVEL] == symptoms.index("latency")).all()
         level_nats = _STEADY_DELAY_NATS if is_steady else PASS_NATS
         showings = {
@@ -235,7 +236,7 @@ class Collector:
         if impairment != Impairment.OUTAGE:
             passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (moment.impairment >= 0))
         runs.passed_since_onset |= passing
-        could_tell = (vouches | (runs.shown & accuses)) & ~passing & ~failing & ~self._errored
+        could_tell = (vouches | (runs.shown & accuses)) & ~passing & ~failing & moment.is_heard
         if impairment == Impairment.LEVEL:
             could_tell &= moment.detected.has_baseline
         on_time = moment.now_s - rhythm.last_s < 2 * rhythm.period_s + SAME_ROUND_S
@@ -253,6 +254,7 @@ class Collector:
 @dataclass(frozen=True)
 class _Moment:
     now_s: float
+    is_heard: Mask  # its agents are there, and can run it
     verdict: Codes
     impairment: Codes  # of each probe, or -1
     detected: Detected

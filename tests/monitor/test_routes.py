@@ -256,3 +256,11 @@ def test_links_of_a_detour_and_of_a_router_left_with_one_link_are_not_called_byp
     site.network.repair("r0--r1")
     site.run(15)
     assert (bypassed(site), misplaced(site)) == ({"r4--r5": "working"}, [])
+
+
+def test_a_router_that_dies_with_its_agent_is_named_without_waiting_for_flows_to_it():
+    site = settled(addressed(ring(8, chords=[(0, 4), (1, 5), (2, 6)], flows=2)))
+    site.network.break_component("r2")
+    site.network.silent_agents.add("at-r2")
+    site.monitor.agent_announced(site.now, "at-r2", "lost")
+    site.expect("r2", seconds=8)

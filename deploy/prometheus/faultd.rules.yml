@@ -163,8 +163,14 @@ groups:
           description: faultd sees {{ $value | humanizePercentage }} of the components of {{ $labels.prefix }}. A fault in the rest would be missed.
           runbook: docs/runbook.md#faultdblind
 
+      # Whoever plans work on an agent's router expects to lose what only that agent sees.
       - alert: FaultdBlind
-        expr: 0.5 <= prefix:faultd_seen:ratio < 1
+        expr: |
+          0.5 <= prefix:faultd_seen:ratio < 1
+          unless on (job, prefix) (
+            last_over_time(faultd_agent_in_planned_work[2m])
+            * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
+          )
         for: 5m
         labels:
           severity: warning

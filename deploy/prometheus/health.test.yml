@@ -14,7 +14,7 @@ tests:
       - {series: 'faultd_agent_up{job="faultd", instance="a", agent="ams-1"}', values: 1x20}
       - {series: 'faultd_agent_up{job="faultd", instance="a", agent="fra-1"}', values: 0x20}
       - {series: 'faultd_agent_in_planned_work{job="faultd", instance="a", agent="fra-1"}', values: 1x20}
-      - {series: 'faultd_seen_ratio{job="faultd", instance="a"}', values: 0 0.4 1x18}
+      - {series: 'faultd_seen_ratio{job="faultd", instance="a"}', values: 0 0.4 0.9x18}
       - {series: 'faultd_probes_unexplained{job="faultd", instance="a"}', values: 0 3 3 0x17}
       - {series: 'faultd_config_last_reload_successful{job="faultd", instance="a"}', values: 1x20}
     promql_expr_test:

@@ -56,7 +56,9 @@ class Sight:
         ]
         if not len(self.unseen):
             return ", and ".join(causes) or "faultd sees every component that its probes cross"
-        cause = ", and ".join(causes) or "the rest have no recent result"
+        is_planned = bool(self.agents_in_planned_work)
+        usual = "an agent is in planned work" if is_planned else "the rest have no recent result"
+        cause = ", and ".join(causes) or usual
         return f"faultd sees only {self.seen:,} of {self.watched:,} components: {cause}"
 
 

@@ -65,3 +65,4 @@ def test_work_on_a_router_excuses_its_agent():
     after(timeline, "abcde")
     seen, _ = after(timeline, "abcd")
     assert (seen.agents_down, seen.agents_in_planned_work) == ((), ("e",))
+    assert seen.words().endswith("8 of 10 components: an agent is in planned work")

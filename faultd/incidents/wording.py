@@ -41,7 +41,7 @@ def past_clause(fault: Incident) -> str:
 
 
 def clause_at(fault: Incident, event: Event) -> str:
-    """What was known at one event of its timeline. Only the last rate and count are kept."""
+    """What was known at one event of its timeline."""
     then = replace(
         fault,
         component=event.component,
@@ -50,7 +50,10 @@ def clause_at(fault: Incident, event: Event) -> str:
         symptom=event.symptom,
         flapping=bool(event.flapping),
         shut=bool(event.shut),
-        loss=None,
+        loss=event.loss,
+        direction=event.direction,
+        probe_class=event.probe_class,
+        largest_packet_bytes=event.largest_packet_bytes,
         failing_probes=0,
     )
     return clause(then)

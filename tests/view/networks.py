@@ -14,11 +14,8 @@ HOSTILE = '<img src=x onerror="alert(1)">\\"}\n\x1b[2J&a=b#%41/../São'
 
 
 def geant():
-    """With plain pings alone, and routes that never move."""
-    document = geant_document() | {"mesh": [{"kind": "icmp"}]}
-    for link in document["links"]:
-        link.pop("addresses", None)
-    return topology_from(document)
+    """With routes that never move."""
+    return topology_from(geant_document())
 
 
 def ring(**states):

@@ -5,14 +5,13 @@ import signal
 import subprocess
 from urllib.request import Request, urlopen
 
-import yaml
-
 from tests.support.daemon import DaemonProcess
+from tests.support.networks import geant_document
 from tests.support.processes import program, wait_until
 from tests.support.prometheus import DEPLOY, Alerting
 from tests.support.served import Served
 from tests.support.site import Agents
-from tests.view.networks import BUSY_LINK, GEANT_FILE, HOSTILE, hostile
+from tests.view.networks import BUSY_LINK, HOSTILE, hostile
 
 
 def dashboard_queries(instance):
@@ -30,7 +29,7 @@ def dashboard_queries(instance):
 
 
 def test_a_cut_pages_once_and_resolves_once(tmp_path, mosquitto):
-    topology = yaml.safe_load(GEANT_FILE.read_text())
+    topology = geant_document()
     (link,) = [link for link in topology["links"] if "--".join(sorted(link["ends"])) == BUSY_LINK]
     link["labels"] = {"team": "optical"}
     with (

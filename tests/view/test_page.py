@@ -28,8 +28,8 @@ def test_a_click_in_the_demo_breaks_a_link_which_is_named_and_lit(page, demo):
     expect(page.locator("h1")).to_have_text("Nothing is broken.")
     page.mouse.click(*spot)
     expect(page.locator("h1")).to_have_text(f"Link {BUSY_LINK} is down.")
+    expect(page.locator("article.fault")).to_contain_text("Rerouted: ")
     expect(marked(page, "fault")).to_have_attribute("data-component", BUSY_LINK)
-    expect(page.locator('.path.failing [data-component="AT--DE"]')).to_have_count(1)
     page.mouse.click(*spot)
     expect(page.locator("h1")).to_have_text("Nothing is broken.")
     expect(page.locator(".incidents")).to_contain_text("repaired")
@@ -39,6 +39,7 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
     page.goto(incident.url)
     expect(page.locator("article.fault")).to_contain_text(re.compile(r"Down>99%.*0 pass"))
     expect(page.locator("#demo")).to_be_hidden()
+    expect(page.locator('.path.failing [data-component="AT--DE"]')).to_have_count(1)
     page.mouse.click(*middle_of(page.locator(".badge .halo")))
     expect(page).to_have_url(f"{incident.url}/#component={BUSY_LINK}")
     page.locator("section", has_text="accuse").last.get_by_role("link").first.click()
@@ -46,7 +47,7 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
     expect(page.locator("#panel")).to_contain_text(re.compile("failing.*baseline.*threshold"))
     page.go_back()
     page.get_by_role("link", name="Open incident").click()
-    expect(page.locator(".timeline")).to_contain_text(f"Declared: {BUSY_LINK}")
+    expect(page.locator(".timeline")).to_contain_text(f"Declared: link {BUSY_LINK} is down")
 
 
 @pytest.mark.parametrize(
@@ -62,9 +63,9 @@ def test_from_the_fault_to_a_probe_and_back(page, incident):
         ("constructor", "no view"),
     ],
 )
-def test_each_view_has_an_address(page, incident, address, words):
-    page.goto(f"{incident.url}/#{address}")
-    expect(page.locator("#panel")).to_contain_text(words)
+def test_each_view_has_an_address(screen, incident, address, words):
+    screen.goto(f"{incident.url}/#{address}")
+    expect(screen.locator("#panel")).to_contain_text(words)
 
 
 def test_the_latest_refusal_is_shown_as_text(page):

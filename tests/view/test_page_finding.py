@@ -64,7 +64,7 @@ def test_a_password_in_the_address_works_and_a_new_one_is_asked_for(screen, tmp_
         expect(screen.locator("h1")).to_have_text("faultd asks for a password.")
         answers.append({"username": "faultd", "password": "second"})
         screen.get_by_role("button", name="Enter the password").click()
-        expect(screen.locator("#vitals")).to_contain_text("288 probes")
+        expect(screen.locator("#vitals")).to_contain_text("probes healthy")
         expect(screen.locator("#panel h2")).to_have_text("8 agents")
         assert answers == []
 

@@ -66,6 +66,27 @@ def test_acknowledging_asks_for_the_token_once_and_notes_stay_text(screen, serve
     expect(screen.locator("main img")).to_have_count(0)
 
 
+def test_the_demo_allows_it_all_without_a_token(screen, demo):
+    banner = screen.locator("h1")
+    screen.goto(f"http://{demo}/#component={BUSY_LINK}")
+    expect(banner).to_have_text("Nothing is broken.")
+    press(screen, "Cut")
+    press(screen, "Acknowledge")
+    submit(screen, by="kim")
+    expect(screen.locator("article.fault")).to_contain_text("Acknowledged by kim")
+    press(screen, "Plan work")
+    submit(screen, note="Splicing")
+    expect(banner).to_have_text("Nothing is broken, apart from planned work.")
+    press(screen, "End now")
+    submit(screen)
+    expect(banner).to_contain_text(f"Link {BUSY_LINK} is ")
+    screen.locator(".incidents a").last.click()
+    expect(screen.locator(".timeline")).to_contain_text("Closed: planned work began")
+    with screen.expect_download() as download:
+        screen.get_by_role("link", name="Report").click()
+    assert "kim acknowledged it" in Path(download.value.path()).read_text()
+
+
 def test_a_daemon_without_a_token_says_how_to_allow_changes(screen, served):
     served.operator_token = None
     screen.goto(served.url)

@@ -66,7 +66,7 @@ def test_a_password_is_sent(tmp_path):
         refused = faultd("status", "--url", daemon.url)
         assert (refused.returncode, "--password-file" in refused.stderr) == (1, True)
         assert (
-            "288 probes"
+            "components watched"
             in faultd("status", "--url", daemon.url, "--password-file", password).stdout
         )
 

@@ -13,6 +13,7 @@ from faultd.incidents.record.impact import summary
 from faultd.incidents.record.record import Record, gravity
 from faultd.incidents.reports.markdown import moment, one_line
 from faultd.incidents.reports.postmortem import ending
+from faultd.incidents.telling import told
 from faultd.incidents.wording import (
     clause,
     duration,
@@ -110,18 +111,8 @@ def trial(unix_s: float) -> Message:
 def _event(
     incident: Incident, kind: Literal["opened", "changed", "closed"], unix_s: float
 ) -> Event:
-    return Event(
-        type=kind,
-        time=round(unix_s, 3),
-        fault=incident.id,
-        component=incident.component,
-        alternatives=incident.alternatives,
-        symptom=incident.symptom,
-        probability=incident.probability,
-        reason=incident.close_reason if kind == "closed" else None,
-        flapping=incident.flapping or None,
-        shut=incident.shut or None,
-    )
+    event = told(kind, incident, unix_s).timeline[-1]
+    return event if kind == "closed" else replace(event, reason=None)
 
 
 def _about(
@@ -146,10 +137,6 @@ def _about(
         "started": incident.started_unix_s,
         "duration_s": round(lasted_s(incident, event.time), 3),
         "acknowledged": taken is not None,
-        "loss": incident.loss and asdict(incident.loss),
-        "direction": incident.direction and asdict(incident.direction),
-        "probe_class": incident.probe_class,
-        "largest_packet_bytes": incident.largest_packet_bytes,
         "impact": record.impact and asdict(record.impact),
     }
     is_critical = severity(incident) == "critical"

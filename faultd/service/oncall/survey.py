@@ -94,7 +94,8 @@ def _measure(snapshot: Snapshot, fault: Incident, calm: _Calm | None) -> Measure
     return Measured(
         shares=shares,
         is_traffic=~probes.link_ping,
-        failing=probes.verdict == Verdict.FAILING,
+        # Under slight loss no probe fails by itself, though it counts against the fault.
+        failing=(probes.verdict == Verdict.FAILING) | (probes.evidence == Verdict.FAILING),
         passing=(probes.verdict == Verdict.HEALTHY) & answers,
         left=left,
         rtt_ms=np.where(answers, probes.rtt_ms, math.nan),

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { addressOf } from "../place.js";
-import { ago, capital, clock, number, percent, probability } from "../words.js";
+import { ago, capital, clock, counted, number, percent, probability } from "../words.js";
 import { action, chips, componentLink, facts, heading, pill, section, table } from "./basics.js";
 
 /** The evidence cannot tell a group's members apart, so none of them is singled out. */
@@ -74,9 +74,11 @@ export function endsOf({ ends }) {
 
 function why(fault, detail, bypassed) {
   const [failing, passing] = [detail?.failing.total ?? fault.failing_probes, detail?.passing.total];
-  const fail =
-    failing === 1 ? "1 probe across it fails" : `${number(failing)} probes across it fail`;
-  const pass = passing == null ? "" : `; ${passing === 1 ? "1 passes" : `${number(passing)} pass`}`;
+  const kind = fault.probe_class ? `${fault.probe_class} probe` : "probe";
+  const [one, many] = fault.loss ? ["loses packets", "lose packets"] : ["fails", "fail"];
+  const fail = `${counted(failing, kind)} across it ${failing === 1 ? one : many}`;
+  const others = `${number(passing ?? 0)}${fault.probe_class ? " of other kinds" : ""}`;
+  const pass = passing == null || fault.loss ? "" : `; ${others} pass${passing === 1 ? "es" : ""}`;
   const reasons = [
     failing > 0 && fail + pass,
     !failing && fault.loss && "The packets lost by all the probes across it add up",

@@ -1,0 +1,44 @@
+"""Slight loss and dropped large packets, in words."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from faultd.cli.main import main
+from faultd.simulation.harms import Harm
+from faultd.topology.build import topology_from
+from tests.support.networks import ring
+from tests.support.served import Served
+
+SLIGHT = r"osing 0\.\d+% of packets from r0 to r1"
+LARGE = "rops packets over 1,400 bytes"
+
+
+@pytest.fixture(scope="module")
+def grey():
+    document = ring(6, [(0, 3)], agents=["r0", "r1", "r3", "r4"], flows=1)
+    document["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
+    with Served(topology_from(document)) as served:
+        served.run(10)
+        served.break_component("r0--r1", Harm("grey", 0.005, leaving="r0"))
+        served.break_component("r3--r4", Harm("large", 1, over_bytes=1372))
+        for _ in range(30):
+            if not re.search(f"{LARGE}.*{SLIGHT}", served.api("status")["summary"]):
+                served.run(10)
+        yield served
+
+
+def test_the_page_gives_the_rate_the_direction_and_the_class(screen, grey):
+    screen.goto(grey.url)
+    expect(screen.locator("article.fault.critical")).to_contain_text(LARGE)
+    slight = screen.locator("article.fault.warning")
+    expect(slight).to_contain_text(re.compile(f"{SLIGHT}.*likely between.*lose packets.*crossing"))
+    expect(screen.locator(".callout.fault", has_text="loss towards r1")).to_be_attached()
+
+
+def test_so_do_the_terminal_and_the_report(grey, capsys):
+    main(["status", "--url", grey.url])
+    assert re.search(f"r0--r1 +loss .*{SLIGHT}", capsys.readouterr().out)
+    main(["report", "r0--r1", "--url", grey.url])
+    assert re.search(rf"{SLIGHT}.*Severity \| warning", capsys.readouterr().out, re.DOTALL)

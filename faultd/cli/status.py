@@ -91,7 +91,8 @@ def _text(status: dict[str, Any]) -> str:
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
         f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}"
-        + _sight(status),
+        + _sight(status)
+        + _sensitivity(status.get("sensitivity")),
         _example(status.get("example")),
         _refused(status["refused"]),
         _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, None),
@@ -115,6 +116,10 @@ def _sight(status: dict[str, Any]) -> str:
     if errored := status["counts"]["errored"]:
         line += f"; {counted(errored, 'probe')} cannot be run"
     return line
+
+
+def _sensitivity(sensitivity: dict[str, Any] | None) -> str:
+    return f"\n{printable(sensitivity['description'])}" if sensitivity else ""
 
 
 def _remarks(fault: dict[str, Any]) -> str:

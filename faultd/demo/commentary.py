@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from faultd.incidents.incident import Incident
+from faultd.incidents.wording import sentence
 from faultd.monitor.snapshot import Snapshot
 
 _HARM_WORDS = {
@@ -56,6 +57,10 @@ class Commentary:
                 f"found     {fault.kind} {fault.component}{others}: {fault.symptom},"
                 f" probability {fault.probability:.2f}; {verdict}"
             )
+        for key, fault in faults.items():
+            before = self._faults.get(key)
+            if any(_details(fault)) and (before is None or _details(before) != _details(fault)):
+                yield f"          {sentence(fault)}"
         for key in self._faults.keys() - faults.keys():
             fault = self._faults[key]
             members = (fault.component, *fault.alternatives)
@@ -63,3 +68,7 @@ class Commentary:
             took = f" {now.since(max(mended, key=lambda moment: moment.time_s))}" if mended else ""
             yield f"closed    {fault.component}{took}"
         self._broken, self._faults = dict(broken), faults
+
+
+def _details(fault: Incident) -> tuple[object, ...]:
+    return fault.loss is not None, fault.direction, fault.largest_packet_bytes

@@ -7,7 +7,7 @@ import numpy as np
 
 from faultd.topology.model import Topology
 
-_SCENES = (("cut", "link"), ("lossy", "link"), ("slow", "node"))
+_SCENES = (("cut", "link"), ("lossy", "link"), ("slow", "node"), ("grey", "link"))
 
 
 def staged_faults(topology: Topology, seed: int) -> Iterator[tuple[str, str]]:
@@ -22,4 +22,6 @@ def staged_faults(topology: Topology, seed: int) -> Iterator[tuple[str, str]]:
     while busiest_first:
         for how, kind in _SCENES:
             cast = [c for c in busiest_first if c.kind == kind] or busiest_first
+            if how == "grey" and not (topology.links and cast[0].kind == kind):
+                continue
             yield chance.choice(cast[: -(-len(cast) // 3)]).id, how

@@ -21,7 +21,7 @@ BACKBONE = Path(__file__).with_name("geant.yaml")
 
 _POLL_S = 0.1
 _LONGEST_LEARNING_S = 15.0
-_LONGEST_SEARCH_S = 30.0
+_LONGEST_SEARCH_S = 60.0
 _ON_SHOW_S = 10.0  # long enough to read the page, and for Prometheus to scrape it
 _BETWEEN_SCENES_S = 3.0
 
@@ -41,7 +41,7 @@ async def run_show(
         say(f"Simulating {len(shape.components):,} components and {len(shape.probes):,} probes.")
         say(f"Open {daemon.http_url} to watch, and click a link to break it. Ctrl-C ends the demo.")
         if scripted:
-            tasks.create_task(_play(daemon, network, seed))
+            tasks.create_task(_play(daemon, network, controls, seed))
         commentary = Commentary()
         while True:
             snapshot = daemon.monitor.snapshot()
@@ -50,7 +50,7 @@ async def run_show(
             await asyncio.sleep(_POLL_S)
 
 
-async def _play(daemon: Daemon, network: SimulatedNetwork, seed: int) -> None:
+async def _play(daemon: Daemon, network: SimulatedNetwork, controls: Controls, seed: int) -> None:
     """Stage one fault after another, until the viewer breaks or repairs something."""
 
     def has_learned() -> bool:
@@ -64,7 +64,7 @@ async def _play(daemon: Daemon, network: SimulatedNetwork, seed: int) -> None:
     for component, how in staged_faults(network.topology, seed):
         if network.broken():
             return
-        network.break_component(component, how)
+        controls.break_component(component, how)
         await _wait(has_faults, _LONGEST_SEARCH_S)
         await asyncio.sleep(_ON_SHOW_S)
         if network.broken() != {component: how}:

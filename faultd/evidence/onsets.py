@@ -33,6 +33,7 @@ class Onsets:
         self._since_s = np.full(shape, now_s, float)
         self._updated_s = now_s
         self._packets, self._watched_s = np.zeros(len(model.prior)), 0.0
+        self.packets_total = np.zeros(len(model.prior))  # across each component
         self._sent = np.zeros(0)  # by path and class, since the last update
         self._losses: list[tuple[Indices, Floats, Floats]] = []
 
@@ -64,6 +65,7 @@ class Onsets:
         crossed = shares[taken].T @ sent[taken]
         kept = np.exp(-passed_s / _PACE_MEMORY_S)
         self._packets = kept * self._packets + crossed.sum(1)
+        self.packets_total += crossed.sum(1)
         self._watched_s = kept * self._watched_s + passed_s
         nats = crossed[:, :, None] * np.log1p(-self.rates)
         if self._losses:

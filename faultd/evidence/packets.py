@@ -108,10 +108,12 @@ class PacketLog:
         sent = _summed(periods, np.zeros(0, _LOSS), row, len(keys))[0]
         return sent[np.searchsorted(keys, counts.probe << 32 | counts.path)]
 
-    def first_loss_s(self, probes: Indices, since_s: float) -> float:
+    def losses_of(self, probes: Indices, since_s: float) -> tuple[Floats, Floats]:
+        """When each of their requests that lost packets was measured, and how many it lost."""
         losses = self._all_losses()
-        theirs = losses["measured_s"][np.isin(self._probe[losses["stream"]], probes)]
-        return float(min(theirs[theirs >= since_s], default=since_s))
+        losses = losses[losses["measured_s"] >= since_s]
+        theirs = losses[np.isin(self._probe[losses["stream"]], probes)]
+        return theirs["measured_s"], theirs["lost"]
 
     def _nearest_start(self, time_s: float) -> int:
         gaps_s = [abs(period.start_s - time_s) for period in self._periods]

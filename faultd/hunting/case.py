@@ -1,5 +1,7 @@
 """One cause of loss, from when it is found until it is dismissed or repaired."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
@@ -8,6 +10,7 @@ from faultd.diagnosis.loss.likelihood import either, log_binomial
 from faultd.diagnosis.loss.model import LossModel
 from faultd.diagnosis.loss.posterior import Cause, LossPosterior
 from faultd.evidence.packets import PacketSamples
+from faultd.hunting.bursts import Tally
 from faultd.hunting.trial import Trial
 from faultd.topology.paths import Paths
 
@@ -30,6 +33,7 @@ class Case:
         self.is_placed = False  # no probe could narrow it further
         self.is_asked = False  # some of its witnesses take requests
         self.is_adopted = False  # another process found it
+        self.bursts: Tally | None = None  # if that is how it loses packets
         self.follow(paths)
 
     def confirm(self) -> None:
@@ -94,6 +98,17 @@ class Case:
         nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
         total = float(np.minimum(nats, _MOST_REQUEST_NATS).sum())
         self.trial.weigh(now_s, total, in_rounds=not self.is_asked)
+        if self.bursts is not None:
+            self._hear_bursts(self.bursts, now_s, samples, otherwise)
+
+    def _hear_bursts(
+        self, tally: Tally, now_s: float, samples: PacketSamples, otherwise: Floats
+    ) -> None:
+        if is_burst := bool((samples.lost > 2 + 4 * samples.sent * otherwise).any()):
+            self.trial.see_again(now_s)
+        sent, lost = float(samples.sent.sum()), float(samples.lost.sum())
+        if (run := tally.add(now_s, sent, lost, is_burst=is_burst)) is not None:
+            self.cause, self.trial.least_calm_s = replace(self.cause, rate=run.rate), run.calm_s
 
     def successor_in(self, causes: list[Cause]) -> Cause | None:
         """The cause that has some of its members, or else most of the packets that it lost."""

@@ -29,7 +29,7 @@ def describe(case: Case, watch: LossWatch, assignment: Assignment, before: Loss 
         rate=LossRate(*(float(f"{share:.3g}") for share in rate)),
         direction=direction,
         probe_class=watch.model.scopes[cause.scope].name,
-        witnesses=probes,
+        witnesses=probes if len(counts) else case.witnesses,
         started_s=before.started_s if before else watch.first_loss_s(case),
         seen_s=case.trial.seen_s,
     )

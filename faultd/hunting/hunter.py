@@ -20,7 +20,7 @@ _HUNT_PACKETS = 40
 _SAVED_S = 20.0
 _LEAST_PATROL = 0.4  # of the budget
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
-_PATROLLED_AN_INTERVAL = 0.25  # of the probes, at most, so that a small network gets few packets
+_PROBES_FOR_ALL = 600  # with fewer, the patrol takes only their part of the budget
 _PLAN_EVERY_STEPS, _QUIET_STEPS = 75, 2.5
 # The pace: enough packets to lose so many a second, at the rate that is sought.
 _HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
@@ -106,8 +106,8 @@ class Hunter:
 
     def _patrol_per_s(self, askable: Mask) -> float:
         share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4
-        most = _PATROLLED_AN_INTERVAL * np.count_nonzero(askable & self._takes_trains)
-        return float(min(share * self.budget_per_s / PATROL_PACKETS, most / self._interval_s))
+        most = np.count_nonzero(askable & self._takes_trains) / _PROBES_FOR_ALL
+        return float(min(share, most) * self.budget_per_s / PATROL_PACKETS)
 
     @property
     def _wealth(self) -> float:

@@ -17,6 +17,7 @@ _SHORTEST_CALM_S, _LONGEST_CALM_S = 2.0, 30.0
 class Trial:
     heard_s: float  # when the last evidence came
     is_confirmed: bool = False
+    least_calm_s: float = _SHORTEST_CALM_S
     nats_for: float = 0.0
     nats_against: float = 0.0  # since the loss was last seen
     _slice_s: float = -inf  # when the present slice began
@@ -43,6 +44,9 @@ class Trial:
             self._longest_lull_s = max(self._longest_lull_s, now_s - self.seen_s)
             self.seen_s = now_s
 
+    def see_again(self, now_s: float) -> None:
+        self.nats_against, self.seen_s = 0.0, now_s
+
     @property
     def lasts(self) -> bool:
         return self.nats_for >= _CONFIRMED_NATS
@@ -52,7 +56,7 @@ class Trial:
         """Loss that comes in bursts has lulls, so a repair must outlast those seen so far."""
         if not self.is_confirmed:
             return self.nats_for <= -_DISMISSED_NATS
-        calm_s = min(max(2 * self._longest_lull_s, _SHORTEST_CALM_S), _LONGEST_CALM_S)
+        calm_s = max(min(2 * self._longest_lull_s, _LONGEST_CALM_S), self.least_calm_s)
         return self.nats_against >= _REPAIRED_NATS and self.heard_s - self.seen_s >= calm_s
 
     @property

@@ -17,6 +17,7 @@ from faultd.diagnosis.loss.model import LossModel
 from faultd.diagnosis.loss.posterior import Cause, LossPosterior, Rate, solve_loss
 from faultd.evidence.onsets import Onsets
 from faultd.evidence.packets import PacketLog, PacketSamples
+from faultd.hunting.bursts import Burst, Bursts, Tally
 from faultd.hunting.case import Case
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
@@ -31,6 +32,8 @@ _BACKGROUND_EVERY_S = 60.0
 _EXCUSE_LASTS_S = 6 * 3600.0
 _CLEARED = 0.05  # a probability
 _MOST_CASES = 32
+_ADOPTED_CALM_S = 10.0  # nobody here has timed its lulls
+_LONGEST_BURST_S = 10.0
 
 
 class LossWatch:
@@ -46,6 +49,7 @@ class LossWatch:
         self.excuse = np.zeros(len(topology.probes))  # each probe's standing loss of its own
         self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
         self._log = PacketLog(self.paths.of_probe)
+        self._bursts = Bursts(least_loss)
         self._began_s = self._stepped_s = self._background_s = now_s
         self._searches, self._has_news = 0, False
         self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
@@ -89,11 +93,18 @@ class LossWatch:
 
     def adopt(self, members: Indices, scope: int, rate: Rate, now_s: float) -> Case:
         """A fault from before a restart. It stands until packets show that it is repaired."""
+        case = self._stated(members, scope, rate, now_s, now_s)
+        case.is_adopted, case.trial.least_calm_s = True, _ADOPTED_CALM_S
+        return case
+
+    def _stated(
+        self, members: Indices, scope: int, rate: Rate, since_s: float, now_s: float
+    ) -> Case:
+        """A confirmed case that rests on no counts."""
         none, nothing = np.zeros(0, np.intp), np.zeros(0)
         counts = Counts.of(none, none, nothing, nothing)
         cause = Cause(int(members[0]), members, 1.0, rate, scope, counts, *[nothing] * 3)
-        self.cases.append(case := Case(self.model, self.paths, cause, now_s, now_s))
-        case.is_adopted = True
+        self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
         case.confirm()
         self._expect()
         return case
@@ -114,13 +125,16 @@ class LossWatch:
                 case.trial.is_confirmed, self._has_news = False, True
 
     def first_loss_s(self, case: Case) -> float:
-        return self._log.first_loss_s(case.witnesses, case.began_s - self.step_s)
+        times_s, _ = self._log.losses_of(case.witnesses, case.began_s - self.step_s)
+        return case.began_s if case.bursts else float(min(times_s, default=case.began_s))
 
     def step(self, now_s: float, heard: Mask, declared: Collection[Case]) -> None:
         """`heard` are the probes whose packets count now. A fault outlasts its witnesses."""
         for case in self.cases.copy():
             is_deserted = 2 * heard[case.witnesses].sum() <= len(case.witnesses)
-            if case.trial.is_over or (is_deserted and case not in declared):
+            if case.trial.is_over:
+                self._end(case, now_s)
+            elif is_deserted and case not in declared:
                 self.drop(case)
         if not self._has_news:
             return
@@ -137,6 +151,21 @@ class LossWatch:
         rest_s = min((now_s - self._doubted_s) / 16, _LONGEST_UNSOLVED_S)
         if (log_odds > self._bar).any() or (self.posterior and now_s - self._searched_s >= rest_s):
             self._search(now_s, heard)
+
+    def _end(self, case: Case, now_s: float) -> None:
+        """Its loss has stopped. That may be one burst of many."""
+        cause = case.cause
+        _, lost = self._log.losses_of(case.crossing, case.began_s - self.step_s)
+        self.drop(case)
+        is_brief = case.trial.seen_s - case.found_s < _LONGEST_BURST_S
+        is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
+        if not is_brief or is_known or case.is_adopted or case.may_be_a_policer:
+            return
+        burst = Burst(case.began_s, float(lost.sum()), self.onsets.packets_total[cause.component])
+        if (run := self._bursts.add(cause.component, burst)) is not None:
+            members = np.append(cause.component, cause.members[cause.members != cause.component])
+            case = self._stated(members, cause.scope, run.rate, run.since_s, now_s)
+            case.bursts, case.trial.least_calm_s = Tally(now_s), run.calm_s
 
     def _rest_s(self, case: Case, now_s: float) -> float:
         return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S) * case.trial.is_confirmed
@@ -193,6 +222,8 @@ class LossWatch:
     def _review(self, case: Case, now_s: float) -> None:
         """Solve again from the case's own onset, with the others as background."""
         trial, case.solved_s = case.trial, now_s
+        if case.bursts:  # the pooled counts leave bursts out
+            return
         counts = self._counts(case.since_s, [other for other in self.cases if other is not case])
         if trial.is_confirmed:
             # Its own earlier loss is no sign that these probes have always been policed.
@@ -212,7 +243,7 @@ class LossWatch:
             trial.is_confirmed = trial.lasts and is_likely and is_placed
             case.posterior = None if trial.is_confirmed else posterior
             if cause is None or cause.probability < _CLEARED:
-                self.cases.remove(case)
+                self._end(case, now_s)
         self._expect()
 
     def _counts(self, since_s: float, known: Iterable[Case]) -> Counts:

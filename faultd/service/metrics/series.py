@@ -153,6 +153,11 @@ def _totals(snapshot: Snapshot) -> Iterator[str]:
     yield table.AGENT_UP.text(
         (label_text(agent=agent.id), agent.up) for agent in snapshot.agents if agent.up is not None
     )
+    yield table.LOSS_TIME_TO_NAME.text(
+        (label_text(loss=f"{each.loss_ratio:g}", links=links), seconds)
+        for each in snapshot.sensitivity.times
+        for links, seconds in (("typical", each.typical_s), ("slow", each.slow_s))
+    )
     yield table.REQUESTS.text(
         (label_text(purpose=purpose), snapshot.requests_total.get(purpose, 0))
         for purpose in get_args(Purpose)

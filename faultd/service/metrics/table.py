@@ -117,6 +117,11 @@ AGENT_UP = Metric(
     "faultd_agent_up", ("agent",), "1 if the agent answers, 0 if not, absent while unknown."
 )
 CONNECTED = Metric("faultd_mqtt_connected", (), "1 while subscribed at the broker.")
+LOSS_TIME_TO_NAME = Metric(
+    "faultd_loss_time_to_name_seconds",
+    ("loss", "links"),
+    "An estimate of how soon this share of loss is named, on `typical` and on `slow` links.",
+)
 LEADER = Metric("faultd_leader", (), "1 unless this replica follows another.")
 RESULTS = Metric("faultd_results_total", (), "Results accepted.", "counter")
 REQUESTS = Metric("faultd_requests_total", ("purpose",), "Requests sent to agents.", "counter")

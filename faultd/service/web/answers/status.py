@@ -6,6 +6,8 @@ import numpy as np
 
 from faultd.detection.samples import Verdict
 from faultd.devices.tally import DeviceTally, Unmatched
+from faultd.hunting.sensitivity import Sensitivity
+from faultd.incidents.wording import duration, percent
 from faultd.monitor.sight import Sight, sight
 from faultd.monitor.snapshot import AgentStatus, Snapshot
 from faultd.service.intake.refusals import Refusals
@@ -54,6 +56,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
         "agents_down": [agent.id for agent in snapshot.agents if agent.up is False],
         "bypassed": bypassed_links(snapshot),
         "sight": _sight(snapshot, seen),
+        "sensitivity": _sensitivity(snapshot.sensitivity),
         "counts": {
             "components": len(topology.components),
             "agents": len(snapshot.agents),
@@ -113,6 +116,28 @@ def _sight(snapshot: Snapshot, seen: Sight) -> Json:
         "unseen": [components[component].id for component in listed(seen.unseen)],
         "agents_out": [*seen.agents_down, *seen.agents_unheard, *seen.agents_erroring],
     }
+
+
+def _sensitivity(sensitivity: Sensitivity) -> Json | None:
+    if not sensitivity.times:
+        return None
+    least, *others = sensitivity.times
+    first, *rest = [*others[:1], least]
+    words = f"Loss of {percent(first.loss_ratio)} is named in about {_roughly(first.typical_s)}"
+    words += "".join(f"; {percent(each.loss_ratio)} in {_roughly(each.typical_s)}" for each in rest)
+    return {
+        "description": f"{words}.",
+        "loss_budget": sensitivity.budget_per_s,
+        "times": [
+            {"ratio": each.loss_ratio, "typical_s": each.typical_s, "slow_s": each.slow_s}
+            for each in sensitivity.times
+        ],
+    }
+
+
+def _roughly(seconds: float) -> str:
+    unit_s = 3600 if seconds > 7200 else 60 if seconds > 90 else 1
+    return duration(round(seconds / unit_s) * unit_s)
 
 
 def _device_reports(tally: DeviceTally) -> Json:

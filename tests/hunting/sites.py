@@ -12,8 +12,8 @@ ONE_WAY = Harm("grey", 0.02, leaving="r0")
 LARGE_ONLY = Harm("large", 1, over_bytes=1372)
 
 
-def document(addresses=True):
-    routers = ring(8, [(0, 4), (2, 6), (1, 5)], flows=1)
+def document(addresses=True, flows=1):
+    routers = ring(8, [(0, 4), (2, 6), (1, 5)], flows=flows)
     routers["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
     return addressed(routers) if addresses else routers
 

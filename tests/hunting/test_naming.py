@@ -79,7 +79,8 @@ def test_the_largest_packet_is_found_by_asking_and_other_sizes_do_not_end_the_fa
         assert (request.params or {}) | unsized == dict(probe.params) | unsized
 
 
-def test_slight_loss_of_one_protocol_says_which(site):
+def test_slight_loss_of_one_protocol_says_which():
+    site = site_of(document(flows=3))
     site.network.break_component(LINK, Harm("udp", 0.1, protocol="udp"))
     site.wait(lambda: site.named and site.snapshot.faults[0].probe_class, 60)
     (fault,) = site.snapshot.faults

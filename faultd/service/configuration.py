@@ -1,5 +1,6 @@
 """The settings with every file that they name. All that a start or a reload can get wrong."""
 
+import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -50,6 +51,8 @@ def load_configuration(settings: Settings) -> Configuration:
 
 
 def load_receivers(settings: Settings) -> tuple[Receiver, ...]:
+    if re.match(r"\w+:/", str(settings.notify_file)):  # any other message would repeat the secret
+        raise InputError("notify_file: names a file of URLs; give a URL itself as `notify`")
     text = read_text(settings.notify_file, _MAX_NOTIFY_BYTES) if settings.notify_file else ""
     lines = (line.strip() for line in text.splitlines())
     return make_receivers([*settings.notify, *(u for u in lines if u and not u.startswith("#"))])

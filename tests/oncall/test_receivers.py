@@ -9,8 +9,10 @@ import requests
 from aiosmtpd.controller import Controller
 
 from faultd.errors import InputError
+from faultd.service.configuration import load_receivers
 from faultd.service.notify.messages import news_of
 from faultd.service.notify.receivers import make_receivers
+from faultd.service.settings import Settings
 from tests.oncall.incidents import NOW_S, record
 from tests.support.processes import faultd, free_port
 from tests.support.receiver import SECRET, Webhook
@@ -101,6 +103,7 @@ async def test_a_chat_services_own_webhook_gets_its_own_format(url, key, monkeyp
         (f"https://chat.example.net/hooks/{'a1' * 13}", "write mmosts://HOST/TOKEN"),
         (f"https://api.telegram.org/bot1:{SECRET}/sendMessage", "write tgram://"),
         (f"hooks.example.net/{SECRET}", "must start with a scheme"),
+        (f"http://127.0.0.1/{SECRET},http://127.0.0.1/", "is several URLs"),
         (f"slak://{SECRET}", "is not a slak:// URL"),
         (f"slack://{SECRET}", "is not a slack:// URL"),
         (f"http://user:{SECRET}@host:port/", "wrong host or port"),
@@ -114,6 +117,11 @@ def test_a_url_that_cannot_work_is_refused_without_being_repeated(url, message):
     assert message in said
     assert url not in said
     assert SECRET not in said
+
+
+def test_a_url_given_as_the_file_of_urls_is_not_repeated():
+    with pytest.raises(InputError, match=r"^notify_file: names a file of URLs; give [^/]*$"):
+        load_receivers(Settings(notify_file=f"http://127.0.0.1/{SECRET}"))
 
 
 def test_the_test_message_goes_to_each_url_and_says_which_failed(tmp_path):

@@ -77,6 +77,8 @@ def _receiver(number: int, url: str) -> Receiver:
         raise InputError(
             f"{place} must start with a scheme, such as https://, slack:// or mailto://"
         )
+    if re.search(r",\s*\w+://", url):
+        raise InputError(f"{place} is several URLs with commas between; give each by itself")
     kind = scheme[1].lower()
     if kind != "http" and (service := _apprise_service(url)) is not None:
         return _Service(number, url, service)

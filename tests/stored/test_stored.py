@@ -10,6 +10,7 @@ from tests.support.daemon import DaemonProcess
 from tests.support.processes import faultd
 
 VERSION_1 = Path(__file__).with_name("version-1")
+STATE_2 = Path(__file__).with_name("state-version-2")
 
 
 @pytest.mark.parametrize(("command", "settings"), [("run", "faultd.yaml"), ("agent", "agent.yaml")])
@@ -29,3 +30,27 @@ def test_version_1_state_has_its_baselines_its_open_fault_and_its_past(tmp_path)
         assert [each["component"] for each in incidents] == ["fra:et-1--par:et-7", "ams--par"]
         probes = json.loads(daemon.get("/api/v1/probes"))["probes"]
         assert [0.5 < probe["baseline_ms"] < 2 for probe in probes] == [True] * 7
+
+
+def test_version_2_state_also_has_its_routes_notes_evidence_and_planned_work(tmp_path):
+    (tmp_path / "state").mkdir()
+    shutil.copy(STATE_2 / "state.db", tmp_path / "state")
+    with DaemonProcess(tmp_path, STATE_2 / "topology.yaml", state_dir=tmp_path / "state") as daemon:
+
+        def api(route):
+            return json.loads(daemon.get(f"/api/v1/{route}"))
+
+        daemon.wait_connected()
+        assert daemon.faults() == ["fra--par"]
+        assert [link["component"] for link in api("routes")["bypassed"]] == ["fra--par"]
+        assert api("probe?id=ams-1>fra")["baseline_ms"] > 0
+        assert [window["note"] for window in api("maintenance?past=1")["windows"]] == [
+            "New line card"
+        ]
+        past = api("incident?id=4f1e726da532")
+    assert (past["component"], past["acknowledged_by"]) == ("ams--par", "noc")
+    assert (past["notes"][0]["text"], past["reports"][0]["detail"]) == (
+        "Ticket 4711",
+        "link failure",
+    )
+    assert (past["impact"]["single_links_total"], len(past["chart"]["points"]) > 10) == (2, True)

@@ -23,7 +23,7 @@ def history():
     """Three past incidents, of which the slow link lasted longest, and one that is open."""
     with Served(geant()) as served:
         for component, how, lasts_s in [
-            ("AT--IT", "slow", 130),
+            ("AT--IT", "slow", 65),
             (BUSY_LINK, "cut", 5),
             ("FI--SE", "cut", 30),
         ]:
@@ -31,7 +31,7 @@ def history():
             served.break_component(component, how)
             served.run(lasts_s)
             served.repair(component)
-        served.run(900)  # so that the next cut is no flap
+        served.run(90)  # so that the next cut is no flap
         served.break_component(BUSY_LINK)
         yield served
 
@@ -123,7 +123,7 @@ def test_the_list_of_incidents_is_filtered_and_sorted(screen, history):
     expect(names).to_have_count(3)
     screen.get_by_role("link", name="Lasted").click()
     expect(names).to_have_text(["AT--IT", "FI or FI--SE", BUSY_LINK])
-    expect(screen.locator(".incidents tbody tr").first).to_contain_text(re.compile(r"2 min \d+ s"))
+    expect(screen.locator(".incidents tbody tr").first).to_contain_text(re.compile(r"1 min \d+ s"))
     screen.get_by_role("link", name="Lasted").click()
     expect(names).to_have_text([BUSY_LINK, "FI or FI--SE", "AT--IT"])
     screen.get_by_label("Filter").press_sequentially("at--it")

@@ -1,7 +1,7 @@
 """Changes to the text of a YAML or JSON file that leave every other character as it is.
 
 ruamel.yaml's round trip was tried. It drops the comments in an entry's wake when the entry goes,
-puts new entries under the next section's comment, respaces the whole file, and takes ten times as
+puts new entries under the next section's comment, respaces the whole file, and takes seven times as
 long (docs/benchmarks/topology.md). So libyaml parses and writes, and this only splices.
 """
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import is_dataclass
-from typing import Any, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
@@ -75,6 +75,8 @@ def _fields(annotation: Any) -> dict[str, Any]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         fields = annotation.model_fields.items()
         return {field.alias or name: field.annotation for name, field in fields}
+    if get_origin(annotation) is Annotated:  # whose validators are dataclasses too
+        return _fields(get_args(annotation)[0])
     if is_dataclass(annotation):
         return get_type_hints(annotation)
     return {key: kind for part in get_args(annotation) for key, kind in _fields(part).items()}

@@ -207,8 +207,9 @@ def test_no_cut_loses_a_link_or_changes_a_cost_in_silence(run_import, form):
         (f"OSPFv3 Router with ID ({A}) (Process ID 1)\n", "OSPFv3 does not give"),
         (cisco(backbone()).replace("10.0.9.1", "10.0.9.256"), "line 35: Octet 256"),
         (frr_json(backbone()).replace('"tos0Metric": 10', '"tos0Metric": -1'), "tos0Metric"),
+        (frr_json(backbone()).replace('"a Stub Network"', "null"), "linkType"),
     ],
-    ids=["networks only", "headers only", "version 3", "address", "cost"],
+    ids=["networks only", "headers only", "version 3", "address", "cost", "null"],
 )
 def test_what_is_no_whole_database_is_refused_with_its_cause(refused, text, cause):
     message = refused(text)

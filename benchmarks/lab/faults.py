@@ -33,10 +33,8 @@ class Outcome(NamedTuple):
 
 def stage(lab, daemon, name, scenario):
     time.sleep(Policy().interval_s * random.random())  # any phase of the sweep
-    first_event, broken_s = len(daemon.events()), time.time()
-
-    def events():
-        return daemon.events()[first_event:]
+    daemon.forget_events()
+    events, broken_s = daemon.events, time.time()
 
     def named_at_s():
         right = [e for e in events() if e["symptom"] == scenario.symptom]

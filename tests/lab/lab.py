@@ -158,7 +158,7 @@ class Daemon(DaemonProcess):
         super().__init__(lab.folder, topology_path, _BROKER_URL, **settings)
         self.command, self._listener = lab.management.command(*self.command), listener
         self.options["start_new_session"] = True
-        self.topology = load_topology(topology_path)
+        self.topology, self._forgotten = load_topology(topology_path), 0
 
     def wait_for_baselines(self):
         def has_all():
@@ -197,7 +197,10 @@ class Daemon(DaemonProcess):
         return {each.labels["probe"] for each in self.series("faultd_probe_failing") if each.value}
 
     def events(self):
-        return self._listener.heard("faultd/events")
+        return self._listener.heard("faultd/events")[self._forgotten :]
+
+    def forget_events(self):
+        self._forgotten += len(self.events())
 
     def story(self):
         return [(event["type"], event["component"]) for event in self.events()]

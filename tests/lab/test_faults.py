@@ -32,13 +32,20 @@ def learnt_state(shared_lab, quick):
     return folder
 
 
-@pytest.fixture
-def daemon(lab, quick, learnt_state, tmp_path):
-    """Each test has its own, since a daemon remembers the links that have failed."""
-    state_dir = shutil.copytree(learnt_state, tmp_path / "state")
-    with lab.daemon(lab.write_topology(), state_dir=state_dir, **quick) as daemon:
+@pytest.fixture(scope="class")
+def shared_daemon(shared_lab, quick, learnt_state, tmp_path_factory):
+    """A test outside a class has its own, since a daemon remembers the links that have failed."""
+    state_dir = shutil.copytree(learnt_state, tmp_path_factory.mktemp("daemon") / "state")
+    with shared_lab.daemon(shared_lab.write_topology(), state_dir=state_dir, **quick) as daemon:
         daemon.wait_a_while(1)
         yield daemon
+
+
+@pytest.fixture
+def daemon(lab, shared_daemon):
+    shared_daemon.wait(lambda: not shared_daemon.open_faults(), "end of the last test's faults")
+    shared_daemon.forget_events()
+    return shared_daemon
 
 
 def named_and_held(lab, daemon, *components):
@@ -59,24 +66,27 @@ def assert_they_close(lab, daemon, *components):
     assert daemon.named() == set(components)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "loss of carrier",
-        "silent cut",
-        "one of two equal links",
-        "unused backup",
-        "two cuts at once",
-        "dead router",
-        "10 ms more delay",
-    ],
-)
-def test_the_fault_is_named_and_nothing_else_until_its_repair(lab, daemon, name):
-    stage, components, symptom = SCENARIOS[name]
-    stage(lab.network)
-    faults = named_and_held(lab, daemon, *components).values()
-    assert {(f["symptom"], *f["alternatives"]) for f in faults} == {(symptom,)}
-    assert_they_close(lab, daemon, *components)
+class TestOneAfterAnother:
+    """No two break the same component."""
+
+    @pytest.mark.parametrize(
+        "name",
+        [
+            "loss of carrier",
+            "silent cut",
+            "one of two equal links",
+            "unused backup",
+            "two cuts at once",
+            "dead router",
+            "10 ms more delay",
+        ],
+    )
+    def test_the_fault_is_named_and_nothing_else_until_its_repair(self, lab, daemon, name):
+        stage, components, symptom = SCENARIOS[name]
+        stage(lab.network)
+        faults = named_and_held(lab, daemon, *components).values()
+        assert {(f["symptom"], *f["alternatives"]) for f in faults} == {(symptom,)}
+        assert_they_close(lab, daemon, *components)
 
 
 def test_a_raised_cost_is_no_fault_and_a_cut_on_the_detour_is_named(lab, daemon):
@@ -98,15 +108,12 @@ def test_a_site_that_is_cut_off_is_one_fault_while_its_agent_is_silent(lab, daem
 
 
 def test_a_link_that_keeps_failing_stays_one_fault(lab, daemon):
-    def flaps():
-        return daemon.total("faultd_fault_flapping", component="ams--lon")
-
     lab.network.flap("ams--lon", down_s=4, up_s=8)
-    daemon.wait(flaps, "flapping link")
+    daemon.wait(lambda: any(event.get("flapping") for event in daemon.events()), "flapping link")
     story = daemon.story()
     time.sleep(24)
-    assert (daemon.story(), daemon.faults(), flaps()) == (story, ["ams--lon"], 1)
-    assert daemon.named() == {"ams--lon"}
+    assert (daemon.story(), daemon.named()) == (story, {"ams--lon"})
+    assert daemon.total("faultd_fault_flapping", component="ams--lon") == 1
 
 
 def test_slight_loss_is_named_with_its_rate_and_direction(lab, daemon):

@@ -237,6 +237,8 @@ class Routes:
         doubted_s = np.where(due, self._doubted_s, -np.inf)
         unsure = doubted_s.max(axis=0) > now_s - _UNSURE_FOR_S
         stops_short = (assignment.own_link >= 0) & ~assignment.crosses_own_link
+        # Where the costs have proved wrong, a path is only a guess until it is traced.
+        guessed = doubts.traceable[OUT] & np.isinf(self.traced_s[OUT]) & assignment.costs_are_wrong
         waiting = [
             (Leg(probe, leg), since_s)
             for probe, since_s in doubts.witnesses.items()
@@ -251,7 +253,7 @@ class Routes:
             moved=moved,
             renamed=renamed,
             rerouted=rerouted,
-            cannot_vouch=stops_short | self.ttls.astray | self._across_silent(doubts),
+            cannot_vouch=stops_short | guessed | self.ttls.astray | self._across_silent(doubts),
             unsure=unsure,
             is_settled=not self.bypasses.in_question,
             checked=frozenset(p for p in checked if not self._in_question(p, doubts, now_s)),

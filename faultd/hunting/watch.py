@@ -131,7 +131,9 @@ class LossWatch:
     def step(self, now_s: float, heard: Mask, declared: Collection[Case]) -> None:
         """`heard` are the probes whose packets count now. A fault outlasts its witnesses."""
         for case in self.cases.copy():
-            is_deserted = 2 * heard[case.witnesses].sum() <= len(case.witnesses)
+            losers = case.cause.counts.probe[case.cause.counts.lost > 0]
+            tried = np.intersect1d(case.witnesses, losers) if len(losers) else case.witnesses
+            is_deserted = 2 * heard[tried].sum() <= len(tried)
             if case.trial.is_over:
                 self._end(case, now_s)
             elif is_deserted and case not in declared:

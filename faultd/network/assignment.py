@@ -26,7 +26,7 @@ from faultd.topology.paths import Paths
 
 # The share of traced probes off their computed ways, above which no cost is trusted, and below
 # which they are again. A few are never enough.
-_WRONG_SHARE, _RIGHT_SHARE, _FEW = 0.2, 0.1, 5
+_WRONG_SHARE, _RIGHT_SHARE, _FEW = 0.2, 0.02, 5
 _SPARE_ROWS = 10_000
 
 

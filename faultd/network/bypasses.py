@@ -50,6 +50,8 @@ class Bypasses:
         self._assignment, self._graph = assignment, assignment.graph
         self.avoided: dict[int, Avoidance] = {}  # by arc
         self.seen_in_use_s = np.full(len(self._graph.tails), -np.inf)
+        self._restored: set[int] = set()  # arcs that were avoided, and are in use again
+        self._costs_were_wrong = False  # what was inferred from wrong costs is void
         self._inquiries: dict[int, _Inquiry] = {}
         self._departures: dict[int, dict[Leg, tuple[float, Way]]] = defaultdict(dict)
 
@@ -87,8 +89,10 @@ class Bypasses:
                 self._saw_in_use(arc, asked_s, now_s)
         left = {a for a in sure_arcs(former) if self._graph.link_component(a) != own_link}
         left -= dict(way).keys()
-        if assignment.costs_are_wrong and leg.probe not in assignment.traced[leg.leg]:
-            left = {arc for arc in left if np.isinf(self.seen_in_use_s[arc])}  # it never was there
+        if assignment.costs_are_wrong:
+            returns = not self._restored.isdisjoint(dict(way).keys() - dict(former).keys())
+            if returns or leg.probe not in assignment.traced[leg.leg]:
+                return  # it has left a detour, or a way that it never took
         self.inquire(left, asked_s, now_s)
         # Under all its arcs or none, or the one that all departures share would explain fewest.
         left &= self._inquiries.keys()
@@ -124,6 +128,13 @@ class Bypasses:
 
     def conclude(self, now_s: float, traceable: Mask) -> None:
         """`traceable` has the probes whose ways out can be traced now."""
+        if self._assignment.costs_are_wrong != self._costs_were_wrong:
+            self._costs_were_wrong = self._assignment.costs_are_wrong
+            self._inquiries.clear()
+            self._departures.clear()
+            self.avoided = {
+                a: why for a, why in self.avoided.items() if self.seen_in_use_s[a] > -np.inf
+            }
         self._choose_witnesses(traceable)
         in_time = {a for a, each in self._inquiries.items() if now_s - each.opened_s < INQUIRY_S}
         pending = {arc for arc in in_time if self._inquiries[arc].awaited != set()}
@@ -164,6 +175,7 @@ class Bypasses:
             self._departures.pop(arc, None)
         if (avoidance := self.avoided.get(arc)) and asked_s >= avoidance.since_s:
             del self.avoided[arc]
+            self._restored |= {arc, arc ^ 1}
             # The other direction came back too, or its own witnesses will leave it again.
             if other := self.avoided.pop(arc ^ 1, None):
                 self._inquiries[arc ^ 1] = _Inquiry(asked_s, now_s, set(other.witnesses))
@@ -229,6 +241,8 @@ class Bypasses:
         assignment = self._assignment
         if not (legs := {leg for arc in arcs for leg in departures.get(arc, ()) if leg in ways}):
             return set()
+        if assignment.costs_are_wrong:  # nothing can be worked out, so it takes several witnesses
+            return legs if len(legs) >= _WITNESSES - 1 else set()
         known = assignment.forwarding
         if known.avoided != self.avoided.keys():
             known = Forwarding(self._graph, frozenset(self.avoided), known.dead)

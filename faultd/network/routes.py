@@ -219,8 +219,8 @@ class Routes:
         if (avoided, arcs) == (before.avoided, before.dead):
             return False, _NONE
         displaced = self.assignment.reroute(Forwarding(self.graph, avoided, arcs), now_s)
-        traced_s = self.traced_s[:, displaced]
-        self.traced_s[:, displaced] = np.where(traced_s < now_s - INQUIRY_S, -np.inf, traced_s)
+        for leg, traced in enumerate(self.assignment.traced):
+            self.traced_s[leg, [p for p in displaced.tolist() if p not in traced]] = -np.inf
         return True, displaced
 
     def _routed(

@@ -137,8 +137,24 @@ def test_an_inventory_without_costs_is_corrected_by_traces():
     site = settled(real, filed=filed)
     assert misplaced(site) == []
     assert {each.kind for each in site.snapshot.routing.differences} == {"costs"}
+    assert bypassed(site) == {}
     site.network.break_component("r1--r5", "slow")
     site.expect("r1--r5")
+
+
+def test_a_raised_cost_shows_as_a_bypass_also_where_the_file_has_no_costs():
+    real = addressed(ring(12, chords=[(0, 6), (3, 9), (1, 7)]))
+    filed = deepcopy(real)
+    for number, (link, bare) in enumerate(zip(real["links"], filed["links"], strict=True)):
+        link["cost"] = 400 + number if number in (2, 8, 10, 12, 13) else 10 + number
+        del bare["cost"]
+    site = settled(real, filed=filed)
+    site.network.set_cost("r1--r7", 10**6)
+    site.run(20)
+    assert (site.story, bypassed(site), misplaced(site)) == ([], {"r1--r7": "working"}, [])
+    site.network.set_cost("r1--r7", 24)
+    site.run(20)
+    assert (site.story, bypassed(site), misplaced(site)) == ([], {}, [])
 
 
 def test_a_link_whose_addresses_never_answer_is_in_doubt_and_no_fault():

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from faultd.diagnosis.likelihood import likelihood_for
+from faultd.diagnosis.likelihood import ROWS, likelihood_for
 from faultd.diagnosis.method import Method
 from faultd.diagnosis.ranking import expected_ranks
 
-ONE_MORE = np.eye(4).reshape(2, 2, 2, 2)  # by verdict and crossing, the change in a tally
+ONE_MORE = np.eye(4, 2 * ROWS).reshape(
+    2, 2, ROWS, 2
+)  # by verdict and crossing, the change in a tally
 
 
 class Trials(NamedTuple):
@@ -29,7 +31,7 @@ def by_rank(trials, **options):
     likelihood = likelihood_for(method, np.array([0.0, 1.0]), len(trials.priors))
     log_priors, prior_kind = np.log(trials.priors), np.unique(trials.priors, return_inverse=True)[1]
     transposed = np.ascontiguousarray(crosses.T, np.float32)
-    tallies = np.zeros((len(trials.failed), len(log_priors), 2, 2))
+    tallies = np.zeros((len(trials.failed), len(log_priors), ROWS, 2))
 
     def gains(tally):
         misses, false_alarms = tally[:, 0, 1], tally[:, 1, 0]

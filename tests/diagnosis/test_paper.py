@@ -1,6 +1,7 @@
 """The fast selector against the paper's equations, written out as they stand, in fractions."""
 
 from fractions import Fraction
+from itertools import islice
 from math import factorial, prod
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from benchmarks.localisation import one_fault
 from faultd import Diagnosis, Method
 from faultd.diagnosis.questions import WORTH_NATS
 from faultd.diagnosis.ranking import worst_case_ranks
@@ -171,3 +173,10 @@ def test_integrated_constant_noise_is_a_beta_function(seed):
     suspects = sorted(posterior_for(matrix, priors, verdicts, noise="constant").suspects())
     shares = [float(weight / sum(expected)) for weight in expected]
     assert [suspect.probability for suspect in suspects] == pytest.approx(shares)
+
+
+def test_the_benchmarks_rank_selector_finds_a_fault_without_noise():
+    crosses = np.random.default_rng(0).random((40, 20)) < 0.3
+    trials = one_fault.Trials(crosses, np.ones(20), crosses.T[:5], (0.1, 0.1))
+    *_, scores = islice(one_fault.by_rank(trials), 15)
+    assert scores.argmax(1).tolist() == [0, 1, 2, 3, 4]

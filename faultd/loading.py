@@ -13,12 +13,12 @@ from faultd.topology.model import Topology
 
 def load_topology(path: str | os.PathLike[str]) -> Topology:
     """Read a YAML or JSON topology. A wrong one raises `InputError`, with the place and the fix."""
-    with _collector_paused():
+    with collector_paused():
         return build_topology(read_document(read_text(path), str(path)))
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Loading makes millions of objects and no garbage; searching them would double its time."""
     was_enabled = gc.isenabled()
     gc.disable()

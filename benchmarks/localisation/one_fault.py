@@ -15,7 +15,7 @@ from faultd.diagnosis.ranking import expected_ranks
 
 ONE_MORE = np.eye(4, 2 * ROWS).reshape(
     2, 2, ROWS, 2
-)  # by verdict and crossing, the change in a tally
+)  # by verdict and crossing
 
 
 class Trials(NamedTuple):

@@ -16,7 +16,7 @@ from faultd.diagnosis.planned_work import excused_probes
 from faultd.errors import InputError, did_you_mean
 from faultd.incidents.incident import LossRate
 from faultd.incidents.wording import loss_with_interval
-from faultd.loading import load_topology
+from faultd.loading import collector_paused, load_topology
 from faultd.replay.packets import final_packets
 from faultd.replay.verdicts import judged, load_model
 from faultd.topology.classes import classes_of
@@ -57,6 +57,7 @@ def _share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"give a share from {lowest:g} to {highest:g}, or such as 1%")
 
 
+@collector_paused()
 def run(arguments: argparse.Namespace) -> int:
     topology = load_topology(arguments.topology)
     try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.diagnosis.cohorts import Cohorts
-from faultd.diagnosis.crossings import Entries, crossings_of
+from faultd.diagnosis.crossings import Entries, crossings_of, witnesses_of
 from faultd.diagnosis.likelihood import FAILED, PASSED, ROWS, UNDISPUTED, likelihood_for
 from faultd.diagnosis.method import Method
 from faultd.diagnosis.observations import FAILING, UNKNOWN, Observations
@@ -15,6 +15,7 @@ from faultd.diagnosis.ranking import distinct_rows, numbered
 
 EVERY_CLASS = -1
 _MOST_CLASSES = 16  # those with most failures may have faults of their own
+_MOST_SPELT_OUT = 30_000  # candidates times cohorts; up to here one table serves a whole search
 _WORTH_MERGING = 500  # with more counts than this, finding the equal tallies saves time
 
 
@@ -33,20 +34,18 @@ class Case:
         self.classes = self.failing[:0] if method.single_fault else self._failing_classes()
         of_probe = observations.paths.of_probe
         paths = np.unique(of_probe if method.single_fault else of_probe[self.failing])
-        self.accused = np.flatnonzero(crossings.rows.met_by(paths, crossings.component_count))
-        self._position = np.full(crossings.component_count, len(self.accused), np.int32)
+        self.accused = crossings.components_on(paths)
+        self._position = np.full(crossings.component_count, len(self.accused))
         self._position[self.accused] = np.arange(len(self.accused))
-        self._columns = crossings.columns(self.accused)
-        self._near = np.flatnonzero(
-            self._columns.met_by(self.accused, crossings.path_count).take(of_probe)
-        )
+        self._near = np.flatnonzero(crossings.paths_across(self.accused).take(of_probe))
         self.heard = self._cohorts(self._near[observations.verdicts[self._near] != UNKNOWN])
         self.tally_row: Indices = self.heard.verdict - 1  # of each cohort that was heard
 
         counts = self._counts(np.arange(len(self.heard)))
         undisputed = self.failing[:0] if method.single_fault else self._undisputed(counts)
         if len(undisputed):
-            moved = self._counts(undisputed)[:, :, FAILED]
+            every = len(undisputed) == np.count_nonzero(self.tally_row == FAILED)
+            moved = (counts if every else self._counts(undisputed))[:, :, FAILED].copy()
             counts[:, :, FAILED] -= moved
             counts[:, :, UNDISPUTED] = moved
             self.tally_row[undisputed] = UNDISPUTED
@@ -55,9 +54,10 @@ class Case:
         self.totals[UNDISPUTED] = self.heard.sizes[undisputed].sum()
         self.totals[FAILED] = len(self.failing) - self.totals[UNDISPUTED]
 
-        self._narrow = np.nonzero(counts[: len(self.classes), :, FAILED:].any((2, 3)))
-        self.components = np.append(self.accused, self.accused[self._narrow[1]])
-        self.probe_class = np.append(np.full(len(self.accused), EVERY_CLASS), self._narrow[0])
+        self._narrow = np.flatnonzero(counts[: len(self.classes), :, FAILED:].any((2, 3)))
+        touched, places = np.divmod(self._narrow, len(self.accused))
+        self.components = np.append(self.accused, self.accused[places])
+        self.probe_class = np.append(np.full(len(self.accused), EVERY_CLASS), touched)
         self.counts = self._by_candidate(counts)  # (candidates, rows, levels); level 0 is empty
 
         priors = traits_of(observations.components).priors
@@ -68,6 +68,9 @@ class Case:
         self._likelihood = likelihood_for(
             method, crossings.level_shares, watched, confirmed=observations.confirmed
         )
+        self._table = (
+            self._spelt_out() if len(self.heard) * len(self.components) <= _MOST_SPELT_OUT else None
+        )
         self._heard_across: dict[int, tuple[Indices, Codes]] = {}
 
     @cached_property
@@ -77,7 +80,7 @@ class Case:
     def across(self, candidates: Indices, cohorts: Cohorts) -> Entries:
         """The cohorts that each of these candidates touches."""
         asked = candidates if len(cohorts) else candidates[:0]
-        owner, cohort, level = cohorts.on(self._columns.many(self.components[asked]))
+        owner, cohort, level = cohorts.on(self.crossings.columns(self.components[asked]))
         if not len(self.classes):
             return Entries(owner, cohort, level)
         touched = self.probe_class[candidates][owner]
@@ -86,7 +89,12 @@ class Case:
 
     def heard_across(self, candidate: int) -> tuple[Indices, Codes]:
         if candidate not in self._heard_across:
-            self._heard_across[candidate] = self.across(np.array([candidate]), self.heard)[1:]
+            if self._table is None:
+                _, cohorts, levels = self.across(np.array([candidate]), self.heard)
+            else:
+                cohorts, places = self._table[candidate].nonzero()
+                levels = places.astype(np.int8)
+            self._heard_across[candidate] = cohorts, levels
         return self._heard_across[candidate]
 
     def summed(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
@@ -95,7 +103,10 @@ class Case:
         `effects` is (states, levels, n): what one probe adds, by its cohort's state and the level
         at which it crosses the candidate. The result is (candidates, n).
         """
-        return self._by_candidate(self._summed_by_class(cohorts, states, effects))
+        if self._table is None:
+            return self._by_candidate(self._summed_by_class(cohorts, states, effects))
+        touched = self._table.take(cohorts, 1).reshape(len(self._table), -1)
+        return touched @ effects[states].reshape(-1, effects.shape[2])
 
     def log_likelihoods(self, tallies: Floats) -> Floats:
         if tallies.size < _WORTH_MERGING:
@@ -103,18 +114,25 @@ class Case:
         first, kind = distinct_rows(tallies)
         return self._likelihood(tallies[first])[kind]
 
+    def _spelt_out(self) -> Floats:
+        """(candidates, cohorts heard, levels): a cohort's size, where it crosses a candidate."""
+        heard, shape = self.heard, (len(self.accused) + 1, len(self.heard))
+        sizes, each = heard.sizes.astype(float), np.arange(len(heard))
+        table = self.crossings.counts(heard.path, each, sizes, self._position, shape)
+        table = table[self._position[self.components]]
+        narrow = slice(len(self.accused), None)
+        table[narrow] *= (self.probe_class[narrow, None] == heard.probe_class)[:, :, None]
+        return table
+
     def _summed_by_class(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
         """(classes, accused, n)"""
-        heard, (state_count, levels, width) = self.heard, effects.shape
+        heard, (state_count, _, width) = self.heard, effects.shape
         sums = np.zeros((len(self.classes) + 1, len(self.accused), width))
         keys = heard.probe_class[cohorts] * state_count + states
         groups, group = numbered(keys, len(sums) * state_count)
-        shape = len(self.accused) + 1, len(groups), levels  # the last row takes those not accused
-        table, sizes = np.zeros(shape), heard.sizes[cohorts].astype(float)
-        for part, (owner, components, level) in self.crossings.rows.in_parts(heard.path[cohorts]):
-            cells = (group[part] * levels).take(owner) + level
-            cells += self._position.take(components) * np.intp(len(groups) * levels)
-            table += np.bincount(cells, sizes[part].take(owner), table.size).reshape(shape)
+        shape = len(self.accused) + 1, len(groups)  # the last row takes those not accused
+        sizes = heard.sizes[cohorts].astype(float)
+        table = self.crossings.counts(heard.path[cohorts], group, sizes, self._position, shape)
         for place, key in enumerate(groups.tolist()):
             sums[key // state_count] += table[:-1, place] @ effects[key % state_count]
         return sums
@@ -122,7 +140,11 @@ class Case:
     def _by_candidate(self, by_class: Floats) -> Floats:
         if len(by_class) == 1:
             return by_class.reshape(by_class.shape[1:])
-        return np.concatenate([by_class.sum(0), by_class[self._narrow]])
+        whole, rows = len(self.accused), by_class.reshape(-1, *by_class.shape[2:])
+        by_candidate = np.empty((len(self.components), *rows.shape[1:]))
+        by_class.sum(0, out=by_candidate[:whole])
+        rows.take(self._narrow, 0, by_candidate[whole:], "clip")
+        return by_candidate
 
     def _counts(self, cohorts: Indices) -> Floats:
         """(classes, accused, rows, levels)"""
@@ -139,21 +161,18 @@ class Case:
         link, since a large mesh has many links that one probe happens to cross.
         """
         passes, failures = counts[:, :, PASSED, -1], counts[:, :, FAILED, -1]
-        bare: Mask = np.zeros((len(counts), len(self.accused) + 1), bool)
         if self.observations.confirmed:
-            bare[:-1, :-1] = passes[:-1] == 0
-            bare[-1, :-1] = passes.sum(0) == 0
+            bare: Mask = np.concatenate([passes[:-1] == 0, [passes.sum(0) == 0]]) & (failures > 0)
         else:
             is_link = traits_of(self.observations.components).is_link[self.accused]
-            bare[:, :-1] = ~is_link & (self.crossings.witnesses[self.accused] == 1)
-        bare[:, :-1] &= failures > 0
-        failing = np.flatnonzero((self.tally_row == FAILED) & bare.any())
-        undisputed = np.zeros(len(failing), bool)
-        for part, (owner, on, level) in self.crossings.rows.in_parts(self.heard.path[failing]):
-            sure = np.flatnonzero(level == self.crossings.level_count - 1)
-            owner, places = owner[sure] + part.start, self._position[on[sure]]
-            undisputed[owner[bare[self.heard.probe_class[failing[owner]], places]]] = True
-        return failing[undisputed]
+            only_check = witnesses_of(self.observations.paths)[self.accused] == 1
+            bare = only_check & ~is_link & (failures > 0)
+        undisputed = np.zeros(len(self.heard), bool)
+        for number in np.flatnonzero(bare.any(1)):
+            sure = self.crossings.level_count - 1
+            across = self.crossings.paths_across(self.accused[bare[number]], sure)
+            undisputed |= across[self.heard.path] & (self.heard.probe_class == number)
+        return np.flatnonzero(undisputed & (self.tally_row == FAILED))
 
     def _failing_classes(self) -> Indices:
         classes = self.observations.classes

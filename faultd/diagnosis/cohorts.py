@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from faultd.arrays import Indices, Mask
-from faultd.diagnosis.crossings import Entries, spans
+from faultd.arrays import Indices, Mask, spans
+from faultd.diagnosis.crossings import Entries
 
 
 class Cohorts:

@@ -1,7 +1,5 @@
-"""Paths in the form that diagnosis reads, worked out once for each `Paths`."""
+"""Paths in the form that diagnosis reads, worked out once for each `Shares`."""
 
-from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.arrays import Codes, Floats, Indices, Mask, in_parts, spans
 from faultd.topology.paths import SURE_SHARE, Paths
+from faultd.topology.shares import Shares
 
 # Shares fall into a few levels, so that a likelihood depends on a handful of counts. The usual
 # shares (1/2, 1/3, 1/4, 1/8, 1/16) have a level each.
 _LEVEL_EDGES = np.array([0.045, 0.09, 0.18, 0.3, 0.4, 0.6, SURE_SHARE])
 _SHARES_SAMPLED = 20_000
-_ENTRIES_AT_ONCE = 500_000  # bounds the memory that a fabric's long paths take
+_WORTH_MERGING = 12  # with larger pieces than this, each one's uses are first added up
 
 
 class Entries(NamedTuple):
@@ -27,108 +26,173 @@ class Entries(NamedTuple):
     level: Codes
 
 
-def spans(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges with these starts and lengths, one after another."""
-    places: Indices = (starts - lengths.cumsum() + lengths).repeat(lengths)
-    places += np.arange(len(places))
-    return places
-
-
-class Lines:
+class _Lines:
     """The rows or the columns of a matrix. Slicing through scipy costs ten times as much."""
 
     def __init__(
         self, starts: NDArray[np.integer], others: NDArray[np.integer], levels: Codes
     ) -> None:
-        self._starts, self._others, self._levels = starts.astype(np.intp), others, levels
-        self.lengths: Indices = np.diff(self._starts)
+        self.starts, self.others, self.levels = starts.astype(np.intp), others, levels
+        self.lengths: Indices = np.diff(self.starts)
 
     def many(self, lines: Indices) -> Entries:
         lengths = self.lengths[lines]
-        places = spans(self._starts[lines], lengths)
+        places = spans(self.starts[lines], lengths)
         owner = np.arange(len(lines)).repeat(lengths)
-        return Entries(owner, self._others.take(places).astype(np.intp), self._levels.take(places))
+        return Entries(owner, self.others.take(places).astype(np.intp), self.levels.take(places))
 
-    def in_parts(self, lines: Indices) -> Iterator[tuple[slice, Entries]]:
-        """Like `many`, for one slice of the lines at a time."""
-        step = 1 + _ENTRIES_AT_ONCE * len(lines) // (1 + int(self.lengths[lines].sum()))
-        for first in range(0, len(lines), step):
-            part = slice(first, first + step)
-            yield part, self.many(lines[part])
+    def others_of(self, lines: Indices) -> tuple[NDArray[np.integer], Indices]:
+        """What lies on these lines, and how much on each."""
+        lengths = self.lengths[lines]
+        return self.others.take(spans(self.starts[lines], lengths)), lengths
 
-    def met_by(self, lines: Indices, size: int) -> Mask:
+    def met_by(self, lines: Indices, size: int) -> Indices:
         """The columns on any of these rows, or the rows across any of these columns."""
         met = np.zeros(size, bool)
-        for _, entries in self.in_parts(lines):
-            met[entries.other] = True
-        return met
+        for part in in_parts(self.lengths[lines].cumsum()):
+            met[self.others_of(lines[part])[0]] = True
+        return np.flatnonzero(met)
+
+
+class _Columns:
+    """Many a matrix serves one incident only, so the whole is transposed only on second demand."""
+
+    def __init__(self, rows: _Lines, width: int) -> None:
+        self._rows, self._filled = rows, np.zeros(width, bool)
+        self._lines: _Lines | None = None
+        self._is_whole = False
+
+    def filled_in(self, wanted: Indices) -> _Lines:
+        if self._lines is not None and (self._is_whole or self._filled[wanted].all()):
+            return self._lines
+        starts, columns, levels = self._rows.starts, self._rows.others, self._rows.levels
+        self._is_whole = self._lines is not None or 4 * len(wanted) >= len(self._filled)
+        if not self._is_whole:
+            self._filled[wanted] = True
+            kept = np.flatnonzero(self._filled.take(columns))
+            starts, columns, levels = np.searchsorted(kept, starts), columns[kept], levels[kept]
+        shape = len(starts) - 1, len(self._filled)
+        matrix = sparse.csr_array((levels, columns, starts.astype(columns.dtype)), shape).tocsc()
+        self._lines = _Lines(matrix.indptr, matrix.indices, matrix.data)
+        return self._lines
 
 
 class Crossings:
     """Which path crosses which component, and at what level.
 
-    Level 0 is not crossed, and the last level is crossed by every try.
+    Level 0 is not crossed, and the last level is crossed by every try. Each question goes from
+    paths to pieces to components, or back, and visits a piece once where it can.
     """
 
-    def __init__(self, paths: Paths) -> None:
-        self._shares, self._of_probe = paths.shares, paths.of_probe
-        self.path_count, self.component_count = paths.shares.shape
-        self._levels, self.level_shares = _levels(paths.shares.data)
+    def __init__(self, shares: Shares) -> None:
+        uses, pieces = shares.uses, shares.pieces
+        self.path_count, self.component_count = shares.shape
+        self._piece_count = pieces.shape[0]
+        self._members = _Lines(pieces.indptr, pieces.indices, pieces.data.view(np.int8))
+        levels, self.level_shares = _levels(uses.data, self._members.lengths, uses.indices)
         self.level_count = len(self.level_shares)
-        self.rows = Lines(paths.shares.indptr, paths.shares.indices, self._levels)
+        self._uses = _Lines(uses.indptr, uses.indices, levels)
+        self._holders = _Columns(self._members, self.component_count)
+        self._users = _Columns(self._uses, self._piece_count)
         self.watched: Mask = np.zeros(self.component_count, bool)  # some path crosses it
-        self.watched[paths.shares.indices] = True
-        self._columns: Lines | None = None
-        self._transposed: Mask = np.zeros(self.component_count, bool)
+        self.watched[pieces.indices] = True
 
-    def columns(self, components: Indices) -> Lines:
-        """Columns, of which at least these are filled in.
+    def transpose(self) -> None:
+        self._holders.filled_in(np.arange(self.component_count))
+        self._users.filled_in(np.arange(self._piece_count))
 
-        Many a `Paths` serves one incident only, so the whole is transposed only on second demand.
+    def components_on(self, paths: Indices) -> Indices:
+        pieces = self._uses.met_by(paths, self._piece_count)
+        return self._members.met_by(pieces, self.component_count)
+
+    def paths_across(self, components: Indices, lowest_level: int = 1) -> Mask:
+        pieces = self._holders.filled_in(components).met_by(components, self._piece_count)
+        _, paths, levels = self._users.filled_in(pieces).many(pieces)
+        across = np.zeros(self.path_count, bool)
+        across[paths[levels >= lowest_level]] = True
+        return across
+
+    def columns(self, components: Indices) -> Entries:
+        """The paths across each of these components."""
+        owner, pieces, _ = self._holders.filled_in(components).many(components)
+        place, paths, levels = self._users.filled_in(pieces).many(pieces)
+        return Entries(owner[place], paths, levels)
+
+    def counts(
+        self,
+        paths: Indices,
+        groups: Indices,
+        weights: Floats,
+        rows: Indices,
+        shape: tuple[int, int],
+    ) -> Floats:
+        """(rows, groups, levels): the summed weights of the paths across each row's components.
+
+        Each of the paths has a group and a weight, and each component a row.
         """
-        if self._columns is not None and self._transposed[components].all():
-            return self._columns
-        starts, columns, levels = self._shares.indptr, self._shares.indices, self._levels
-        if self._columns is None and 4 * len(components) < self.component_count:
-            self._transposed[components] = True
-            kept = np.flatnonzero(self._transposed.take(columns))
-            starts = np.searchsorted(kept, starts).astype(starts.dtype)
-            columns, levels = columns[kept], levels[kept]
-        else:
-            self._transposed[:] = True
-        matrix = sparse.csr_array((levels, columns, starts), self._shares.shape).tocsc()
-        self._columns = Lines(matrix.indptr, matrix.indices, matrix.data)
-        return self._columns
+        width = shape[1] * self.level_count
+        owner, pieces, levels = self._uses.many(paths)
+        cells, weights = groups[owner] * self.level_count + levels, weights[owner]
+        if self._members.lengths[pieces].sum() > _WORTH_MERGING * (len(pieces) + 200):
+            keys, key = np.unique(pieces * width + cells, return_inverse=True)
+            (pieces, cells), weights = (
+                np.divmod(keys, width),
+                np.bincount(key, weights).astype(float),
+            )
+        counts = np.zeros(shape[0] * width)
+        for part in in_parts(self._members.lengths[pieces].cumsum()):
+            components, sizes = self._members.others_of(pieces[part])
+            places = rows.take(components) * width + cells[part].repeat(sizes)
+            np.add.at(counts, places, weights[part].repeat(sizes))
+        return counts.reshape(*shape, self.level_count)
 
-    @cached_property
-    def witnesses(self) -> Floats:
-        """For each component, the probes that cross it on every try."""
-        sure = np.flatnonzero(self._levels == self.level_count - 1)
-        rows = np.searchsorted(self._shares.indptr, sure, "right") - 1
-        takers = np.bincount(self._of_probe, minlength=self.path_count)
-        counts = np.bincount(self._shares.indices[sure], takers[rows], self.component_count)
-        return counts.astype(np.float64)
+    def summed_along(self, paths: Indices, values: Floats) -> Floats:
+        """For each of these paths, the sum of its components' values."""
+        owner, used, _ = self._uses.many(paths)
+        pieces, piece = np.unique(used, return_inverse=True)
+        sums = np.zeros(len(pieces))
+        for part in in_parts(self._members.lengths[pieces].cumsum()):
+            holder, components, _ = self._members.many(pieces[part])
+            sums[part] = np.bincount(holder, values[components], len(sums[part]))
+        return np.bincount(owner, sums[piece], len(paths)).astype(float)
+
+    def lengths(self, paths: Indices) -> Floats:
+        owner, pieces, _ = self._uses.many(paths)
+        return np.bincount(owner, self._members.lengths[pieces], len(paths)).astype(float)
 
 
-_known: WeakKeyDictionary[Paths, Crossings] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Shares, Crossings] = WeakKeyDictionary()
+_witnesses: WeakKeyDictionary[Paths, Indices] = WeakKeyDictionary()
 
 
 def crossings_of(paths: Paths) -> Crossings:
-    if paths not in _known:
-        _known[paths] = Crossings(paths)
-    return _known[paths]
+    if paths.shares not in _known:
+        _known[paths.shares] = Crossings(paths.shares)
+    return _known[paths.shares]
 
 
-def _levels(shares: Floats) -> tuple[Codes, Floats]:
-    """Each share's level, and each level's mean share. Only the levels in use are numbered."""
+def witnesses_of(paths: Paths) -> Indices:
+    if paths not in _witnesses:
+        _witnesses[paths] = paths.witnesses()
+    return _witnesses[paths]
+
+
+def prepare(paths: Paths) -> None:
+    """Work out at once what many incidents on these paths will need."""
+    crossings_of(paths).transpose()
+    witnesses_of(paths)
+
+
+def _levels(shares: Floats, sizes: Indices, pieces: NDArray[np.integer]) -> tuple[Codes, Floats]:
+    """Each use's level, and each level's mean share. Only the levels in use are numbered."""
     levels, means = np.ones(len(shares), np.int8), [0.0]
-    stride = 1 + len(shares) // _SHARES_SAMPLED
     below = 0
     for edge in _LEVEL_EDGES[shares.min(initial=1) < _LEVEL_EDGES]:
         above = shares >= edge
         if (now_below := len(shares) - int(np.count_nonzero(above))) > below:
             below = now_below
             levels += above.view(np.int8)
-            sample = shares[::stride][levels[::stride] == len(means)]
-            means.append(float(sample.mean() if len(sample) else shares[levels == len(means)][0]))
+            sample = np.flatnonzero(levels == len(means))
+            sample = sample[:: 1 + len(sample) // _SHARES_SAMPLED]
+            means.append(float(np.average(shares[sample], weights=sizes[pieces[sample]])))
     return levels, np.array([*means, 1.0])

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from faultd.arrays import Indices, Mask
+from faultd.diagnosis.crossings import prepare
 from faultd.diagnosis.loss.counted import CountedPackets
 from faultd.diagnosis.loss.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMITS
 from faultd.diagnosis.loss.posterior import LossPosterior
@@ -75,6 +76,7 @@ class Diagnosis:
             raise InputError(f"{method!r:.60} is not a Method; give one such as Method('bound')")
         if topology not in _prepared:
             _check(topology)
+            prepare(topology.paths)
             usable = ~excused_probes(topology.paths, topology.in_planned_work)
             classes, names = classes_of(topology.probes)
             _prepared[topology] = usable, classes if len(names) > 1 else None, names
@@ -255,11 +257,12 @@ def _check(topology: Topology) -> None:
         raise InputError(
             f"component {component.id!r} has the prior {component.prior}; give a number above 0"
         )
-    shares = topology.paths.shares
-    for place in np.flatnonzero(~((shares.data > 0) & (shares.data <= 1 + 1e-9)))[:1]:
-        path = np.searchsorted(shares.indptr, place, "right") - 1
+    uses, pieces = topology.paths.shares.uses, topology.paths.shares.pieces
+    for place in np.flatnonzero(~((uses.data > 0) & (uses.data <= 1 + 1e-9)))[:1]:
+        path = np.searchsorted(uses.indptr, place, "right") - 1
         probe = topology.probes[np.argmax(topology.paths.of_probe == path)]
+        component = topology.components[pieces.indices[pieces.indptr[uses.indices[place]]]]
         raise InputError(
-            f"probe {probe.id!r} has the share {shares.data[place]} for "
-            f"{topology.components[shares.indices[place]].id!r}; give a number above 0, at most 1"
+            f"probe {probe.id!r} has the share {uses.data[place]} for {component.id!r}; "
+            "give a number above 0, at most 1"
         )

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.diagnosis.case import Case
@@ -25,6 +26,27 @@ class Additions(NamedTuple):
     as_it_is: float
 
 
+class _Covers:
+    """(levels - 1, cohorts heard): how many members each crosses at that level or above.
+
+    It is another's with some columns changed. Most sets lead to no further one, and never need
+    their own copy.
+    """
+
+    def __init__(self, other: Codes, cohorts: Indices, theirs: Codes) -> None:
+        self._other, self._cohorts, self._theirs = other, cohorts, theirs
+
+    @cached_property
+    def whole(self) -> Codes:
+        whole = self._other.copy()
+        whole[:, self._cohorts] = self._theirs
+        self._other = whole
+        return whole
+
+    def of(self, cohorts: Indices) -> Codes:
+        return self._theirs.copy() if cohorts is self._cohorts else self.whole.take(cohorts, 1)
+
+
 class FaultSet:
     """Some candidates taken as broken. A score is a log-posterior, up to a constant."""
 
@@ -33,19 +55,19 @@ class FaultSet:
         case: Case,
         visited: dict[tuple[int, ...], "FaultSet"],
         members: tuple[int, ...],
-        levels: Codes,
+        covers: _Covers,
         tally: Floats,
-        shifts: Floats,
+        shifts: NDArray[np.float32],
     ) -> None:
         self.case = case
         self.visited = visited  # shared by a search, which returns to many sets
         self.members = members  # sorted
-        self.levels = levels  # for each cohort that was heard
+        self._covers = covers
         self.tally = tally  # (rows, levels)
         self.shifts = shifts  # (candidates, rows, levels): how adding each would change the tally
         self._shared: dict[int, Floats] = {}
         self._rivals: dict[int, Additions] = {}
-        if len(visited) * (shifts.nbytes + levels.nbytes) > _MOST_VISITED_BYTES:
+        if len(visited) * (shifts.nbytes + len(case.heard) * tally.shape[1]) > _MOST_VISITED_BYTES:
             visited.clear()
         visited[members] = self
 
@@ -53,9 +75,10 @@ class FaultSet:
     def empty(cls, case: Case) -> Self:
         tally = np.zeros(case.counts.shape[1:])
         tally[:, 0] = case.totals
-        shifts = case.counts.copy()
+        shifts = case.counts.astype(np.float32)  # exact, for as many probes as there can be
         shifts[:, :, 0] = -case.counts.sum(2)
-        return cls(case, {}, (), np.zeros(len(case.heard), np.int8), tally, shifts)
+        none = np.zeros((case.crossings.level_count - 1, len(case.heard)), np.int8)
+        return cls(case, {}, (), _Covers(none, np.zeros(0, np.intp), none[:, :0]), tally, shifts)
 
     @cached_property
     def accusing(self) -> Mask:
@@ -93,31 +116,36 @@ class FaultSet:
         if members in self.visited:
             return self.visited[members]
         case, count = self.case, self.case.crossings.level_count
-        taken_out = candidate in self.members
-        levels = np.zeros_like(self.levels) if taken_out else self.levels.copy()
-        for member in members if taken_out else [candidate]:
-            cohorts, own = case.heard_across(member)
-            levels[cohorts] = np.maximum(levels[cohorts], own)
-        moved = np.flatnonzero(levels != self.levels)
-        states = np.ravel_multi_index(
-            (case.tally_row[moved], self.levels[moved], levels[moved]), (ROWS, count, count)
-        )
-        shifts = case.summed(moved, states, _shift_changes(count)).reshape(self.shifts.shape)
-        shifts += self.shifts
+        cohorts, own = case.heard_across(candidate)
+        theirs = self._covers.of(cohorts)
+        before, reached = _levels(theirs), (own > np.arange(count - 1)[:, None]).view(np.int8)
+        theirs += -reached if candidate in self.members else reached
+        covers, after = _Covers(self._covers.whole, cohorts, theirs), _levels(theirs)
+        changed = before != after
+        moved = cohorts[changed]
+        states = (case.tally_row[moved] * count + before[changed]) * count + after[changed]
+        change = case.summed(moved, states, _shift_changes(count)).reshape(self.shifts.shape)
+        shifts = np.add(self.shifts, change, dtype=np.float32)
         # Of the two sets, only the smaller has a shift for this candidate.
         tally = self.tally + self.shifts[candidate] - shifts[candidate]
-        return FaultSet(case, self.visited, members, levels, tally, shifts)
+        return FaultSet(case, self.visited, members, covers, tally, shifts)
 
     def shared_failures(self, candidate: int) -> Floats:
         """Of the failing probes that the candidate would add, how many each candidate would."""
         if candidate not in self._shared:
             case = self.case
             cohorts, own = case.heard_across(candidate)
-            cohorts = cohorts[(own > self.levels[cohorts]) & (case.tally_row[cohorts] != PASSED)]
-            states = self.levels[cohorts].astype(np.intp)
+            levels = _levels(self._covers.of(cohorts))
+            added = (own > levels) & (case.tally_row[cohorts] != PASSED)
+            cohorts, states = cohorts[added], levels[added]
             raised = _raises(case.crossings.level_count)
             self._shared[candidate] = case.summed(cohorts, states, raised)[:, 0]
         return self._shared[candidate]
+
+
+def _levels(covers: Codes) -> Indices:
+    levels: Indices = (covers > 0).sum(0)
+    return levels
 
 
 @cache

@@ -19,7 +19,7 @@ class Pairs(NamedTuple):
 
 
 def no_pairs(others: FaultSet) -> Pairs:
-    return Pairs(np.zeros((0, 2), np.intp), np.zeros(0), others.shifts[:0])
+    return Pairs(np.zeros((0, 2), np.intp), np.zeros(0), np.zeros((0, *others.tally.shape)))
 
 
 def pairs_instead_of(others: FaultSet, member: int) -> Pairs:

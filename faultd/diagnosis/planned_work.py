@@ -4,6 +4,7 @@ import numpy as np
 
 from faultd.arrays import Mask
 from faultd.topology.paths import Paths
+from faultd.topology.pieces import marks
 
 
 def excused_probes(paths: Paths, planned: Mask) -> Mask:
@@ -15,11 +16,9 @@ def excused_probes(paths: Paths, planned: Mask) -> Mask:
     if not planned.any():
         return np.zeros(len(paths.of_probe), bool)
     shares = paths.shares
-    # Sums of random 64-bit numbers are equal only for the same set of paths.
-    marks = np.zeros(shares.shape[0], np.uint64)
-    marks[paths.of_probe] = np.random.default_rng(0).bit_generator.random_raw(len(paths.of_probe))
-    fingerprints = np.zeros(len(planned), np.uint64)
-    np.add.at(fingerprints, shares.indices, marks.repeat(np.diff(shares.indptr)))
+    of_path = np.zeros(shares.shape[0], np.uint64)
+    of_path[paths.of_probe] = marks(len(paths.of_probe))
+    fingerprints = shares.counting(np.uint64).T @ of_path
     excusing = planned & ~np.isin(fingerprints, fingerprints[~planned])
     excused: Mask = (shares @ excusing.astype(float) > 0)[paths.of_probe]
     return excused

@@ -122,12 +122,11 @@ class Posterior:
         doubt = np.zeros((len(case.classes) + 1, case.crossings.component_count))
         doubt[case.probe_class[whole:], case.components[whole:]] = chances[whole:]
         doubt[:, case.accused] += np.where(case.counts[:whole, PASSED].any(1), chances[:whole], 1)
-        lying = [_NO_PROBES]
-        for part, (owner, components, _) in case.crossings.rows.in_parts(case.heard.path[cohorts]):
-            classes = case.heard.probe_class[cohorts[part]]
-            left = np.bincount(owner, doubt[classes[owner], components], len(classes))
-            lying.append(case.heard.members(cohorts[part][left < _OUTVOTED]))
-        return np.sort(np.concatenate(lying))
+        left, classes = np.empty(len(cohorts)), case.heard.probe_class[cohorts]
+        for number in np.unique(classes):
+            paths = case.heard.path[cohorts[classes == number]]
+            left[classes == number] = case.crossings.summed_along(paths, doubt[number])
+        return np.sort(case.heard.members(cohorts[left < _OUTVOTED]))
 
     def hypotheses(self, slot: Slot) -> Hypotheses:
         if slot not in self._hypotheses:

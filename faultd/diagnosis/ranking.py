@@ -18,7 +18,8 @@ def distinct_rows(table: Floats) -> tuple[Indices, Indices]:
     """One row of each kind, and each row's kind. Sorting a fingerprint beats sorting the rows."""
     flat = table.reshape(len(table), -1)
     fingerprints = np.einsum("ij,j", flat, _FINGERPRINT[: flat.shape[1]])
-    distinct = np.unique(fingerprints)
+    ordered = np.sort(fingerprints)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
     kind, one = np.searchsorted(distinct, fingerprints), np.empty(len(distinct), np.intp)
     one[kind] = np.arange(len(kind))
     return one, kind

@@ -10,7 +10,8 @@ from faultd.diagnosis.case import Case
 from faultd.diagnosis.fault_sets import FaultSet
 from faultd.diagnosis.likelihood import PASSED
 
-MOST_FAULTS = 100  # bounds the time when nearly everything fails; the rest stays unexplained
+# Bounds the time when nearly everything fails; the rest stays unexplained. A byte counts them.
+MOST_FAULTS = 100
 _BETTER = 1e-6
 _DIP_NATS = 1.5
 _MOST_REVISIONS = 20

@@ -53,8 +53,10 @@ def choices(
             return
         cohorts, probes, gains, told = map(np.concatenate, zip(*offers, strict=True))
         tied = np.flatnonzero(gains >= best - tolerance)
-        hops = case.crossings.rows.lengths[case.unheard.path[cohorts[tied]]]
-        winner = tied[np.lexsort((probes[tied], hops, -told[tied].round(12)))[0]]
+        nats = told[tied].round(12)
+        telling = tied[nats == nats.max()]
+        hops = case.crossings.lengths(case.unheard.path[cohorts[telling]])
+        winner = telling[np.lexsort((probes[telling], hops))[0]]
         yield Choice(int(probes[winner]), bool(np.ptp(told[tied]) > TIE_NATS))
         asked = [*asked, int(cohorts[winner])]
         rounds = [each.after(asked) for each in rounds]

@@ -5,11 +5,11 @@ at each component alone and trusts every probe, so it only says where and when t
 """
 
 import numpy as np
-from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.diagnosis.loss.model import LossModel
 from faultd.evidence.packets import PacketSamples
+from faultd.topology.shares import Shares
 
 _FAULTS_EVERY_S, _REPAIRED_AFTER_S = 30 * 86_400.0, 3600.0
 _UNWATCHED_S = 100.0  # in which a fault may have begun before the first packet
@@ -51,7 +51,7 @@ class Onsets:
             self._losses.append((cells[lossy], lost[lossy] * kept, expected[lossy]))
         np.add.at(self._sent, cells, sent)
 
-    def update(self, now_s: float, shares: sparse.csr_array) -> None:
+    def update(self, now_s: float, shares: Shares) -> None:
         """Take in what was added since the last update."""
         passed_s = now_s - self._updated_s
         begun = self._hazard_per_s * passed_s
@@ -61,8 +61,7 @@ class Onsets:
         self._updated_s = now_s
 
         sent = self._sent.reshape(-1, self._classes)
-        taken = np.flatnonzero(sent.any(1))
-        crossed = shares[taken].T @ sent[taken]
+        crossed = shares.T @ np.pad(sent, ((0, shares.shape[0] - len(sent)), (0, 0)))
         kept = np.exp(-passed_s / _PACE_MEMORY_S)
         self._packets = kept * self._packets + crossed.sum(1)
         self.packets_total += crossed.sum(1)
@@ -76,7 +75,7 @@ class Onsets:
         self._odds *= np.exp(nats)
         self._sent[:], self._losses = 0, []
 
-    def _weigh_losses(self, nats: Floats, shares: sparse.csr_array) -> None:
+    def _weigh_losses(self, nats: Floats, shares: Shares) -> None:
         """Add to (components, classes, rates), where every packet so far counts as received."""
         cells, lost, expected = map(np.concatenate, zip(*self._losses, strict=True))
         cells, cell = np.unique(cells, return_inverse=True)

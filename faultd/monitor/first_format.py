@@ -32,8 +32,7 @@ def from_first_format(
     """The positions of the probes that both have, here and in the rows; and today's fields."""
     shares = inventory.paths.shares
     component_keys = np.array([digest(c.id) for c in inventory.components], np.uint64)
-    running = np.cumsum(np.append(np.uint64(0), component_keys[shares.indices]))
-    path_keys = np.diff(running[shares.indptr])[inventory.paths.of_probe]
+    path_keys = (shares.counting(np.uint64) @ component_keys)[inventory.paths.of_probe]
     here, there = same_keys(keys[: len(path_keys)] + path_keys, rows["key"])
 
     fields = {name: rows[former] for former, name in _RENAMED.items()}

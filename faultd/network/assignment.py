@@ -18,7 +18,7 @@ from faultd.network.graph import Graph, one_spelling
 from faultd.network.history import History, Stay
 from faultd.network.link_pings import plan_link_pings, way_to_port
 from faultd.network.path_table import PathTable
-from faultd.network.ways import BACK, OUT, Forwarding, Way, is_within, reverse, round_trip
+from faultd.network.ways import BACK, OUT, Forwarding, Way, reverse, round_trip
 from faultd.topology.keys import Keys
 from faultd.topology.model import Probe
 from faultd.topology.names import agent_component
@@ -28,6 +28,7 @@ from faultd.topology.paths import Paths
 # which they are again. A few are never enough.
 _WRONG_SHARE, _RIGHT_SHARE, _FEW = 0.2, 0.02, 5
 _SPARE_ROWS = 10_000
+_SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
 
 
 class Assignment:
@@ -131,6 +132,8 @@ class Assignment:
         for probe in probes.tolist():
             if probe in self.traced[OUT] or probe in self.traced[BACK]:
                 self._drop_outdated_traces(probe, lost, regained)
+            if self.own_link[probe] < 0 and all(probe in traced for traced in self.traced):
+                continue  # its traces stand, and so does its path
             if (
                 self.own_link[probe] >= 0
                 or self.known_way(probe, OUT)
@@ -155,7 +158,7 @@ class Assignment:
             dead = np.zeros(self._table.shares.shape[1])
             dead[[self.graph.link_component(arc) for arc in self.forwarding.dead]] = 1
             former = self._answered[waiting]
-            stays = (self._row[waiting] == former) | (self._table.shares[former] @ dead > 0)
+            stays = (self._row[waiting] == former) | (self._table.shares @ dead > 0)[former]
             rows[waiting[stays]] = former[stays]
         self._answered[answered] = rows[answered]
         changed = np.flatnonzero(rows != self._row)
@@ -195,10 +198,19 @@ class Assignment:
         nodes, agents = self.graph.node_of_agent, self.graph.topology.agents
         return {one_spelling(a.address): nodes[a.id] for a in agents if a.address and a.node}
 
+    def _strays(self, probe: int, leg: int) -> list[int]:
+        """The arcs of a probe's traced way that the costs do not give."""
+        way, ends = (
+            self.traced[leg].get(probe, ()),
+            (int(self.source[probe]), int(self.target[probe])),
+        )
+        if not way or (self.own_link[probe] < 0 and self.forwarding.gives(way, *ends, leg)):
+            return []
+        computed = dict(self.computed_way(probe, leg))
+        return [arc for arc, _ in way if arc not in computed]
+
     def _compare_with_costs(self, probe: int) -> None:
-        computed = dict(self.computed_way(probe, OUT))
-        strays = [arc for arc, _ in self.traced[OUT].get(probe, ()) if arc not in computed]
-        if strays:
+        if strays := self._strays(probe, OUT):
             self.off_route[probe] = strays[0]
         else:
             self.off_route.pop(probe, None)
@@ -207,13 +219,9 @@ class Assignment:
         for leg, traced in enumerate(self.traced):
             if (way := traced.get(probe)) is None:
                 continue
-            routed = (
-                arc for arc, _ in way if self.graph.link_component(arc) != self.own_link[probe]
-            )
+            cut = {self.graph.link_component(arc) for arc, _ in way if arc in lost}
             is_detour = regained and probe not in self.off_route
-            if not lost.isdisjoint(routed) or (
-                is_detour and not is_within(way, self.computed_way(probe, leg))
-            ):
+            if cut - {self.own_link[probe]} or (is_detour and self._strays(probe, leg)):
                 del traced[probe]
                 self.changes += 1
         self._compare_with_costs(probe)
@@ -230,6 +238,9 @@ class Assignment:
 
     def _spelt_out(self, probes: list[int], forwarding: Forwarding | None = None) -> Indices:
         """The rows of these probes' paths; with a `forwarding`, of the paths that it gives."""
+        if len(probes) > _SPELT_AT_ONCE:
+            parts = (probes[n : n + _SPELT_AT_ONCE] for n in range(0, len(probes), _SPELT_AT_ONCE))
+            return np.concatenate([self._spelt_out(part, forwarding) for part in parts])
         paths = []
         for probe in probes:
             out, back = (
@@ -275,11 +286,21 @@ class Assignment:
         for place, probe in enumerate(examples.tolist()):
             by_source[int(self.source[probe]) if self._probes[probe].mesh else -1].append(place)
         singles = by_source.pop(-1, [])
-        for source, places in by_source.items():
-            routes = forwarding.routing.round_trips(source, self.target[examples[places]])
-            agents = self._table.shares[rows[places]][:, routes.shape[1] :]
-            whole = sparse.csr_array(sparse.hstack([routes, agents], format="csr"))
-            rows[places] = self._table.add(whole)
+        if by_source:
+            routing, meshed = forwarding.routing, np.concatenate(list(by_source.values()))
+            components = np.arange(self.graph.routed_count, self._table.shares.shape[1])
+            agents = self._table.shares[:, components]
+            blocks = (
+                sparse.hstack(
+                    [
+                        routing.round_trips(source, self.target[examples[places]]),
+                        agents[rows[places]],
+                    ],
+                    format="csr",
+                )
+                for source, places in by_source.items()
+            )
+            rows[meshed] = self._table.add_all(blocks)
         rows[singles] = self._spelt_out(examples[singles].tolist(), forwarding)
         return rows[alike]
 

@@ -3,43 +3,56 @@
 Rows are only appended, so a `Paths` that was handed out earlier stays true without a copy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from faultd.arrays import Indices
+from faultd.arrays import Floats, Indices
 from faultd.topology.keys import Keys
+from faultd.topology.pieces import Numbering, SharesBuilder
+from faultd.topology.shares import Shares
 
-_ROOM = 4  # times what is in use; memory that is never written costs nothing
-_ROWS_AT_ONCE = 4096
+_ENTRIES_AT_ONCE = 500_000
 
 
 class PathTable:
-    def __init__(self, shares: sparse.csr_array, component_keys: Keys) -> None:
+    keys: Keys  # a key is the same for the same path in any run
+    _builder: SharesBuilder
+    _numbering: Numbering
+
+    def __init__(self, shares: Shares, component_keys: Keys) -> None:
         self._component_keys = component_keys
-        self._row_of_key: dict[int, int] | None = None
-        self._start_with(shares, self._keys_of(shares))
+        self._start_with(shares, shares.with_values(_weights(shares.uses.data)) @ component_keys)
 
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def shares(self) -> Shares:
+        return self._builder.shares
+
     def add(self, shares: sparse.csr_array) -> Indices:
         """The row of each of these paths."""
-        keys = self._keys_of(shares)
-        if self._row_of_key is None:
-            self._row_of_key = dict(zip(self.keys.tolist(), range(len(self)), strict=True))
-        rows, new = [], list[int]()
-        for position, key in enumerate(keys.tolist()):
-            rows.append(row := self._row_of_key.setdefault(key, len(self) + len(new)))
-            if row == len(self) + len(new):
-                new.append(position)
-        if new:
-            self._append(shares[np.array(new)].sorted_indices(), keys[new])
-        return np.array(rows, np.intp)
+        layout = _weights(shares.data), shares.indices, shares.indptr
+        keys = np.asarray(sparse.csr_array(layout, shares.shape) @ self._component_keys)
+        rows, new = self._numbering.number(keys)
+        if len(new):
+            self._builder.append(shares[new])
+            self.keys = np.append(self.keys, keys[new])
+        return rows
+
+    def add_all(self, blocks: Iterable[sparse.csr_array]) -> Indices:
+        """The same for many matrices. They are joined first, as each addition has its cost."""
+        rows, waiting = [], []
+        for block in blocks:
+            waiting.append(block)
+            if sum(each.nnz for each in waiting) > _ENTRIES_AT_ONCE:
+                rows.append(self.add(sparse.vstack(waiting, format="csr")))
+                waiting.clear()
+        rows += [self.add(sparse.vstack(waiting, format="csr"))] if waiting else []
+        return np.concatenate(rows)
 
     def add_spelt_out(self, paths: Sequence[Mapping[int, float]]) -> Indices:
         columns = np.fromiter(chain.from_iterable(paths), np.int32)
@@ -49,34 +62,15 @@ class PathTable:
 
     def keep_only(self, rows: Indices) -> None:
         """These rows become rows 0, 1, 2 and so on."""
-        self._start_with(self.shares[rows], self.keys[rows])
+        uses = self.shares.uses[rows]
+        used = np.unique(uses.indices)
+        self._start_with(Shares(uses[:, used], self.shares.pieces[used]), self.keys[rows])
 
-    def _start_with(self, shares: sparse.csr_array, keys: Keys) -> None:
-        self.shares, self.keys = shares, keys  # a key is the same for the same path in any run
-        self._buffers: list[NDArray[Any]] = [shares.data, shares.indices, shares.indptr, keys]
-        self._row_of_key = None
+    def _start_with(self, shares: Shares, keys: Keys) -> None:
+        self.keys = keys
+        self._builder, self._numbering = SharesBuilder(shares), Numbering(keys)
 
-    def _append(self, shares: sparse.csr_array, keys: Keys) -> None:
-        held = self.shares.data, self.shares.indices, self.shares.indptr, self.keys
-        added = shares.data, shares.indices, shares.indptr[1:] + self.shares.nnz, keys
-        views = []
-        for number, (old, new) in enumerate(zip(held, added, strict=True)):
-            if (size := len(old) + len(new)) > len(self._buffers[number]):
-                self._buffers[number] = np.empty(_ROOM * size, old.dtype)
-                self._buffers[number][: len(old)] = old
-            self._buffers[number][len(old) : size] = new
-            views.append(self._buffers[number][:size])
-        # Given the views, scipy's constructor would copy them.
-        self.shares = sparse.csr_array((len(views[3]), shares.shape[1]))
-        self.shares.data, self.shares.indices, self.shares.indptr, self.keys = views
 
-    def _keys_of(self, shares: sparse.csr_array) -> Keys:
-        keys = np.empty(shares.shape[0], np.uint64)
-        for first in range(0, len(keys), _ROWS_AT_ONCE):
-            starts = shares.indptr[first : first + _ROWS_AT_ONCE + 1]
-            span = slice(starts[0], starts[-1])
-            odd_weights = np.rint(shares.data[span] * 997).astype(np.uint64) * 2 + 1
-            running = np.zeros(len(odd_weights) + 1, np.uint64)
-            np.cumsum(self._component_keys[shares.indices[span]] * odd_weights, out=running[1:])
-            keys[first : first + _ROWS_AT_ONCE] = np.diff(running[starts - starts[0]])
-        return keys
+def _weights(shares: Floats) -> Keys:
+    """Odd, so that no bit of a component's key is lost."""
+    return np.rint(shares * 997).astype(np.uint64) * 2 + 1

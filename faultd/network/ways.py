@@ -13,6 +13,7 @@ from faultd.topology.routing import AVOIDED_PENALTY, DEAD_PENALTY
 
 Way = tuple[tuple[int, float], ...]
 OUT, BACK = 0, 1  # the two legs of a round trip
+_WAYS_KEPT = 2048
 
 
 @cache
@@ -73,11 +74,22 @@ class Forwarding:
         penalties[list(avoided)], penalties[list(dead)] = AVOIDED_PENALTY, DEAD_PENALTY
         topology = graph.topology
         self.routing = AreaRouting(topology.components, graph.node_count, topology.links, penalties)
+        self._ways: dict[tuple[int, int, int], Way] = {}  # the flows to one peer share theirs
 
     def way(self, source: int, target: int, leg: int) -> Way:
         """From the source to the target, or BACK."""
-        arcs = self.routing.between(source, target).arcs_between(source, target, leg == OUT)
-        return split_evenly([(self.graph.tails[a], self.graph.heads[a], a) for a in arcs])
+        if (key := (source, target, leg)) not in self._ways:
+            if len(self._ways) == _WAYS_KEPT:
+                self._ways.clear()
+            arcs = self.routing.between(source, target).arcs_between(source, target, leg == OUT)
+            tails, heads = self.graph.tails, self.graph.heads
+            self._ways[key] = split_evenly([(tails[arc], heads[arc], arc) for arc in arcs])
+        return self._ways[key]
+
+    def gives(self, way: Way, source: int, target: int, leg: int) -> bool:
+        """Whether a way is one or more of the cheapest, without spelling all of those out."""
+        ends = (source, target) if leg == OUT else (target, source)
+        return self.routing.between(source, target).are_cheapest([arc for arc, _ in way], *ends)
 
     def distance(self, source: int, target: int) -> float:
         cost = self.routing.between(source, target).distances(source)[target]

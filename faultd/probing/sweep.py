@@ -20,9 +20,7 @@ def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> In
     chosen[by_staleness[: -(-len(by_staleness) // ROTATION_INTERVALS)]] = True
 
     # Those have covered most of a large network. The rest get an entry for each crossing.
-    covered = paths.shares[np.unique(paths.of_probe[chosen & telling])]
-    left = np.ones(covered.shape[1], bool)
-    left[covered.indices[covered.data >= SURE_SHARE]] = False
+    left = paths.witnesses(chosen & telling) == 0
     usable = by_staleness[telling[by_staleness]]
     for pool in np.split(usable, [max(_FIRST_CONSIDERED, 2 * chosen.sum())]):
         if not (len(pool) and left.any()):

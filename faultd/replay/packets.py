@@ -25,6 +25,8 @@ def final_packets(
     A failing probe whose last request lost everything is left out: its verdict says it all.
     """
     given, paths = recording.samples, topology.paths
+    if not (given.sent > 0).any():
+        return
     position = np.array([topology.probe_index.get(name, -1) for name in recording.probe_ids])
     given = given.take((position[given.probe] >= 0) & (given.sent > 0) & (given.received >= 0))
     last_received = np.ones(len(position))
@@ -65,9 +67,7 @@ def _first_steps(topology: Topology, samples: PacketSamples, least_loss: float) 
         onsets.add(batch, background.loss(batch.path))
         onsets.update(end, shares)
     by_odds = np.argsort(onsets.log_odds)
-    likeliest = np.zeros(shares.shape[0], np.intp)
-    rows = np.arange(shares.shape[0]).repeat(np.diff(shares.indptr))
-    np.maximum.at(likeliest, rows, np.argsort(by_odds)[shares.indices])
+    likeliest = shares.greatest_along(np.argsort(by_odds).astype(float)).clip(0).astype(np.intp)
     since = onsets.since_s[by_odds[likeliest]]
     nearest: Floats = steps[np.abs(steps - since[:, None]).argmin(1)]
     return np.where(since < _FROM_THE_START * _STEPS, 0, nearest)

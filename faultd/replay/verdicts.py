@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,7 +27,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def limits_ms(recording: Recording, topology: "Topology | None") -> Floats:
     """Each recorded probe's `max_rtt_ms`, or NaN."""
-    limits = {probe.id: probe.max_rtt_ms for probe in topology.probes} if topology else {}
+    probes = topology.probes if topology else ()
+    limits = {probe.id: probe.max_rtt_ms for probe in probes if probe.max_rtt_ms is not None}
     return np.array([limits.get(probe_id) for probe_id in recording.probe_ids], np.float64)
 
 
@@ -52,8 +54,5 @@ def judged(
         max_rtt_ms=limits_ms(recording, topology),
     )
     detector.update(recording.samples)
-    return recording, {
-        probe_id: verdict == Verdict.FAILING
-        for probe_id, verdict in zip(recording.probe_ids, detector.verdict.tolist(), strict=True)
-        if verdict != Verdict.UNKNOWN
-    }
+    failing = zip(recording.probe_ids, (detector.verdict == Verdict.FAILING).tolist(), strict=True)
+    return recording, dict(compress(failing, (detector.verdict != Verdict.UNKNOWN).tolist()))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from faultd.arrays import Indices
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
 from faultd.topology.areas import AreaRouting
@@ -17,6 +18,7 @@ from faultd.topology.mesh import Mesh, Planned
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
 from faultd.topology.names import agent_component, lookalikes
 from faultd.topology.paths import Paths
+from faultd.topology.pieces import SharesBuilder
 from faultd.topology.routing import TooManyCrossingsError
 from faultd.topology.schema import (
     MAX_COMPONENTS,
@@ -79,9 +81,12 @@ class _Builder:
         listed = self._listed_probes()
         plans = self._plans({probe.id for probe in listed})
         listed_shares = self._with_routes(self._listed_paths())
-        meshes = [self._mesh_probes(agent, planned) for agent, planned in plans]
+        builder = SharesBuilder.empty(len(inventory.components))
+        meshes = [self._mesh_probes(agent, planned, builder) for agent, planned in plans]
         probes = (*chain.from_iterable(probes for probes, _ in meshes), *listed)
-        paths = _joined([*(paths for _, paths in meshes), Paths.one_each(_compact(listed_shares))])
+        rows = [*(rows for _, rows in meshes), builder.shares.shape[0] + np.arange(len(listed))]
+        builder.append(listed_shares)
+        paths = Paths(builder.shares, np.concatenate(rows))
         if not probes:
             self._warnings.append("there are no probes; add `agents` or `probes`")
         return Topology(
@@ -190,8 +195,10 @@ class _Builder:
             plans.append((agent, planned))
         return plans
 
-    def _mesh_probes(self, agent: AgentEntry, planned: list[Planned]) -> tuple[list[Probe], Paths]:
-        """Probes with the same node and peer at the far end share a path."""
+    def _mesh_probes(
+        self, agent: AgentEntry, planned: list[Planned], builder: SharesBuilder
+    ) -> tuple[list[Probe], Indices]:
+        """With the rows of their paths. Those with one node and peer at the far end share one."""
         far_ends: dict[tuple[str, str | None], int] = defaultdict(count().__next__)
         of_probe = np.array([far_ends[each.node, each.peer] for each in planned], np.intp)
         shares = self._routes(agent.id, [node for node, _ in far_ends])
@@ -206,7 +213,9 @@ class _Builder:
             if peer and leads_there[row]
         }
         probes = [_mesh_probe(agent.id, each) for each in compress(planned, reachable)]
-        return probes, Paths(_compact(self._also_crossing(shares, peers)), of_probe[reachable])
+        first_row = builder.shares.shape[0]
+        builder.append(self._also_crossing(shares, peers))
+        return probes, first_row + of_probe[reachable]
 
     def _routes(self, agent: str, nodes: list[str]) -> sparse.csr_array:
         """(nodes, components): the round trip from an agent, or nothing if there is no way."""
@@ -216,7 +225,7 @@ class _Builder:
         distinct, rows = np.unique([index[node] for node in nodes], return_inverse=True)
         shares = self._routing.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
         lengths = np.diff(shares.indptr)[rows]
-        self._count(int(lengths.sum()))
+        self._count(shares.nnz)
         shares = sparse.csr_array(
             (shares.data, shares.indices, shares.indptr), shape=(len(distinct), len(index))
         )
@@ -246,22 +255,6 @@ class _Builder:
                 )
         self._warnings += [f"{pair} are two agents" for pair in lookalikes(others)]
         return (*declared.values(), *map(Agent, others))
-
-
-def _compact(shares: sparse.csr_array) -> sparse.csr_array:
-    """With 32-bit indices, which the limits on size allow."""
-    indices, starts = (
-        part.astype(np.int32, copy=False) for part in (shares.indices, shares.indptr)
-    )
-    return sparse.csr_array((shares.data, indices, starts), shape=shares.shape)
-
-
-def _joined(parts: list[Paths]) -> Paths:
-    shares = _compact(sparse.csr_array(sparse.vstack([p.shares for p in parts], format="csr")))
-    shares.sort_indices()
-    firsts = accumulate((part.shares.shape[0] for part in parts), initial=0)
-    of_probe = [part.of_probe + first for part, first in zip(parts, firsts, strict=False)]
-    return Paths(shares, np.concatenate(of_probe))
 
 
 def _mesh_probe(agent: str, planned: Planned) -> Probe:

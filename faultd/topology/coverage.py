@@ -7,6 +7,7 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.topology.model import Topology
+from faultd.topology.pieces import marks
 
 _ONE_PATH_KINDS = {"icmp"}  # with no ports to hash, every try takes the same equal-cost path
 
@@ -24,12 +25,18 @@ class Coverage:
 
 
 def coverage_of(topology: Topology) -> Coverage:
-    columns = topology.shares_by_component
-    by_probes: dict[tuple[bytes, bytes], list[int]] = defaultdict(list)
-    for component in range(len(topology.components)):
-        span = slice(*columns.indptr[component : component + 2])
-        by_probes[columns.indices[span].tobytes(), columns.data[span].tobytes()].append(component)
-    blind = by_probes.pop((b"", b""), [])
+    shares, of_probe = topology.paths.shares, topology.paths.of_probe
+    of_path = np.zeros(shares.shape[0], np.uint64)
+    of_path[of_probe] = marks(len(of_probe))
+    values, kinds = np.unique(shares.uses.data, return_inverse=True)
+    fingerprints = (
+        shares.with_values(marks(len(of_probe) + len(values))[len(of_probe) + kinds] | 1).T
+        @ of_path
+    )
+    by_probes: dict[int, list[int]] = defaultdict(list)
+    for component, fingerprint in enumerate(fingerprints.tolist()):
+        by_probes[fingerprint].append(component)
+    blind = by_probes.pop(0, [])
     groups = [tuple(members) for members in by_probes.values() if len(members) > 1]
     return Coverage(
         blind_spots=tuple(blind),
@@ -40,10 +47,8 @@ def coverage_of(topology: Topology) -> Coverage:
 
 
 def _icmp_only_links(topology: Topology) -> Indices:
-    entries = topology.shares.tocoo()
+    paths = topology.paths
     stays_on_one_path = np.array([probe.kind in _ONE_PATH_KINDS for probe in topology.probes], bool)
-    may_miss = stays_on_one_path[entries.row] & (entries.data < 1)
     doubtful = np.array([component.kind == "link" for component in topology.components], bool)
-    doubtful &= np.bincount(entries.col, minlength=len(doubtful)) > 0
-    doubtful[entries.col[~may_miss]] = False
-    return np.flatnonzero(doubtful)
+    doubtful &= paths.crossed_by(stays_on_one_path) & ~paths.crossed_by(~stays_on_one_path)
+    return np.flatnonzero(doubtful & (paths.witnesses() == 0))

@@ -92,6 +92,16 @@ class ShortestPaths:
         arcs.sort(key=lambda arc: far[self.heads[arc]], reverse=not outward)
         return arcs if outward else [arc ^ 1 for arc in arcs]
 
+    def are_cheapest(self, arcs: Sequence[int], source: int, target: int) -> bool:
+        """Whether these arcs, in order of travel, join up into cheapest routes to the target."""
+        far, leads_there = self.distances(source), {target}
+        for arc in reversed(arcs):
+            tail, head = self.tails.item(arc), self.heads.item(arc)
+            if head not in leads_there or far.item(tail) + self._costs.item(arc) != far.item(head):
+                return False
+            leads_there.add(tail)
+        return True
+
     @cached_property
     def _leaving(self) -> list[list[tuple[int, int]]]:
         return self._neighbours(self.tails, self.heads)
@@ -168,7 +178,8 @@ class ShortestPaths:
         """The shares of some routes, with the row and the column of each."""
         flow, route = _flow(steps), steps.route[steps.start]
         arriving = np.bincount(steps.end, flow, len(steps.node)) + _is_origin(steps)
-        parts = [(arriving, steps.route, steps.node), (flow, route, self.node_count + steps.link)]
+        parts: list[tuple[NDArray[Any], ...]] = [(arriving, steps.route, steps.node)]
+        parts.append((flow, route, self.node_count + steps.link))
         link_count, risk_count = self._risks_of_link.shape
         if risk_count:
             risks = self._on_risks(steps, _matrix(flow, route, steps.link, (count, link_count)))
@@ -189,7 +200,7 @@ class ShortestPaths:
             at_risk = self._risks_of_link[:, [risk]].toarray()[part.link, 0] > 0
             first_hits = _flow(part, stop_at=at_risk) * at_risk
             summed.data[entries] = np.bincount(route[theirs], first_hits)[summed.row[entries]]
-        return summed
+        return sparse.coo_array(summed)
 
 
 def _dijkstra(neighbours: list[list[tuple[int, int]]], root: int) -> list[int]:
@@ -222,7 +233,7 @@ def _flow(steps: _Steps, stop_at: Mask | None = None) -> Floats:
     wave = _is_origin(steps).astype(np.float64)
     through = wave.copy()
     while wave.any():
-        wave = np.atleast_1d(onward @ wave)
+        wave = np.asarray(onward @ wave).reshape(-1)
         through += wave
     flow: Floats = through[steps.start] * part
     return flow

@@ -23,7 +23,7 @@ from faultd.formats.parsing import with_meant_values
 VERSION = 1
 MAX_PROBES = 2_000_000
 MAX_COMPONENTS = 1_000_000
-MAX_CROSSINGS = 50_000_000  # the lengths of all paths together; 600 MB as a matrix
+MAX_CROSSINGS = 50_000_000  # the lengths of all routes and listed paths together
 MAX_ID_CHARACTERS = 1024
 MAX_MESH_ENTRIES = 100
 MAX_FLOWS = 256

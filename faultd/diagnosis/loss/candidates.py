@@ -89,7 +89,7 @@ def candidates_for(model: LossModel, paths: Paths, counts: Counts, healthy: Floa
     lossy = counts.take(counts.lost > 0)
     surprise = _surprise(lossy.lost, lossy.sent * healthy[counts.lost > 0])
     components = _most_striking(paths, counts, lossy, surprise)
-    crossed = sparse.csr_array(paths.shares[lossy.path][:, components].T)
+    crossed = sparse.csr_array(paths.shares[:, components][lossy.path].T)
 
     in_scope = model.in_scope[:, model.probe_class[lossy.probe]]
     place, scope = np.nonzero(crossed @ in_scope.T.astype(float))
@@ -120,7 +120,7 @@ def _surprise(lost: Floats, expected: Floats) -> Floats:
 
 def _most_striking(paths: Paths, counts: Counts, lossy: Counts, surprise: Floats) -> Indices:
     shares = paths.shares
-    told = shares[lossy.path].T @ (surprise + 1e-9)
+    told = shares.T @ np.bincount(lossy.path, surprise + 1e-9, shares.shape[0])
     components = np.flatnonzero(told)
     if len(components) * len(counts) <= _MOST_ENTRIES and len(components) <= _MOST_COMPONENTS:
         return components

@@ -13,9 +13,7 @@ from faultd.diagnosis.likelihood import ROWS, likelihood_for
 from faultd.diagnosis.method import Method
 from faultd.diagnosis.ranking import expected_ranks
 
-ONE_MORE = np.eye(4, 2 * ROWS).reshape(
-    2, 2, ROWS, 2
-)  # by verdict and crossing
+ONE_MORE = np.eye(4, 2 * ROWS).reshape(2, 2, ROWS, 2)  # by verdict and crossing
 
 
 class Trials(NamedTuple):

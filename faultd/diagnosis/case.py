@@ -106,7 +106,7 @@ class Case:
         if self._table is None:
             return self._by_candidate(self._summed_by_class(cohorts, states, effects))
         touched = self._table.take(cohorts, 1).reshape(len(self._table), -1)
-        return touched @ effects[states].reshape(-1, effects.shape[2])
+        return np.asarray(touched @ effects[states].reshape(-1, effects.shape[2]))
 
     def log_likelihoods(self, tallies: Floats) -> Floats:
         if tallies.size < _WORTH_MERGING:

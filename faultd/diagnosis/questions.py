@@ -27,7 +27,7 @@ def _entropy(chance: Floats) -> Floats:
 @cache
 def _marks(bits: int) -> Floats:
     """2**bits random whole numbers, small enough that their sums are exact."""
-    return np.random.default_rng(0).integers(2**36, size=2**bits).astype(float)
+    return np.asarray(np.random.default_rng(0).integers(2**36, size=2**bits), np.float64)
 
 
 class Hypotheses:

@@ -2,6 +2,10 @@
 
 import argparse
 import copy
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -34,59 +38,78 @@ class EvenSpread(Hunter):
         return watch.step_s if watch.is_busy else 1.0
 
 
-def name(quiet, arc, loss, seed, longest_s):
-    """Seconds until a loss is confirmed, and whether it is the right one."""
+METHODS = {"Hunting": (Hunter, "o-"), "An even spread": (EvenSpread, "s--")}
+
+
+def median_s(quiet, arcs, loss, longest_s):
+    """Runs the cases side by side until most are named. Also returns how many were wrongly."""
     shared = quiet.topology, quiet.network, quiet.assignment, quiet.crosses
-    field = copy.deepcopy(quiet, {id(each): each for each in shared})
-    field.rng, field.loss[arc] = np.random.default_rng(seed), loss
-    while not field.losses.confirmed:
-        if field.now_s - quiet.now_s > longest_s:
-            return np.inf, True
-        field.step()
-    link = field.topology.component_index[field.topology.links[arc // 2].id]
-    is_right = all(link in found.members for found in field.losses.confirmed)
-    return field.now_s - quiet.now_s, is_right
+    running, named, wrong = {}, 0, 0
+    for seed, arc in enumerate(arcs):
+        field = running[arc] = copy.deepcopy(quiet, {id(each): each for each in shared})
+        field.rng, field.loss[arc] = np.random.default_rng(seed), loss
+    while True:
+        arc, field = min(running.items(), key=lambda item: item[1].now_s)
+        if (seconds := field.now_s - quiet.now_s) > longest_s:
+            return np.inf, wrong
+        if not field.losses.confirmed:
+            field.step()
+            continue
+        del running[arc]
+        link = field.topology.component_index[field.topology.links[arc // 2].id]
+        is_right = all(link in found.members for found in field.losses.confirmed)
+        named, wrong = named + is_right, wrong + (not is_right)
+        if named > len(arcs) / 2 or not running:
+            return seconds if named > len(arcs) / 2 else np.inf, wrong
+
+
+def measure(arguments, setting):
+    budget, method = setting
+    quiet = Field(backbone(seed=arguments.seed), arguments.seed, budget, METHODS[method][0])
+    while quiet.now_s < _QUIET_S:
+        quiet.step()
+    used = np.flatnonzero(quiet.crosses.sum((0, 1)) >= 4)
+    arcs = np.random.default_rng(arguments.seed).choice(used, arguments.cases, replace=False)
+    found = {}
+    for loss in sorted(arguments.losses, reverse=True):
+        found[loss] = median_s(quiet, arcs, loss, arguments.longest)
+        print(budget, method, loss, *found[loss], file=sys.stderr)
+    seconds, wrong = np.array([found[loss] for loss in arguments.losses]).T
+    return quiet.packets / _QUIET_S, seconds, int(wrong.sum())
+
+
+def plot(arguments, results):
+    figure, axes = plt.subplots(figsize=(7, 4.2))
+    for (budget, method), (_, seconds, _) in results.items():
+        colour, label = f"C{arguments.budgets.index(budget)}", f"{method}, {budget:.0f} packets/s"
+        axes.loglog(arguments.losses, seconds, METHODS[method][1], c=colour, label=label)
+    axes.set(xlabel="Loss in one direction", ylabel="Median seconds to name the link")
+    axes.set_xticks(arguments.losses, [f"{100 * loss:g}%" for loss in arguments.losses])
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3, which="both", axis="y")
+    axes.legend()
+    save_plot(figure, "grey")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--budgets", type=float, nargs="+", default=[300, 1000])
     parser.add_argument("--losses", type=float, nargs="+", default=LOSSES)
-    parser.add_argument("--cases", type=int, default=15)
-    parser.add_argument("--longest", type=float, default=1200, help="seconds")
+    parser.add_argument("--cases", type=int, default=9)
+    parser.add_argument("--longest", type=float, default=600, help="seconds")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
 
-    topology, rows = backbone(seed=arguments.seed), []
-    figure, axes = plt.subplots(figsize=(7, 4.2))
-    for number, budget in enumerate(arguments.budgets):
-        for method, hunter, style in (("Hunting", Hunter, "o-"), ("Even", EvenSpread, "s--")):
-            quiet = Field(topology, arguments.seed, budget, hunter)
-            while quiet.now_s < _QUIET_S:
-                quiet.step()
-            used = np.flatnonzero(quiet.crosses.sum((0, 1)) >= 4)
-            arcs = np.random.default_rng(arguments.seed).choice(used, arguments.cases, False)
-            medians_s, wrong = [], 0
-            for loss in arguments.losses:
-                runs = [name(quiet, a, loss, n, arguments.longest) for n, a in enumerate(arcs)]
-                seconds, right = np.array(runs).T
-                medians_s.append(np.sort(seconds)[len(seconds) // 2])
-                wrong += int((right == 0).sum())
-            cells = [f"{s:.0f}" if s < np.inf else f"> {arguments.longest:.0f}" for s in medians_s]
-            rows.append([f"{budget:.0f}", method, f"{quiet.packets / _QUIET_S:.0f}", *cells, wrong])
-            print(*rows[-1], flush=True)
-            label = f"{method}, {budget:.0f} packets a second"
-            axes.loglog(
-                100 * np.array(arguments.losses), medians_s, style, c=f"C{number}", label=label
-            )
+    settings = list(product(arguments.budgets, METHODS))
+    with ProcessPoolExecutor() as pool:
+        results = dict(zip(settings, pool.map(partial(measure, arguments), settings), strict=True))
+    rows = []
+    for (budget, method), (sent, seconds, wrong) in results.items():
+        cells = [f"{s:.0f}" if s < np.inf else f"over {arguments.longest:.0f}" for s in seconds]
+        rows.append([f"{budget:.0f}", method, f"{sent:.0f}", *cells, wrong])
     header = [f"{100 * loss:g}%" for loss in arguments.losses]
-    print_table(["Budget", "Packets go by", "Sent a second, quiet", *header, "Wrong"], rows)
-    axes.set(xlabel="Loss in one direction", ylabel="Median seconds to name the link")
-    axes.set_xticks(100 * np.array(arguments.losses), header)
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    save_plot(figure, "grey")
+    print_table(["Budget", "Method", "Quiet, packets/s", *header, "Wrong"], rows)
+    plot(arguments, results)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Seconds and requests from a fault to its name, and from its repair to its closing.
 
-The whole loop runs on a simulated clock, with agents that answer in 50 ms.
+The whole loop runs at the default settings on a simulated clock, on networks that reroute.
 """
 
 import argparse
@@ -11,18 +11,19 @@ from tqdm import tqdm
 
 from benchmarks.monitor.networks import backbone
 from benchmarks.report import print_table
+from faultd.monitor.policy import Policy
 from faultd.simulation.network import Harm
 from tests.support.timeline import Timeline
 
-NETWORKS = [("topozoo/Geant2012", 8), ("sndlib/germany50", 12), ("topozoo/TataNld", 10)]
+NETWORKS = [("topozoo/Geant2012", 8), ("sndlib/germany50", 12)]
 HARMS = [
-    Harm("Cut", loss=1),
-    Harm("20% loss", loss=0.2),
+    Harm("Loss of carrier or power", loss=1, noticed_by="carrier"),
+    Harm("Silent cut, routed round in 4 s", loss=1, noticed_by="hellos"),
+    Harm("Black hole", loss=1),
     Harm("10% loss", loss=0.1),
-    Harm("5% loss", loss=0.05),
     Harm("10 ms more", delay_ms=10),
 ]
-LONGEST_S = 30
+LONGEST_S = 60
 
 
 def trial(site, component, harm):
@@ -38,14 +39,14 @@ def trial(site, component, harm):
     site.run(3)
     site.network.repair(component)
     closed_s = site.run(4 * LONGEST_S, lambda: not site.monitor.faults)
-    site.run(5)
+    site.run(15)
     opened = [event for event in site.events[events:] if event.type == "opened"]
     return np.array([named_s, requests, len(opened) - any(map(is_it, opened)), closed_s], float)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=20, help="of each kind, on each network")
+    parser.add_argument("--faults", type=int, default=10, help="of each kind, on each network")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
 
@@ -54,14 +55,15 @@ def main():
     for harm in HARMS:
         trials = []
         for topology in topologies:
-            site = Timeline(topology, seed=arguments.seed).learned()
+            site = Timeline(topology, Policy(), seed=arguments.seed, answer_s=0.1).learned()
+            site.run(60)
             watched = [
                 component.id
                 for index, component in enumerate(topology.components)
-                if len(topology.crossing(index)) and component.kind != "agent"
+                if len(topology.paths.crossing(index)) and component.kind != "agent"
             ]
             for component in tqdm(chance.sample(watched, arguments.faults), harm.name, leave=False):
-                site.run(chance.random())  # faults do not wait for a sweep
+                site.run(site.policy.interval_s * chance.random())  # faults do not wait for a sweep
                 trials.append(trial(site, component, harm))
         named_s, requests, others, closed_s = np.transpose(trials)
         named = ~np.isnan(named_s)

@@ -1,4 +1,4 @@
-"""Real backbones with agents on random nodes, and a simulator with the noise of a real WAN."""
+"""Real backbones with agents on random nodes, routes followed, and the noise of a real WAN."""
 
 import math
 import random
@@ -8,6 +8,7 @@ import topohub
 
 from faultd.simulation.network import SimulatedNetwork
 from faultd.topology.build import topology_from
+from tests.support.networks import addressed
 
 DAY_S = 86_400
 
@@ -21,11 +22,12 @@ def backbone(key, agents, seed):
     ]
     hosts = random.Random(seed).sample(nodes, agents)
     placed = [{"id": f"at-{node['id']}", "node": node["id"]} for node in hosts]
-    return topology_from({"version": 1, "nodes": nodes, "links": links, "agents": placed})
+    document = {"version": 1, "nodes": nodes, "links": links, "agents": placed}
+    return topology_from(addressed(document | {"mesh": [{"kind": "icmp"}, {"kind": "udp"}]}))
 
 
 class NoisyNetwork(SimulatedNetwork):
-    """Healthy, but never quiet. Set `clock` to a function that gives the simulated time.
+    """Healthy, but never quiet.
 
     Beside 0.1% loss, each probe has a daily swing of 2%, a delay spike in one sample of a hundred,
     and, about once a day, ten seconds in which its target is slow or drops half of its replies.
@@ -33,7 +35,6 @@ class NoisyNetwork(SimulatedNetwork):
 
     def __init__(self, topology, seed):
         super().__init__(topology, seed)
-        self.clock = None
         self._noise = random.Random(seed)
         self._phase = {probe.id: self._noise.random() for probe in topology.probes}
         self._upset = {probe.id: self._next_upset(0) for probe in topology.probes}
@@ -46,13 +47,14 @@ class NoisyNetwork(SimulatedNetwork):
         return took_s, self._disturbed(result) if result.probe in self._phase else result
 
     def _disturbed(self, result):
-        probe_id, now_s, noise = result.probe, self.clock(), self._noise
+        probe_id, now_s, noise = result.probe, self.now_s, self._noise
         while now_s > self._upset[probe_id][0] + 10:
             self._upset[probe_id] = self._next_upset(self._upset[probe_id][0] + 10)
         began_s, how = self._upset[probe_id]
         upset = how if now_s >= began_s else None
         if upset == "drops":
             result.received = sum(noise.random() < 0.5 for _ in range(result.received))
+            result.delivered = None
         if not result.received:
             result.rtt_ms = None
             return result

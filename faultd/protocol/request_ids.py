@@ -17,7 +17,7 @@ class TraceId(NamedTuple):
 
 class RequestIds:
     def __init__(self, now_s: float) -> None:
-        self._began_s = now_s
+        self._began_s, self._lots = now_s, 0
         self.replica = f"{int(now_s * 1000) % 16**6:06x}"
 
     def take_over(self, other: "RequestIds") -> None:
@@ -25,7 +25,8 @@ class RequestIds:
         self._began_s, self.replica = other._began_s, other.replica
 
     def for_probes(self, now_s: float, probes: list[int], mark: str = "") -> list[str]:
-        stem = f"{self.replica}-{self._elapsed_ms(now_s):x}"
+        self._lots = (self._lots + 1) % 256  # one step may ask a probe twice, for two purposes
+        stem = f"{self.replica}-{self._elapsed_ms(now_s):x}-{self._lots:x}"
         return [f"{stem}-{probe:x}{mark}" for probe in probes]
 
     def for_trace(self, now_s: float, probe_key: int, leg: int) -> str:

@@ -134,6 +134,17 @@ class Console(cmd.Cmd):
     do_EOF = do_quit  # noqa: N815
 
 
+def _nature(event):
+    words = [event["symptom"]]
+    if loss := event.get("loss"):
+        words.append(f"{loss['ratio']:.1%}")
+    if direction := event.get("direction"):
+        words.append("from {source} to {target}".format_map(direction))
+    if size_bytes := event.get("largest_packet_bytes"):
+        words.append(f"over {size_bytes} bytes")
+    return " ".join(words + ["flapping"] * bool(event.get("flapping")))
+
+
 def _print_events(daemon, console):
     printed = 0
     while True:
@@ -141,7 +152,7 @@ def _print_events(daemon, console):
             printed += 1
             others = "".join(f" or {name}" for name in event["alternatives"])
             print(
-                f"\r{event['type']}: {event['component']}{others} ({event['symptom']}), "
+                f"\r{event['type']}: {event['component']}{others} ({_nature(event)}), "
                 f"{event['time'] - console.changed_at_s:.1f} s after your last change",
                 flush=True,
             )

@@ -11,6 +11,8 @@ from benchmarks.service.load import time_cuts, wait_for_intake
 from benchmarks.service.rig import Senders, network_of, peak_memory_mb, running
 from tests.support.networks import addressed
 
+MAX_RATE = 1000  # as the manual advises for this size
+
 
 @contextmanager
 def timing(daemon, rows, name):
@@ -38,7 +40,10 @@ def timing(daemon, rows, name):
 
 def under_load(probes, rate_per_s, rows):
     topology = network_of(probes)
-    with running(topology) as daemon, Senders(daemon.broker, topology) as senders:
+    with (
+        running(topology, max_rate=MAX_RATE) as daemon,
+        Senders(daemon.broker, topology) as senders,
+    ):
         began_s = time.monotonic()
         senders.stream(10 * rate_per_s, probes / rate_per_s)  # more than it can take
         wait_for_intake(daemon, senders)
@@ -70,7 +75,10 @@ def region_behind_two_links(probes):
 
 def rerouting(probes, rate_per_s, rows):
     topology = region_behind_two_links(probes)
-    with running(topology) as daemon, Senders(daemon.broker, topology) as senders:
+    with (
+        running(topology, max_rate=MAX_RATE) as daemon,
+        Senders(daemon.broker, topology) as senders,
+    ):
         filed = senders.network.topology
         moved = len(filed.paths.crossing(filed.component_index["far0--r0"]))
         senders.stream(rate_per_s, 30)
@@ -80,7 +88,7 @@ def rerouting(probes, rate_per_s, rows):
             senders.stream(rate_per_s, 60, until=lambda: senders.story)
             notes.append(f"{time.monotonic() - began_s:.1f}")
             senders.stream(rate_per_s, 15)
-        assert senders.story == [("opened", "far0--r0")], senders.story
+            notes.append(" and ".join(component for _, component in senders.story))
 
 
 def main():

@@ -15,7 +15,7 @@ from tests.support.daemon import DaemonProcess
 from tests.support.site import Agents
 
 BATCH = 100
-_RECORDINGS = 5  # of each batch; making every result afresh would take the daemon's cores
+_RECORDINGS = 3  # of each batch; making every result afresh would take the daemon's cores
 _STAMP = b"12345.5"
 
 

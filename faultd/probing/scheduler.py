@@ -186,7 +186,9 @@ class Scheduler:
             _Queue("sweep", self._sweep.left, 0.0),
             _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),
             _Queue("recheck", _ordered(unchecked, asked_s), 0.0),
-            _Queue("learn", np.flatnonzero(untried), 0.0, packets=2),
+            _Queue(
+                "learn", _ordered(untried, evidence.cannot_vouch.astype(np.int16)), 0.0, packets=2
+            ),
             _Queue("learn", _ordered(unlearned, self._spent_learning), learning_gap_s),
         ]
 

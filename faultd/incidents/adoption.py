@@ -8,7 +8,7 @@ import numpy as np
 from faultd.arrays import Mask
 from faultd.evidence.evidence import Impairment
 from faultd.incidents.casebook import Casebook, OpenFault
-from faultd.incidents.incident import Incident
+from faultd.incidents.incident import TOTAL_LOSS, Incident
 from faultd.incidents.lifecycle import Terms, closed
 from faultd.incidents.telling import told
 from faultd.protocol.events import Event
@@ -55,6 +55,8 @@ def _as_open(
     if component is None:
         return None
     impairment, names = Impairment.of(incident.symptom), terms.class_names
+    if incident.loss == TOTAL_LOSS:
+        impairment = Impairment.OUTAGE
     probe_class = names.index(incident.probe_class) if incident.probe_class in names else None
     lull_s = _ASSUMED_LULL_S * incident.flapping
     if known is not None and (known.component, known.impairment) == (component, impairment):

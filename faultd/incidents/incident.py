@@ -7,6 +7,8 @@ from faultd.protocol.events import Direction as Direction
 from faultd.protocol.events import Event
 from faultd.protocol.events import LossRate as LossRate
 
+TOTAL_LOSS = LossRate(1.0, 1.0, 1.0)  # of one class of probes, which is diagnosed as an outage
+
 
 @dataclass(frozen=True)
 class Incident:

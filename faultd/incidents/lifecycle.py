@@ -21,7 +21,7 @@ from faultd.incidents.casebook import Candidate, Casebook, OpenFault
 from faultd.incidents.endings import endings
 from faultd.incidents.finding import Finding, may_be_a_stopped_agent
 from faultd.incidents.flaps import Spell, close_hold_s
-from faultd.incidents.incident import Incident
+from faultd.incidents.incident import TOTAL_LOSS, Incident
 from faultd.incidents.telling import incident_id, told, with_quotes
 from faultd.protocol.events import Event
 from faultd.topology.model import Topology
@@ -255,8 +255,11 @@ class _Turn:
         named, names = self._components[fault.component], self._terms.class_names
         others = (self._components[member].id for member in finding.members.tolist())
         loss, probe_class = finding.loss, finding.loss.probe_class if finding.loss else None
+        symptom, rate = finding.symptom, loss.rate if loss else None
         if finding.probe_class is not None:
             probe_class = names[finding.probe_class]
+            if symptom == "down":  # it is up, since other packets get through
+                symptom, rate = "loss", TOTAL_LOSS
         largest = self._now.largest_packet_bytes.get(fault.incident.id)
         return replace(
             fault.incident,
@@ -264,11 +267,11 @@ class _Turn:
             kind=named.kind,
             alternatives=tuple(sorted(set(others) - {named.id})),
             probability=finding.probability,
-            symptom=finding.symptom,
+            symptom=symptom,
             flapping=fault.longest_lull_s > 0 and finding.impairment == Impairment.OUTAGE,
             shut=finding.shut,
             probe_class=probe_class,
-            loss=loss.rate if loss else None,
+            loss=rate,
             direction=loss.direction if loss and loss.component == fault.component else None,
             largest_packet_bytes=(
                 largest or fault.incident.largest_packet_bytes if probe_class else None

@@ -280,3 +280,19 @@ def test_a_router_that_dies_with_its_agent_is_named_without_waiting_for_flows_to
     site.network.silent_agents.add("at-r2")
     site.monitor.agent_announced(site.now, "at-r2", "lost")
     site.expect("r2", seconds=8)
+
+
+def test_a_link_that_drops_large_packets_is_not_down_also_after_a_restart():
+    document = deepcopy(RING)
+    document["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
+    site = settled(document)
+    site.network.break_component("r0--r4", Harm("large", 1, over_bytes=1372))
+    site.wait(lambda: any(fault.largest_packet_bytes for fault in site.monitor.faults))
+    told = len(site.events)
+    site.start(site.monitor.save())
+    site.run(15)
+    (fault,) = site.monitor.faults
+    assert (fault.symptom, fault.loss.ratio, fault.largest_packet_bytes) == ("loss", 1, 1400)
+    assert (len(site.events), bypassed(site)) == (told, {})
+    site.network.repair("r0--r4")
+    site.expect()

@@ -100,9 +100,15 @@ def _receiver(number: int, url: str) -> Receiver:
 def _apprise_service(url: str) -> "NotifyBase | None":
     import apprise  # slow to import
 
-    names = {"app_id": "faultd", "app_desc": "faultd", "app_url": "", "image_url_mask": ""}
-    # Otherwise it sends from a pool of its own, whose threads the process must wait for to exit.
-    asset = apprise.AppriseAsset(async_mode=False, service_timeout=0, **names)
+    asset = apprise.AppriseAsset(
+        app_id="faultd",
+        app_desc="faultd",
+        app_url="",
+        image_url_mask="",
+        # Otherwise it sends from a pool of its own, whose threads hold up the daemon's exit.
+        async_mode=False,
+        service_timeout=0,
+    )
     try:
         return apprise.Apprise.instantiate(url, asset=asset)
     except (ValueError, TypeError):

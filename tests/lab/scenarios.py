@@ -31,6 +31,6 @@ SCENARIOS = {
     "20% loss one way": Scenario(lambda n: n.lose("mil--vie", 20), {"mil--vie"}, "loss"),
     "1% loss one way": Scenario(lambda n: n.lose("fra--par", 1), {"fra--par"}, "loss"),
     "large packets dropped": Scenario(
-        lambda n: n.drop_large("ams--lon", 1400), {"ams--lon"}, "loss"
+        lambda n: n.drop_large("ber--fra", 1400), {"ber--fra"}, "loss"
     ),
 }

@@ -127,8 +127,8 @@ def test_slight_loss_is_named_with_its_rate_and_direction(lab, daemon):
 def test_a_link_that_drops_large_packets_is_named_with_the_size(lab, daemon):
     SCENARIOS["large packets dropped"].stage(lab.network)
     daemon.wait(lambda: daemon.total("faultd_fault_largest_packet_bytes") == 1400, "size")
-    assert daemon.total("faultd_fault_class_info", component="ams--lon", probes="large") == 1
-    assert daemon.named() == {"ams--lon"}
+    assert daemon.total("faultd_fault_class_info", component="ber--fra", probes="large") == 1
+    assert daemon.named() == {"ber--fra"}
 
 
 def test_a_killed_agent_and_a_policed_target_get_no_link_blamed(lab, daemon):

@@ -1,3 +1,4 @@
+import json
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
@@ -24,13 +25,21 @@ def incident():
         yield served
 
 
+def has_heard_the_link(address):
+    """A link that is cut before its addresses have ever answered is only in doubt."""
+    route = f"http://{address}/api/v1/probes?component={BUSY_LINK}&limit=1000"
+    with urlopen(route, timeout=30) as reply:
+        probes = json.load(reply)["probes"]
+    return all(probe["last_result"] for probe in probes if probe["link"] == BUSY_LINK)
+
+
 @pytest.fixture
 def demo(tmp_path):
     """The address of a real `faultd demo`, in which nothing breaks by itself."""
     address = f"127.0.0.1:{free_port()}"
     command = [*FAULTD, "demo", "--no-script", "--listen", address, "--topology", GEANT_FILE]
     with Process(command, tmp_path / "demo.log"):
-        wait_until(lambda: urlopen(f"http://{address}/-/ready", timeout=5).read(), "demo", 120)
+        wait_until(lambda: has_heard_the_link(address), "demo", 180)
         yield address
 
 

@@ -74,11 +74,11 @@ def test_a_cut_pages_once_and_resolves_once(tmp_path, mosquitto):
 
 def test_prometheus_scrapes_the_demo_and_returns_the_top_suspect(tmp_path, demo):
     with Alerting(tmp_path, [demo]) as alerting:
-        cut = json.dumps({"component": "AT--IT", "action": "cut"}).encode()
+        cut = json.dumps({"component": BUSY_LINK, "action": "cut"}).encode()
         urlopen(Request(f"http://{demo}/demo", cut, {"Content-Type": "application/json"})).close()
         wait_until(lambda: alerting.query("faultd_fault"), "fault")
         ((labels, probability),) = alerting.query("topk(1, faultd_suspect_probability)")
-    assert (labels["component"], labels["kind"], probability > 0.5) == ("AT--IT", "link", True)
+    assert (labels["component"], labels["kind"], probability > 0.5) == (BUSY_LINK, "link", True)
     with urlopen(f"http://{demo}/metrics") as reply:
         command = [program("promtool"), "check", "metrics"]
         done = subprocess.run(command, input=reply.read(), capture_output=True)

@@ -115,7 +115,7 @@ def restart(site):
 
 
 def reload(site):
-    site.monitor = site.monitor.reconfigured(site.topology, site.policy)
+    site.reload(site.topology)
 
 
 def change_leader(site):

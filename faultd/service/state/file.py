@@ -154,17 +154,17 @@ class StateFile:
         room_bytes = max(probes.nbytes, _SMALLEST_LOG_BYTES) - self._log_bytes
         if changed is None or 2 * len(changed) * probes.itemsize > room_bytes:
             database.execute("DELETE FROM probe_saves")
-            arrays = _packed(np.empty(0, np.int32), probes)
+            arrays = _Arrays(np.empty(0, np.int32), probes)
             self._sequence = self._log_bytes = 0
         else:
-            arrays = _packed(changed.astype(np.int32), probes[changed])
+            arrays = _Arrays(changed.astype(np.int32), probes[changed])
             self._sequence += 1
-            self._log_bytes += len(arrays)
+            self._log_bytes += arrays.size_bytes
         # As a parameter, SQLite would copy the arrays twice more.
-        row = (self._sequence, zlib.crc32(arrays), len(arrays))
+        row = (self._sequence, arrays.crc, arrays.size_bytes)
         database.execute("INSERT OR REPLACE INTO probe_saves VALUES (?, ?, zeroblob(?))", row)
         with database.blobopen("probe_saves", "arrays", self._sequence) as blob:
-            blob.write(arrays)
+            arrays.write_to(blob)
 
     def _write_incidents(self, database: sqlite3.Connection, wanted: dict[str, Incident]) -> None:
         for key in self._incidents.keys() - wanted.keys():
@@ -211,12 +211,19 @@ def _changed_rows(known: Rows, probes: Rows) -> NDArray[np.intp] | None:
     return np.flatnonzero(known.view(as_bytes) != probes.view(as_bytes))
 
 
-def _packed(positions: Rows, rows: Rows) -> memoryview:
-    """Two arrays in NumPy's .npy format, which names the rows' fields."""
-    buffer = io.BytesIO()
-    np.save(buffer, positions, allow_pickle=False)
-    np.save(buffer, rows, allow_pickle=False)
-    return buffer.getbuffer()
+class _Arrays:
+    """In NumPy's .npy format, which names the rows' fields. They are never copied whole."""
+
+    def __init__(self, *arrays: Rows) -> None:
+        self._arrays, self.crc, self.size_bytes = arrays, 0, 0
+        self.write_to(self)
+
+    def write(self, part: bytes) -> None:
+        self.crc, self.size_bytes = zlib.crc32(part, self.crc), self.size_bytes + len(part)
+
+    def write_to(self, file: Any) -> None:
+        for array in self._arrays:
+            np.save(file, array, allow_pickle=False)
 
 
 def _stored_documents(database: sqlite3.Connection) -> dict[str, bytes]:

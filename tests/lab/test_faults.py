@@ -118,14 +118,16 @@ def test_a_link_that_keeps_failing_stays_one_fault(lab, daemon):
 
 def test_slight_loss_is_named_with_its_rate_and_direction(lab, daemon):
     SCENARIOS["1% loss one way"].stage(lab.network)
+    daemon.wait(daemon.open_faults, "event", 150)
     way = {"component": "fra--par", "source": "fra", "target": "par"}
-    daemon.wait(lambda: daemon.total("faultd_fault_direction_info", **way), "direction", 150)
+    daemon.wait(lambda: daemon.total("faultd_fault_direction_info", **way), "direction")
     assert 0.003 < daemon.total("faultd_fault_loss_ratio", component="fra--par") < 0.03
     assert daemon.named() == {"fra--par"}
 
 
 def test_a_link_that_drops_large_packets_is_named_with_the_size(lab, daemon):
     SCENARIOS["large packets dropped"].stage(lab.network)
+    daemon.wait(daemon.open_faults, "event")
     daemon.wait(lambda: daemon.total("faultd_fault_largest_packet_bytes") == 1400, "size")
     assert daemon.total("faultd_fault_class_info", component="ber--fra", probes="large") == 1
     assert daemon.named() == {"ber--fra"}

@@ -122,7 +122,7 @@ class Case:
         table = table[self._position[self.components]]
         narrow = slice(len(self.accused), None)
         table[narrow] *= (self.probe_class[narrow, None] == heard.probe_class)[:, :, None]
-        return table
+        return np.asarray(table)
 
     def _summed_by_class(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
         """(classes, accused, n)"""

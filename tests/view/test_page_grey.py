@@ -21,9 +21,9 @@ def grey():
     document["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
     with Served(topology_from(document)) as served:
         served.run(10)
-        served.break_component("r0--r1", Harm("grey", 0.005, leaving="r0"))
-        served.break_component("r3--r4", Harm("large", 1, over_bytes=1372))
-        for _ in range(30):
+        served.network.break_component("r0--r1", Harm("grey", 0.005, leaving="r0"))
+        served.network.break_component("r3--r4", Harm("large", 1, over_bytes=1372))
+        for _ in range(90):  # so small a network gets few packets
             if not re.search(f"{LARGE}.*{SLIGHT}", served.api("status")["summary"]):
                 served.run(10)
         yield served

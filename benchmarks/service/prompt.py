@@ -1,6 +1,7 @@
 """How long the event loop is held, and a cut goes unnamed, while the daemon has most to do."""
 
 import argparse
+import multiprocessing
 import threading
 import time
 from contextlib import contextmanager
@@ -11,30 +12,40 @@ from benchmarks.service.load import time_cuts, wait_for_intake
 from benchmarks.service.rig import Senders, network_of, peak_memory_mb, running
 from tests.support.networks import addressed
 
+ASKED_EVERY_S = {"/-/healthy": 0.02, "/metrics": 1}
 MAX_RATE = 1000  # as the manual advises for this size
+
+
+def ask(address, path, every_s, slowest_s):
+    connection = HTTPConnection(address, timeout=60)
+    while True:
+        began_s = time.monotonic()
+        connection.request("GET", path)
+        connection.getresponse().read()
+        slowest_s.value = max(slowest_s.value, time.monotonic() - began_s)
+        time.sleep(every_s)
 
 
 @contextmanager
 def timing(daemon, rows, name):
-    """`/-/healthy` is answered on the loop, so its slowest answer bounds the longest hold."""
-    slowest_s, done, notes = {"/-/healthy": 0, "/metrics": 0}, threading.Event(), []
+    """`/-/healthy` is answered on the loop, so its slowest answer bounds the longest hold.
 
-    def ask(path, every_s):
-        connection = HTTPConnection(daemon.address, timeout=60)
-        while not done.wait(every_s):
-            began_s = time.monotonic()
-            connection.request("GET", path)
-            connection.getresponse().read()
-            slowest_s[path] = max(slowest_s[path], time.monotonic() - began_s)
-
-    askers = [threading.Thread(target=ask, args=a) for a in (("/-/healthy", 0.01), ("/metrics", 1))]
+    The askers are processes, or they would also time their own wait for the senders.
+    """
+    forking, notes = multiprocessing.get_context("fork"), []
+    slowest_s = {path: forking.Value("d", 0) for path in ASKED_EVERY_S}
+    askers = [
+        forking.Process(
+            target=ask, args=(daemon.address, path, every_s, slowest_s[path]), daemon=True
+        )
+        for path, every_s in ASKED_EVERY_S.items()
+    ]
     for asker in askers:
         asker.start()
     yield notes
-    done.set()
+    held_ms, scrape_ms = (f"{1000 * each.value:.0f}" for each in slowest_s.values())
     for asker in askers:
-        asker.join()
-    held_ms, scrape_ms = (f"{1000 * each:.0f}" for each in slowest_s.values())
+        asker.kill()
     rows.append([name, held_ms, scrape_ms, ", ".join(notes), f"{peak_memory_mb(daemon):.0f}"])
 
 

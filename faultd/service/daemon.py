@@ -136,6 +136,7 @@ class Daemon:
             broker=lambda: self.broker,
             operator_token=lambda: self.configuration.operator_token,
             demo=self._demo,
+            scraped=self._loop.tellable,
         )
         app.middlewares.append(waiting_for(keeper.wait_to_tell_faults))
         connections = Connections()

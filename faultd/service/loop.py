@@ -17,6 +17,7 @@ import structlog
 
 from faultd.monitor.instant import Instant
 from faultd.monitor.monitor import Monitor, Step
+from faultd.monitor.snapshot import Snapshot
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
 from faultd.protocol.routes import write_route_change
@@ -83,7 +84,7 @@ class Loop:
             farewell=replica.last_words,
         )
         self._unsent_events: deque[Event] = deque(maxlen=_MAX_UNSENT_EVENTS)
-        self._news = asyncio.Event()
+        self._news, self._told = asyncio.Event(), monitor.snapshot()
         self._stepped_at_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
         instruments.lag_seconds.set_function(self._lag_s)
@@ -105,6 +106,12 @@ class Loop:
         self.recorder.settings = new.settings
         self._news.set()
 
+    def tellable(self) -> Snapshot:
+        """While a change to the faults is being saved, the snapshot from before it."""
+        if self._keeper.may_tell_faults:
+            self._told = self.monitor.snapshot()
+        return self._told
+
     def send_events(self) -> None:
         while self._unsent_events:
             self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
@@ -117,6 +124,7 @@ class Loop:
             if self.link.connected:
                 self._replica.direct(now, self.monitor)
             self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
+            self.tellable()
             work = partial(self._work, briefly=self._lag_s() > BEHIND_S)
             now, step, step_s = await self.monitor.run(work)
             wait_s = self._carry_out(now, step)

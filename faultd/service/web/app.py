@@ -7,6 +7,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
 from faultd.monitor.reading import ReadableMonitor
+from faultd.monitor.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.text import CONTENT_TYPE
@@ -34,12 +35,14 @@ def make_app(
     broker: Callable[[], BrokerSettings],
     operator_token: Callable[[], str | None],
     demo: DemoControls | None = None,
+    scraped: Callable[[], Snapshot] | None = None,
 ) -> web.Application:
     """The arguments are callables because a reload replaces what they return."""
 
     async def metrics(_: web.Request) -> web.Response:
         own = generate_latest(registry)
-        found = await asyncio.to_thread(render_metrics, monitor().snapshot(), max_probe_series())
+        snapshot = scraped() if scraped else monitor().snapshot()
+        found = await asyncio.to_thread(render_metrics, snapshot, max_probe_series())
         return web.Response(body=found + own, headers={"Content-Type": CONTENT_TYPE})
 
     app = web.Application(middlewares=[errors_as_json])

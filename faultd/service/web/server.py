@@ -50,9 +50,12 @@ def _password_check(configuration: Callable[[], Configuration]) -> Middleware:
 
 
 def waiting_for(condition: Callable[[], Awaitable[None]]) -> Middleware:
+    """Scrapes and health checks never wait."""
+
     @web.middleware
     async def wait(request: web.Request, handler: Handler) -> web.StreamResponse:
-        await condition()
+        if not request.path.startswith(("/metrics", "/-/")):
+            await condition()
         return await handler(request)
 
     return wait

@@ -103,6 +103,8 @@ async def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
         notify("READY=1")
         while await signals.get() == signal.SIGHUP:
             if await daemon.reload(partial(read_settings, arguments)):
+                gc.collect(1)  # a full search would hold the loop; the old monitor has no cycles
+                gc.freeze()
                 reloaded = daemon.configuration.settings
                 set_up_logging(reloaded.log_level, reloaded.log_format)
                 notify("STATUS=Reloaded")

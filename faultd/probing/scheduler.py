@@ -213,7 +213,9 @@ class Scheduler:
             _, stalest = np.unique(self._agent[spare], return_index=True)
             self._sweep.begin(now_s, np.concatenate([sweep, spare[stalest]]))
         if self._link_sweep.is_due(now_s):
-            merit = needs.has_answered * (1 + ~evidence.cannot_vouch)
+            # One that crosses the link is best; then one that has answered, over an untried one.
+            is_usable = needs.has_answered | np.isinf(self._asked_s)
+            merit = is_usable * (1 + 2 * ~evidence.cannot_vouch + needs.has_answered)
             merit *= telling | evidence.behind_fault
             pings = plan_link_sweep(self._own_link, free & ~needs.failing, merit, last_s)
             self._link_sweep.begin(now_s, pings)

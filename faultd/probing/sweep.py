@@ -7,7 +7,8 @@ from faultd.evidence.rhythm import ROTATION_INTERVALS
 from faultd.topology.paths import SURE_SHARE, Paths
 
 _MISS_NATS = 3.0  # a component that probes only may cross is missed by one sweep in twenty
-_FIRST_CONSIDERED = 4000  # in a fabric these cross nearly everything, and all would be slow
+# In a fabric the first few cross nearly everything, and all would take too much time and memory.
+_FIRST_CONSIDERED, _MOST_CROSSINGS = 4000, 500_000
 
 
 def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> Indices:
@@ -22,11 +23,15 @@ def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> In
     # Those have covered most of a large network. The rest get an entry for each crossing.
     left = paths.witnesses(chosen & telling) == 0
     usable = by_staleness[telling[by_staleness]]
-    for pool in np.split(usable, [max(_FIRST_CONSIDERED, 2 * chosen.sum())]):
+    first = usable[: max(_FIRST_CONSIDERED, 2 * chosen.sum())]
+    first = first[paths.lengths(first).cumsum() <= _MOST_CROSSINGS]
+    for pool in (first, usable[len(first) :]):
         if not (len(pool) and left.any()):
             break
         wanted = np.flatnonzero(left)
-        entries = paths.shares[:, wanted][paths.of_probe[pool]].tocoo()
+        rows = paths.of_probe[pool]  # the first has few rows, and the rest few columns
+        crossed = paths.shares[rows][:, wanted] if pool is first else paths.shares[:, wanted][rows]
+        entries = crossed.tocoo()
         probe, component, share = pool[entries.row], entries.col.astype(np.intp), entries.data
         sure = share >= SURE_SHARE
         _cover_greedily(probe[sure], component[sure], turn, chosen)

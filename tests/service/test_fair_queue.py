@@ -58,3 +58,12 @@ def test_in_a_lane_that_is_behind_answers_and_failures_go_first_and_are_shed_las
         shed += queue.put("a", Message("a", payload), 1)
     assert [message.payload for message in serve(queue, 5)] == [answer, *failures, well]
     assert {message.payload for message in shed} == {well, lossy}
+
+
+def test_answers_keep_their_order_through_a_stall_and_overtake_nothing_without_one():
+    first, second, well = b'{"request":"1"}', b'{"request":"2"}', b'{"ok":true}'
+    for second_s, expected in [(1, [first, second, well]), (0.1, [well, first, second])]:
+        queue = FairQueue(3000)
+        for payload, now_s in [(well, 0), (first, 0), (second, second_s)]:
+            queue.put("a", Message("a", payload), now_s)
+        assert [message.payload for message in serve(queue)] == expected

@@ -10,6 +10,8 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
 
 from faultd.transport.link import Message
 
@@ -21,7 +23,11 @@ _ANSWER, _FAILURE, _ORDINARY = range(3)
 _NOTHING_CAME = re.compile(rb'received(?:":\s*|=)0(?:\.0)?[^.\d]')
 _NOT_OK = re.compile(rb'"ok":\s*false')
 
-_Waiting = tuple[float, Message]  # with the time of its arrival
+
+class _Waiting(NamedTuple):
+    number: int  # in the order of arrival
+    arrived_s: float
+    message: Message
 
 
 def _size_bytes(message: Message) -> int:
@@ -42,10 +48,14 @@ class _Lane:
     )
     size_bytes: int = 0
     credit: int = _QUANTUM
+    newest_s: float = 0.0
+    has_overflowed: bool = False
 
-    def is_behind(self, now_s: float) -> bool:
-        answers, failures, others = self.by_urgency
-        return bool(answers or failures or (others and now_s - others[0][0] > _BEHIND_S))
+    def next_to_serve(self) -> deque[_Waiting]:
+        waiting = [each for each in self.by_urgency if each]
+        oldest = min(waiting, key=lambda each: each[0].number)
+        is_behind = self.has_overflowed or self.newest_s - oldest[0].arrived_s > _BEHIND_S
+        return waiting[0] if is_behind else oldest
 
 
 class FairQueue:
@@ -53,15 +63,15 @@ class FairQueue:
         self.max_bytes = max_bytes
         self.size_bytes = 0
         self._lanes: OrderedDict[Hashable, _Lane] = OrderedDict()  # none is empty
-        self._lock = threading.Lock()
+        self._numbers, self._lock = count(), threading.Lock()
 
     def put(self, sender: Hashable, message: Message, now_s: float) -> list[Message]:
         """Returns what was shed: the least urgent and oldest, as fresh evidence is worth more."""
+        urgency, size_bytes = _urgency(message.payload), _size_bytes(message)
         with self._lock:
             lane = self._lanes.get(sender) or self._lanes.setdefault(sender, _Lane())
-            urgency = _urgency(message.payload) if lane.is_behind(now_s) else _ORDINARY
-            size_bytes = _size_bytes(message)
-            lane.by_urgency[urgency].append((now_s, message))
+            lane.by_urgency[urgency].append(_Waiting(next(self._numbers), now_s, message))
+            lane.newest_s = now_s
             lane.size_bytes += size_bytes
             self.size_bytes += size_bytes
             return self._shed() if self.size_bytes > self.max_bytes else []
@@ -76,14 +86,14 @@ class FairQueue:
                 lane.credit += _QUANTUM
                 self._lanes.move_to_end(sender)
                 sender, lane = next(iter(self._lanes.items()))
-            waiting = self._take(sender, next(filter(None, lane.by_urgency)))
-        cost = handle(*waiting)
+            waiting = self._take(sender, lane.next_to_serve())
+        cost = handle(waiting.arrived_s, waiting.message)
         lane.credit -= cost
         return cost
 
     def _take(self, sender: Hashable, among: deque[_Waiting]) -> _Waiting:
         lane, waiting = self._lanes[sender], among.popleft()
-        size_bytes = _size_bytes(waiting[1])
+        size_bytes = _size_bytes(waiting.message)
         lane.size_bytes -= size_bytes
         self.size_bytes -= size_bytes
         if not lane.size_bytes:
@@ -94,7 +104,9 @@ class FairQueue:
         shed = []
         while self.size_bytes > self.max_bytes:
             sender, lane = max(self._lanes.items(), key=lambda item: item[1].size_bytes)
+            lane.has_overflowed = True
             goal_bytes = max(0, lane.size_bytes - _SHED_SHARE * self.max_bytes)
             while lane.size_bytes > goal_bytes:
-                shed.append(self._take(sender, next(filter(None, reversed(lane.by_urgency))))[1])
+                least_urgent = next(filter(None, reversed(lane.by_urgency)))
+                shed.append(self._take(sender, least_urgent).message)
         return shed

@@ -63,7 +63,7 @@ class Intake:
         return self._queue.size_bytes > 0
 
     def put(self, message: Message) -> None:
-        """Runs for every message as it arrives, so it reads nothing."""
+        """Runs for every message as it arrives, so it parses nothing."""
         topic = message.topic
         if len(message.payload) > MAX_PAYLOAD_BYTES:
             self._count_all([Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")], topic)

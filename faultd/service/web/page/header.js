@@ -64,6 +64,7 @@ export function showLocked(lastStatus) {
 export function signIn() {
   if (document.URL === urlOf(location.hash)) location.reload();
   else location.replace(urlOf(`?${location.hash}`));
+  return new Promise(() => {}); // a request from the page that is leaving would prompt once more
 }
 
 const age = (status) => status && `Everything below is from ${clock(status.time)}.`;

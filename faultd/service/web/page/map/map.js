@@ -70,7 +70,7 @@ export class NetworkMap {
     loadLand().then((land) => {
       this.land = land;
       this.#redraw(true);
-    });
+    }, console.warn);
   }
 
   /** Moves only if the component would be hard to find. */

@@ -146,7 +146,8 @@ def test_real_lldpd(imported, tmp_path):
         hosts["b"].ip("address add 192.0.2.2/32 dev lo")
         for name, host in hosts.items():
             settings = sockets / f"{name}.conf"
-            settings.write_text(f"configure system hostname {name}.example.net\n")
+            lines = [f"system hostname {name}.example.net", "lldp tx-interval 1", "lldp tx-hold 99"]
+            settings.write_text("".join(f"configure {line}\n" for line in lines))
             files = ["-u", sockets / name, "-O", settings, "-p", sockets / f"{name}.pid"]
             stack.enter_context(
                 Process(host.command(lldpd, "-d", *files), tmp_path / f"{name}.log")
@@ -157,8 +158,6 @@ def test_real_lldpd(imported, tmp_path):
             return subprocess.run(command, capture_output=True, text=True, timeout=30).stdout
 
         def all_are_seen():
-            for name in hosts:
-                subprocess.run([lldpcli, "-u", sockets / name, "update"], capture_output=True)
             return [show(name, "plain").count(".example.net") for name in hosts] == [3, 4, 1]
 
         wait_until(all_are_seen, "neighbours")

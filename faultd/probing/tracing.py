@@ -237,11 +237,11 @@ def _agents_addresses(topology: Topology) -> dict[str, str]:
 def _least(values: Floats, among: Mask) -> Iterator[Leg]:
     """Both are (legs, probes)."""
     places = np.flatnonzero(among)
-    if len(places) > _MOST_CONSIDERED:
-        places = places[
-            np.argpartition(values.ravel()[places], _MOST_CONSIDERED)[:_MOST_CONSIDERED]
-        ]
-    return _legs(places[np.argsort(values.ravel()[places], kind="stable")], values.shape[1])
+    if len(places) > _MOST_CONSIDERED:  # argpartition is slow where most values are equal
+        found = values.ravel()[places]
+        places = places[found <= np.sort(found)[_MOST_CONSIDERED]]
+    order = np.argsort(values.ravel()[places], kind="stable")[:_MOST_CONSIDERED]
+    return _legs(places[order], values.shape[1])
 
 
 def _legs(places: Indices, probe_count: int) -> Iterator[Leg]:

@@ -1,15 +1,19 @@
 import asyncio
 import json
 import time
+import weakref
 from urllib.request import urlopen
 
 import pytest
 
 from faultd.errors import OperationError
+from faultd.loading import collector_paused
 from faultd.service.daemon import Daemon
 from faultd.service.settings import Settings
 from faultd.service.state import keeper as state_keeper
 from faultd.service.state.file import StateFile
+from tests.support.networks import addressed
+from tests.support.processes import wait_until
 from tests.support.site import RING, Agents
 
 
@@ -57,3 +61,27 @@ async def test_a_fault_is_on_disk_before_anyone_hears_of_it(settings, tmp_path, 
             assert await asyncio.to_thread(hear, daemon.http_url) == {"a--b"}
         finally:
             await asyncio.to_thread(agents.__exit__)
+
+
+async def test_a_reload_frees_the_old_monitor_without_the_garbage_collector(settings):
+    """`faultd run` freezes what is there after a reload, so a cycle would be kept for good."""
+
+    def look():
+        for view in ["status", "components", "probes", "agents", "coverage", "routes", "map"]:
+            urlopen(f"{daemon.http_url}/api/v1/{view}").read()
+        return b"faultd_fault{" in urlopen(f"{daemon.http_url}/metrics").read()
+
+    def break_and_reload(loop):
+        with Agents(daemon.broker.broker, addressed(RING)) as agents:
+            agents.wait_for_requests(200)  # until the links' addresses have answered
+            agents.network.break_component("a--b")
+            wait_until(look, "fault")
+            assert asyncio.run_coroutine_threadsafe(daemon.reload(lambda: settings), loop).result()
+            wait_until(lambda: look() and not any(each() for each in old), "release", 20)
+
+    settings.topology.write_text(json.dumps(addressed(RING)))
+    settings = settings.model_copy(update={"interval": 0.2, "request_timeout_s": 2})
+    with collector_paused():
+        async with Daemon(settings) as daemon:
+            old = await daemon.monitor.run(lambda m: [weakref.ref(m), weakref.ref(m.topology)])
+            await asyncio.to_thread(break_and_reload, asyncio.get_running_loop())

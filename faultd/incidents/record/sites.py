@@ -1,7 +1,6 @@
 """The network as sites and the links between them: what stays joined when parts are taken out."""
 
 from collections import Counter, defaultdict
-from functools import lru_cache
 
 import networkx as nx
 import numpy as np
@@ -12,6 +11,7 @@ from faultd.arrays import Indices, Mask
 from faultd.topology.model import Topology
 
 NOWHERE = -1
+_ANSWERS_KEPT = 64
 
 
 class Sites:
@@ -32,7 +32,7 @@ class Sites:
         for position, link in enumerate(links):
             for component in (link.id, *link.ends, *link.shared_risks):
                 self._links_of[component].append(position)
-        self.single_links = lru_cache(64)(self._single_links)
+        self._known_singles: dict[frozenset[str], frozenset[str]] = {}
 
     def links_of(self, component: str) -> list[str]:
         """The links that go down with it."""
@@ -49,8 +49,16 @@ class Sites:
         severed: Mask = (after != after[order[first]][before]) | is_down
         return severed
 
-    def _single_links(self, out: frozenset[str]) -> frozenset[str]:
+    def single_links(self, out: frozenset[str]) -> frozenset[str]:
         """The links that have no way round."""
+        # An lru_cache of the method would be a cycle, and keep a replaced topology in memory.
+        if out not in self._known_singles:
+            if len(self._known_singles) >= _ANSWERS_KEPT:
+                self._known_singles.clear()
+            self._known_singles[out] = self._find_single_links(out)
+        return self._known_singles[out]
+
+    def _find_single_links(self, out: frozenset[str]) -> frozenset[str]:
         working = np.flatnonzero(self._working(out))
         pairs = [(min(ends), max(ends)) for ends in self._ends[working].tolist()]
         bridges = {(min(ends), max(ends)) for ends in nx.bridges(nx.Graph(pairs))}

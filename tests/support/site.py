@@ -60,10 +60,30 @@ class Client:
         self.paho.publish(topic, encoded, 1, retain).wait_for_publish(60)
 
 
+def _in_turn(method):
+    def locked(network, *arguments, **options):
+        with network.in_use:
+            return method(network, *arguments, **options)
+
+    return locked
+
+
+class SharedNetwork(SimulatedNetwork):
+    """A test breaks things in one thread while the agents answer in another."""
+
+    in_use = threading.RLock()
+    advance = _in_turn(SimulatedNetwork.advance)
+    answer = _in_turn(SimulatedNetwork.answer)
+    measure = _in_turn(SimulatedNetwork.measure)
+    break_component = _in_turn(SimulatedNetwork.break_component)
+    repair = _in_turn(SimulatedNetwork.repair)
+    set_cost = _in_turn(SimulatedNetwork.set_cost)
+
+
 class Agents(Client):
     def __init__(self, url, topology=RING, prefix="faultd"):
         super().__init__(url, f"{prefix}/requests/+", f"{prefix}/events")
-        self.network = SimulatedNetwork(topology_from(topology), background_loss=0)
+        self.network = SharedNetwork(topology_from(topology), background_loss=0)
         self.prefix, self.events, self.requests = prefix, [], 0
         self.clock_offsets_s = {}  # the agents listed here stamp their results
         self.copies, self._began_s = 1, time.monotonic()

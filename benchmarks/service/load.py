@@ -123,7 +123,7 @@ def main():
         state_bytes = (daemon.settings["state_dir"] / "state.db").stat().st_size
         facts["State file, MB"] = round(state_bytes / 1e6)
     print(f"{len(senders.network.topology.probes):,} probes, in batches of {BATCH}\n")
-    header = ["Offered a second", "Taken a second", "Not counted", "Of a core", "CPU µs a result"]
+    header = ["Offered a second", "Taken a second", "Not taken", "Of a core", "CPU µs a result"]
     print_table([*header, "Oldest save, s"], rows)
     print_table(["Measure", "Value"], facts.items())
 

@@ -15,7 +15,7 @@ DESK, PHONE = {"width": 1360, "height": 820}, {"width": 360, "height": 740}
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # left running longer, its threads meet other tests' patches
 def incident():
     """GEANT with one link cut, and an earlier fault repaired. Tests only read it."""
     with Served(geant()) as served:

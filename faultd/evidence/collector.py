@@ -94,11 +94,11 @@ class Collector:
 
     def add(self, samples: Samples, outcome: Outcome) -> None:
         batch = ByProbe(samples.probe)
-        self._rhythm.add(batch, samples.time_s)
         self._undecided[batch.probes] = outcome.undecided[batch.last]
         levels = [samples.rtt_ms, *samples.metrics.values()]
         self._has_levels[batch.probes] = np.any([~np.isnan(v[batch.last]) for v in levels], axis=0)
         well = ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
+        self._rhythm.add(batch, samples.time_s, well)
         self._outages.add(batch, samples, well)
         silent = (samples.received == 0) | (samples.ok == 0)
         against = np.where(silent, -1, PROOF_NATS), outcome.against_loss, outcome.against_delay

@@ -19,9 +19,11 @@ class Rhythm:
         self._stated_s = np.array([probe.valid_for_s for probe in topology.probes], np.float64)
         self.lasts_forever: Mask = np.isinf(self._stated_s)
         self.last_s = np.full(len(topology.probes), -np.inf)
+        self.last_well_s = np.full(len(topology.probes), -np.inf)
         self.period_s = np.full(len(topology.probes), _FIRST_PERIOD_S)
 
-    def add(self, batch: ByProbe, time_s: Floats) -> None:
+    def add(self, batch: ByProbe, time_s: Floats, well: Mask) -> None:
+        self.last_well_s[batch.of_sample[well]] = time_s[well]
         period_s = self.period_s[batch.probes]
         gap_s = time_s[batch.first] - self.last_s[batch.probes]
         gap_s[np.isinf(gap_s)] = _FIRST_PERIOD_S

@@ -70,6 +70,9 @@ class Runs:
 
     def withdraw_passes(self, failed: Indices, paths: Paths, rhythm: Rhythm, unasked: Mask) -> None:
         onset_s = np.minimum(self.bad_since_s[failed], rhythm.last_s[failed])
+        # A sender's own last pass was in the round before, however short a time ago.
+        apart_s = np.where(unasked[failed], onset_s - rhythm.last_well_s[failed], np.inf)
+        round_s = -paths.greatest_along(paths.greatest_across(failed, -apart_s.clip(min=0)))
         lag_s = _SAME_ONSET_PERIODS * rhythm.period_s[failed] * unasked[failed]
         lag_s = np.maximum(_SAME_ONSET_S, lag_s) * ~self.passed_since_onset[failed]
         earliest_s = -paths.greatest_along(paths.greatest_across(failed, -onset_s))[failed]
@@ -81,7 +84,7 @@ class Runs:
         neighbours = np.flatnonzero(np.isfinite(cutoff_s) & ~rhythm.lasts_forever)
         self.passed_since_onset[neighbours] = False
         self.passes_sure_from_s[neighbours] = cutoff_s[neighbours]
-        grace_s = np.minimum(SAME_ROUND_S, rhythm.period_s / 4) * unasked
+        grace_s = np.minimum(SAME_ROUND_S, np.minimum(rhythm.period_s, round_s) / 4) * unasked
         self._forget_clean_before(neighbours, (cutoff_s - grace_s)[neighbours], rhythm)
 
     def withdraw_failures(self, recovered: Indices, paths: Paths, rhythm: Rhythm) -> None:

@@ -105,6 +105,15 @@ def test_a_pass_from_before_the_onset_clears_nothing_and_the_wanted_probe_is_sho
     assert site.snapshot.faults[0].id == fault.id
 
 
+@pytest.mark.parametrize("later_s", [0.3, 0.7, 1.5])
+def test_a_pass_from_the_round_before_clears_nothing_however_soon_the_next_comes(later_s):
+    site = Timeline(with_paths({"backup": "db disk", "replication": "db"}), Policy())
+    report(site, backup=True, replication=True)
+    site.run(later_s)
+    report(site, replication=False)
+    site.expect("db", seconds=5)
+
+
 def test_a_group_that_narrows_to_its_name_drops_its_alternatives_at_once():
     site = Timeline(with_paths(SHOP), Policy())
     report(site, site=False, static=False)

@@ -24,6 +24,11 @@ _SAME_ONSET_S = 5.0  # failures that come to light this close together are taken
 _SAME_ONSET_PERIODS = 6  # the same, for probes that cannot be hurried
 
 
+def _least_among_neighbours(paths: Paths, probes: Indices, values: Floats) -> Floats:
+    """For each probe, the least value of these probes that share a component with it, or inf."""
+    return -paths.greatest_along(paths.greatest_across(probes, -values))
+
+
 class Runs:
     def __init__(self, probe_count: int, component_count: int) -> None:
         self.last_bad_s = np.full(probe_count, -np.inf)
@@ -72,10 +77,10 @@ class Runs:
         onset_s = np.minimum(self.bad_since_s[failed], rhythm.last_s[failed])
         # A sender's own last pass was in the round before, however short a time ago.
         apart_s = np.where(unasked[failed], onset_s - rhythm.last_well_s[failed], np.inf)
-        round_s = -paths.greatest_along(paths.greatest_across(failed, -apart_s.clip(min=0)))
+        round_s = _least_among_neighbours(paths, failed, apart_s.clip(min=0))
         lag_s = _SAME_ONSET_PERIODS * rhythm.period_s[failed] * unasked[failed]
         lag_s = np.maximum(_SAME_ONSET_S, lag_s) * ~self.passed_since_onset[failed]
-        earliest_s = -paths.greatest_along(paths.greatest_across(failed, -onset_s))[failed]
+        earliest_s = _least_among_neighbours(paths, failed, onset_s)[failed]
         for known_s in (earliest_s, paths.greatest_along(self._onset_s)[failed]):
             onset_s = np.where(onset_s - known_s < lag_s, np.minimum(onset_s, known_s), onset_s)
         touched_s = paths.greatest_across(failed, onset_s)

@@ -88,10 +88,29 @@ class Assignment:
         """From traces, without the costs."""
         if probe in self.traced[leg]:
             return self.traced[leg][probe]
+        if leg == BACK and self.costs_are_wrong and self.own_link[probe] >= 0:
+            # It goes out to a subnet, but its reply comes back as any other from that router.
+            alike = self._pings_between.get(self._ends(probe), ())
+            plain = (p for p in alike if self.own_link[p] < 0 and p in self.traced[OUT])
+            probe = next(plain, probe)
         out = self.traced[OUT].get(probe)
         if leg == BACK and out is not None and (self.costs_are_wrong or probe in self.off_route):
             return reverse(out)
         return None
+
+    def _ends(self, probe: int) -> tuple[int, int]:
+        return int(self.source[probe]), int(self.target[probe])
+
+    @cached_property
+    def _pings_between(self) -> dict[tuple[int, int], list[int]]:
+        """By their ends: the link pings, and the plain pings whose way back they share."""
+        ends = self.source * self.graph.node_count + self.target
+        alike = np.isin(ends, ends[self.own_link >= 0]) & self.is_routed
+        pings: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for probe in np.flatnonzero(alike).tolist():
+            if self._probes[probe].kind == "icmp":
+                pings[self._ends(probe)].append(probe)
+        return dict(pings)
 
     def stay(self, probe: int) -> Stay:
         """The ways on which a probe is expected now."""
@@ -200,10 +219,7 @@ class Assignment:
 
     def _strays(self, probe: int, leg: int) -> list[int]:
         """The arcs of a probe's traced way that the costs do not give."""
-        way, ends = (
-            self.traced[leg].get(probe, ()),
-            (int(self.source[probe]), int(self.target[probe])),
-        )
+        way, ends = self.traced[leg].get(probe, ()), self._ends(probe)
         if not way or (self.own_link[probe] < 0 and self.forwarding.gives(way, *ends, leg)):
             return []
         computed = dict(self.computed_way(probe, leg))
@@ -231,7 +247,11 @@ class Assignment:
         wrong = len(self.off_route) > max(_FEW, least_share * len(self.traced[OUT]))
         if wrong != self.costs_are_wrong:
             self.costs_are_wrong = wrong
-            self._respell.update(self.traced[OUT])
+            self._respell.update(self.traced[OUT], *self.pings_of.values())
+        if self.costs_are_wrong:
+            plain = [probe for probe in self._respell if self.own_link[probe] < 0]
+            alike = (p for probe in plain for p in self._pings_between.get(self._ends(probe), ()))
+            self._respell.update(ping for ping in alike if self.own_link[ping] >= 0)
         if self._respell:
             probes, self._respell = sorted(self._respell), set()
             self._expected[probes] = self._spelt_out(probes)

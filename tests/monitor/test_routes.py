@@ -1,5 +1,6 @@
 """A network that routes round its faults. The ring has chords, so every link has a detour."""
 
+import random
 from copy import deepcopy
 
 import numpy as np
@@ -140,6 +141,21 @@ def test_an_inventory_without_costs_is_corrected_by_traces():
     assert bypassed(site) == {}
     site.network.break_component("r1--r5", "slow")
     site.expect("r1--r5")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_costs_a_link_pings_reply_comes_back_by_its_routers_own_way(seed):
+    filed = addressed(ring(16, chords=[(0, 8), (3, 11), (1, 6), (5, 13)]))
+    real = deepcopy(filed)
+    for link, bare in zip(real["links"], filed["links"], strict=True):
+        link["cost"] = 10 ** (3 * random.Random(f"{seed} {link['ends']}").random())
+        del bare["cost"]
+    site = settled(real, filed=filed, seconds=15)
+    pings = [p for p in site.monitor.topology.probes if p.link and p.agent != f"at-{p.to}"]
+    taken = {ping.id: links_taken(site, ping.id) for ping in pings}
+    assert any(back != out[::-1] for out, back in taken.values())
+    for ping in pings:
+        assert taken[ping.id][1] == site.network.ways(f"{ping.agent}>{ping.to}")[1].links, ping.id
 
 
 def test_a_raised_cost_shows_as_a_bypass_also_where_the_file_has_no_costs():

@@ -17,10 +17,10 @@ from tqdm import tqdm
 from benchmarks.detection.rules import KEEP_FIRING, LONGEST_MEMORY, RULES, WINDOW, alarm_starts
 from benchmarks.detection.traces import PERIOD_S, SOURCE, Trace, as_samples, read_traces
 from benchmarks.report import print_table, save_plot
-from faultd.detection.calibration import with_thresholds
-from faultd.detection.detector import Detector
-from faultd.detection.samples import Verdict
-from faultd.detection.training import train_model
+from faultd.core.detection.calibration import with_thresholds
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Verdict
+from faultd.core.detection.training import train_model
 
 OURS = "faultd"
 FOLDS, HISTORY, FAULT = 5, 277, 30

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-import faultd.detection
+import faultd.core.detection
 from benchmarks.detection.traces import SOURCE, as_samples, read_traces
-from faultd.detection.training import train_model
-from faultd.replay.report import summary
+from faultd.core.detection.training import train_model
+from faultd.offline.report import summary
 
 BUDGET = 0.115  # a probe and day; below the trainer's own, as other paths will be less kind
-SHIPPED = Path(faultd.detection.__file__).with_name("default_model.json")
+SHIPPED = Path(faultd.core.detection.__file__).with_name("default_model.json")
 
 
 def main():

@@ -6,8 +6,8 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.report import print_table
-from faultd.detection.detector import Detector
-from faultd.detection.samples import Samples, Verdict
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Samples, Verdict
 
 HEALTHY, FAULTY, PACKETS, LEVEL_MS = 120, 300, 5, 20.0
 PERIODS_S = (1, 10, 240)

@@ -8,9 +8,9 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.report import print_table
-from faultd.detection.detector import Detector
-from faultd.detection.samples import Samples
-from faultd.detection.training import train_model
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Samples
+from faultd.core.detection.training import train_model
 
 RNG = np.random.default_rng(0)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faultd.detection.samples import Samples
+from faultd.core.detection.samples import Samples
 
 PERIOD_S = 240
 SOURCE = "github.com/WenqinSHAO/rtt, dataset/real_trace_labelled"

@@ -9,12 +9,12 @@ import networkx as nx
 import numpy as np
 import topohub
 
-from faultd.evidence.packets import PacketSamples
-from faultd.hunting.hunter import Hunter
-from faultd.hunting.stage import Circumstances, LossStage
-from faultd.monitor.policy import Policy
-from faultd.network.assignment import Assignment
-from faultd.network.graph import Graph
+from faultd.core.engine.policy import Policy
+from faultd.core.loss.hunter import Hunter
+from faultd.core.loss.packets import PacketSamples
+from faultd.core.loss.stage import Circumstances, LossStage
+from faultd.core.routing.assignment import Assignment
+from faultd.core.routing.graph import Graph
 from faultd.simulation.network import SimulatedNetwork
 from faultd.topology.build import topology_from
 

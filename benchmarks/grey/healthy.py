@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.grey.field import SPACING_S, Field, backbone
 from benchmarks.report import print_table
-from faultd.network.ways import Forwarding
+from faultd.core.routing.ways import Forwarding
 
 _BURST_EVERY_S, _BURST_S = 3600.0, (0.02, 0.5)  # on each link, which drops everything meanwhile
 _STALLED_REQUESTS = 0.0005  # lose a run of packets in their own host

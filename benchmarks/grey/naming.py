@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.grey.field import Field, backbone
 from benchmarks.report import print_table, save_plot
-from faultd.hunting.hunter import Hunter
-from faultd.hunting.losses import Ask
-from faultd.hunting.patrol import PATROL_PACKETS, Patrol
+from faultd.core.loss.hunter import Hunter
+from faultd.core.loss.losses import Ask
+from faultd.core.loss.patrol import PATROL_PACKETS, Patrol
 
 LOSSES = 0.001, 0.002, 0.005, 0.02, 0.1, 0.3
 _QUIET_S = 120

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.lab import running_lab
 from benchmarks.report import print_table
-from faultd.monitor.policy import Policy
+from faultd.core.engine.policy import Policy
 from tests.lab.scenarios import SCENARIOS
 
 DISCOVERED, IMPORTED, LOGGED = OTHER_TOPOLOGIES = (

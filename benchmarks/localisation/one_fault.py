@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from faultd.diagnosis.likelihood import ROWS, likelihood_for
-from faultd.diagnosis.method import Method
-from faultd.diagnosis.ranking import expected_ranks
+from faultd.core.diagnosis.likelihood import ROWS, likelihood_for
+from faultd.core.diagnosis.method import Method
+from faultd.core.diagnosis.ranking import expected_ranks
 
 ONE_MORE = np.eye(4, 2 * ROWS).reshape(2, 2, ROWS, 2)  # by verdict and crossing
 

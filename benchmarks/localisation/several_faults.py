@@ -11,9 +11,9 @@ from benchmarks.localisation.rivals import RIVALS
 from benchmarks.localisation.scenes import scenes
 from benchmarks.report import print_table, save_plot
 from faultd import Diagnosis
-from faultd.diagnosis.observations import FAILING, PASSING, Observations
-from faultd.diagnosis.posterior import solve
-from faultd.diagnosis.selection import choices
+from faultd.core.diagnosis.observations import FAILING, PASSING, Observations
+from faultd.core.diagnosis.posterior import solve
+from faultd.core.diagnosis.selection import choices
 
 REGIMES = {"30 probes a fault": True, "Every probe": False}
 SAME_PROBES = "faultd, same probes"

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from benchmarks.monitor.networks import NoisyNetwork, backbone
 from benchmarks.report import print_table
-from faultd.monitor.policy import Policy
+from faultd.core.engine.policy import Policy
 from tests.support.timeline import Timeline
 
 POLICED_ROUTERS, POLICED_SHARE = 3, 0.05

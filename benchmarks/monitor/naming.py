@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from benchmarks.monitor.networks import backbone
 from benchmarks.report import print_table
-from faultd.monitor.policy import Policy
+from faultd.core.engine.policy import Policy
 from faultd.simulation.network import Harm
 from tests.support.timeline import Timeline
 

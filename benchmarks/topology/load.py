@@ -17,8 +17,8 @@ import yaml
 from tqdm import tqdm
 
 from benchmarks.report import print_table
+from faultd.inputs.importers.writing import to_yaml
 from faultd.loading import load_topology
-from faultd.topology.importers.writing import to_yaml
 
 
 def listed_paths(probes):

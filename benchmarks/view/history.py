@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from benchmarks.report import print_table
 from benchmarks.service.rig import cpu_s, network_of
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.chart import Chart, Charted, Point
-from faultd.incidents.record.impact import Impact, Pair
-from faultd.incidents.record.record import Record
-from faultd.incidents.reports.availability import Span
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.chart import Chart, Charted, Point
+from faultd.core.incidents.record.impact import Impact, Pair
+from faultd.core.incidents.record.record import Record
+from faultd.core.incidents.reports.availability import Span
 from faultd.protocol.events import Event
 from faultd.protocol.shared import Note
 from faultd.service.notify.messages import told_in_full

@@ -10,14 +10,14 @@ import numpy as np
 
 from faultd.arrays import Floats
 from faultd.cli.terminal import counted, printable, table
-from faultd.detection.detector import ADOPT_LEVEL_AFTER_S, Detector
-from faultd.detection.model import Model, default_model
-from faultd.detection.samples import Change, Verdict, new_verdicts
+from faultd.core.detection.detector import ADOPT_LEVEL_AFTER_S, Detector
+from faultd.core.detection.model import Model, default_model
+from faultd.core.detection.samples import Change, Verdict, new_verdicts
 from faultd.errors import InputError
-from faultd.replay.figures import format_of, save_figure
-from faultd.replay.probe_plot import plot_probe
-from faultd.replay.recording import Recording, load_recording
-from faultd.replay.verdicts import limits_ms, load_model
+from faultd.offline.figures import format_of, save_figure
+from faultd.offline.probe_plot import plot_probe
+from faultd.offline.recording import Recording, load_recording
+from faultd.offline.verdicts import limits_ms, load_model
 
 
 def positive(text: str) -> float:

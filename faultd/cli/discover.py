@@ -7,11 +7,11 @@ import sys
 from faultd.agent.settings import split_list
 from faultd.cli.setting_flags import add_flags, settings_from
 from faultd.cli.terminal import counted, printable
-from faultd.discovery import survey
-from faultd.discovery.client import connected
-from faultd.discovery.comparison import Expected
-from faultd.discovery.document import WHERE_IT_STARTS, discovered_yaml
 from faultd.errors import InputError, did_you_mean
+from faultd.inputs.discovery import survey
+from faultd.inputs.discovery.client import connected
+from faultd.inputs.discovery.comparison import Expected
+from faultd.inputs.discovery.document import WHERE_IT_STARTS, discovered_yaml
 from faultd.loading import load_topology
 from faultd.protocol.targets import read_host
 from faultd.topology.schema import NOT_IN_AGENT_ID

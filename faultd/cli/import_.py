@@ -8,10 +8,10 @@ from pathlib import Path
 from faultd.cli.terminal import counted, printable
 from faultd.errors import InputError
 from faultd.files import read_text
-from faultd.topology.importers.importing import Files, import_texts, update_text
-from faultd.topology.importers.notes import some
-from faultd.topology.importers.traced import agent_id
-from faultd.topology.importers.writing import to_yaml
+from faultd.inputs.importers.importing import Files, import_texts, update_text
+from faultd.inputs.importers.notes import some
+from faultd.inputs.importers.traced import agent_id
+from faultd.inputs.importers.writing import to_yaml
 
 _MOST_NOTES_SHOWN = 40
 

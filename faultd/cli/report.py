@@ -9,8 +9,8 @@ from typing import Any
 from faultd.cli import times
 from faultd.cli.status_client import Client, add_client_flags, client_from, find_incident
 from faultd.cli.terminal import table
+from faultd.core.incidents.wording import duration
 from faultd.errors import InputError
-from faultd.incidents.wording import duration
 
 _DAY_S = 86_400
 _MOST_LISTED = 1000

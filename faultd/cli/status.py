@@ -10,8 +10,8 @@ from typing import Any
 
 from faultd.cli.status_client import Client, add_client_flags, client_from
 from faultd.cli.terminal import counted, printable, table
+from faultd.core.incidents.wording import probability
 from faultd.errors import OperationError
-from faultd.incidents.wording import probability
 
 _WATCH_EVERY_S = 1
 _MOST_SHOWN = 10

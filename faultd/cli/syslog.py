@@ -10,10 +10,10 @@ from functools import partial
 from faultd.cli.setting_flags import BROKER_FLAGS, add_flags, settings_from
 from faultd.cli.terminal import printable
 from faultd.errors import InputError
+from faultd.inputs.syslog.log_files import STANDARD_INPUT
+from faultd.inputs.syslog.service import listen, read_logs, relay
+from faultd.inputs.syslog.settings import SyslogSettings
 from faultd.protocol.devices import DeviceReport
-from faultd.syslog.log_files import STANDARD_INPUT
-from faultd.syslog.service import listen, read_logs, relay
-from faultd.syslog.settings import SyslogSettings
 from faultd.transport.logs import set_up_logging
 from faultd.transport.settings import split_list
 

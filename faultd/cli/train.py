@@ -8,12 +8,12 @@ from typing import Any, get_args
 from tqdm import tqdm
 
 from faultd.cli.terminal import printable, table
-from faultd.detection.model import Direction
-from faultd.detection.training import FALSE_ALARMS_PER_DAY, step_count
+from faultd.core.detection.model import Direction
+from faultd.core.detection.training import FALSE_ALARMS_PER_DAY, step_count
 from faultd.errors import InputError
 from faultd.files import write_text
-from faultd.replay import report
-from faultd.replay.train import DEFAULT_LABEL, train_on, training_data
+from faultd.offline import report
+from faultd.offline.train import DEFAULT_LABEL, train_on, training_data
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

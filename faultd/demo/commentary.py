@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.wording import sentence
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.wording import sentence
 
 _HARM_WORDS = {
     "cut": "is cut",

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from faultd.detection.model import Model, parse_model
+from faultd.core.detection.model import Model, parse_model
 from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
 from faultd.loading import load_topology

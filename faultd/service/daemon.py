@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import structlog
 
+from faultd.core.engine.engine import Engine
+from faultd.core.engine.saved import SavedState
 from faultd.errors import InputError
-from faultd.monitor.monitor import Monitor
-from faultd.monitor.saved import SavedState
 from faultd.service.configuration import (
     Configuration,
     load_configuration,
@@ -113,7 +113,7 @@ class Daemon:
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
-        monitor = Worker(Monitor(loaded.topology, policy, read_clocks(), loaded.models, saved))
+        monitor = Worker(Engine(loaded.topology, policy, read_clocks(), loaded.models, saved))
         documents, records = saved.documents if saved else {}, await keeper.read(still_open)
         self.desk = Desk(
             lambda: self.monitor, read_clocks, keeper, self._instruments, documents, records
@@ -121,7 +121,7 @@ class Daemon:
         self._loop = Loop(monitor, loaded, self.broker, self._instruments, self.desk)
 
     async def _present_state(self) -> SavedState:
-        state = await self.monitor.run(Monitor.save)
+        state = await self.monitor.run(Engine.save)
         return replace(state, documents={**state.documents, **self.desk.documents()})
 
     def _serve_http(self, keeper: StateKeeper) -> AbstractAsyncContextManager[str]:

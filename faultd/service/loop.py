@@ -15,9 +15,9 @@ from functools import partial
 
 import structlog
 
-from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor, Step
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.engine import Engine, Step
+from faultd.core.engine.instant import Instant
+from faultd.core.engine.snapshot import Snapshot
 from faultd.protocol.events import Event, write_event
 from faultd.protocol.requests import write_requests
 from faultd.protocol.routes import write_route_change
@@ -132,7 +132,7 @@ class Loop:
             watchdog.feed()
             await self._rest(step_s, now.steady_s + wait_s)
 
-    def _work(self, monitor: Monitor, *, briefly: bool) -> tuple[Instant, Step, float]:
+    def _work(self, monitor: Engine, *, briefly: bool) -> tuple[Instant, Step, float]:
         """In the worker's thread. Also returns how long the step took."""
         if self._intake.has_backlog:
             with self._instruments.intake_seconds.time():

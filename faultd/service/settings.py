@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from faultd.diagnosis.loss.model import LEAST_LOSS_LIMITS
-from faultd.diagnosis.method import Method
-from faultd.monitor.policy import Policy
+from faultd.core.diagnosis.method import Method
+from faultd.core.engine.policy import Policy
+from faultd.core.loss.inference.model import LEAST_LOSS_LIMITS
 from faultd.protocol.topics import Topics
 from faultd.transport.logs import LogFormat, LogLevel
 from faultd.transport.settings import BrokerSettings, VersionedSettings

@@ -13,13 +13,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from faultd.detection.detector import RecentSample
-from faultd.diagnosis.posterior import Testimony
-from faultd.incidents.incident import Incident
-from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
-from faultd.monitor.snapshot import Snapshot
-from faultd.network.findings import TakenPath
+from faultd.core.detection.detector import RecentSample
+from faultd.core.diagnosis.posterior import Testimony
+from faultd.core.engine.engine import Engine
+from faultd.core.engine.instant import Instant
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.incident import Incident
+from faultd.core.routing.findings import TakenPath
 from faultd.protocol.replicas import AvoidedArc
 
 Outcome = TypeVar("Outcome")
@@ -27,17 +27,17 @@ _NONE = np.empty(0, np.intp)
 
 
 class Worker:
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Engine) -> None:
         self._monitor = monitor
         self._thread = ThreadPoolExecutor(1, "monitor")
         self._in_use = threading.Lock()
-        self._orders: deque[Callable[[Monitor], object]] = deque()
+        self._orders: deque[Callable[[Engine], object]] = deque()
         self._jobs = 0
         self._idle = asyncio.Event()
         self._idle.set()
         self._show(monitor.snapshot(), monitor.avoided_arcs())
 
-    async def run(self, job: Callable[[Monitor], Outcome]) -> Outcome:
+    async def run(self, job: Callable[[Engine], Outcome]) -> Outcome:
         """Jobs run one at a time. What they change shows once they have ended."""
 
         def work() -> tuple[Outcome, Snapshot, list[AvoidedArc]]:
@@ -57,13 +57,11 @@ class Worker:
         self._show(snapshot, avoided)
         return outcome
 
-    async def replace(
-        self, build: Callable[[Monitor], Monitor], then: Callable[[], object]
-    ) -> None:
+    async def replace(self, build: Callable[[Engine], Engine], then: Callable[[], object]) -> None:
         """The old monitor goes on stepping while its successor is built."""
         new = await asyncio.to_thread(build, self._monitor)
 
-        def swap(old: Monitor) -> None:
+        def swap(old: Engine) -> None:
             new.take_over(old)
             self._monitor = new
             then()
@@ -109,7 +107,7 @@ class Worker:
     def taken_paths(self, probe: int) -> list[TakenPath]:
         return self._look_up(lambda monitor: monitor.taken_paths(probe), [])
 
-    def _look_up(self, question: Callable[[Monitor], Outcome], nothing: Outcome) -> Outcome:
+    def _look_up(self, question: Callable[[Engine], Outcome], nothing: Outcome) -> Outcome:
         asked_of = self.topology
         with self._in_use:
             return question(self._monitor) if self._monitor.topology is asked_of else nothing

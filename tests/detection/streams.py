@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faultd.detection.samples import Samples, Verdict, new_verdicts
+from faultd.core.detection.samples import Samples, Verdict, new_verdicts
 
 
 def noisy(rng, count, probes=1, level_ms=20.0):

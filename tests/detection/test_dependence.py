@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from faultd.detection.detector import Detector
-from faultd.detection.samples import Verdict
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Verdict
 from tests.detection.streams import batch, samples_until, story
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from faultd.detection.detector import Detector
-from faultd.detection.model import default_model
-from faultd.detection.samples import Verdict
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.model import default_model
+from faultd.core.detection.samples import Verdict
 from tests.detection.streams import alarm_counts, batch, noisy, samples_until, story
 
 FAILING, HEALTHY = Verdict.FAILING, Verdict.HEALTHY

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from faultd.detection.detector import Detector
-from faultd.monitor.policy import Policy
+from faultd.core.detection.detector import Detector
+from faultd.core.engine.policy import Policy
 from faultd.simulation.harms import Harm
 from tests.detection.streams import batch, noisy, story
 from tests.support.networks import geant_with

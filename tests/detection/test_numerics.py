@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from faultd.detection.baselines import level_and_spread
-from faultd.detection.cusum import Progress, Steps, advance
-from faultd.detection.program import RIDGE, class_shares, place_kernels, solve
-from faultd.detection.scoring import Windows
+from faultd.core.detection.baselines import level_and_spread
+from faultd.core.detection.cusum import Progress, Steps, advance
+from faultd.core.detection.program import RIDGE, class_shares, place_kernels, solve
+from faultd.core.detection.scoring import Windows
 
 
 def test_the_program_matches_a_general_solver():

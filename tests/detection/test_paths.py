@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from faultd.detection.detector import Detector
-from faultd.detection.parked import PATHS_KEPT
-from faultd.detection.rows import pack_rows
-from faultd.detection.samples import Verdict
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.parked import PATHS_KEPT
+from faultd.core.detection.rows import pack_rows
+from faultd.core.detection.samples import Verdict
 from tests.detection.streams import batch, noisy, story
 
 

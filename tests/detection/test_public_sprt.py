@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from faultd import InputError, KernelSPRT
-from faultd.detection.detector import Detector
-from faultd.detection.model import default_model
-from faultd.detection.samples import Verdict
-from faultd.detection.training import train_model
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.model import default_model
+from faultd.core.detection.samples import Verdict
+from faultd.core.detection.training import train_model
 from tests.detection.streams import batch, noisy, samples_until
 
 

@@ -114,6 +114,6 @@ def test_a_failed_solver_is_reported(classes, monkeypatch):
     def give_up(objective, start, **options):
         return SimpleNamespace(x=start * np.nan, message="Singular matrix")
 
-    monkeypatch.setattr("faultd.detection.program.minimize", give_up)
+    monkeypatch.setattr("faultd.core.detection.program.minimize", give_up)
     with pytest.raises(InputError, match=r"solver failed \(Singular matrix\)"):
         KernelSPRT.fit(*classes)

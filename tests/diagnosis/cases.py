@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from faultd import Diagnosis, load_topology
-from faultd.diagnosis.observations import Observations
-from faultd.diagnosis.posterior import solve
+from faultd.core.diagnosis.observations import Observations
+from faultd.core.diagnosis.posterior import solve
 from faultd.topology.build import topology_from
 from faultd.topology.classes import classes_of
 from faultd.topology.model import Component, Probe, Topology

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from faultd import Diagnosis, Method
-from faultd.diagnosis.fault_sets import FaultSet
-from faultd.diagnosis.likelihood import MISSES, likelihood_for
-from faultd.diagnosis.search import most_probable_set
-from faultd.diagnosis.selection import select
+from faultd.core.diagnosis.fault_sets import FaultSet
+from faultd.core.diagnosis.likelihood import MISSES, likelihood_for
+from faultd.core.diagnosis.search import most_probable_set
+from faultd.core.diagnosis.selection import select
 from tests.diagnosis.cases import from_matrix, solved
 
 seeds = st.integers(0, 2**32 - 1)

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from benchmarks.localisation import one_fault
 from faultd import Diagnosis, Method
-from faultd.diagnosis.questions import WORTH_NATS
-from faultd.diagnosis.ranking import worst_case_ranks
-from faultd.diagnosis.selection import select
+from faultd.core.diagnosis.questions import WORTH_NATS
+from faultd.core.diagnosis.ranking import worst_case_ranks
+from faultd.core.diagnosis.selection import select
 from tests.diagnosis.cases import from_matrix, solved
 
 seeds = st.integers(0, 2**32 - 1)

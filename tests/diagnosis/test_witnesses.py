@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from faultd.diagnosis.observations import FAILING, PASSING, UNKNOWN
-from faultd.diagnosis.selection import select
+from faultd.core.diagnosis.observations import FAILING, PASSING, UNKNOWN
+from faultd.core.diagnosis.selection import select
 from faultd.topology.build import topology_from
 from tests.diagnosis.cases import across, confirmed, declared, from_paths, shipped, solved
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from faultd.discovery.branches import Flow, fill_silent_hops, find_flows, flows_needed
+from faultd.inputs.discovery.branches import Flow, fill_silent_hops, find_flows, flows_needed
 from faultd.protocol.traces import Trace
 from tests.support.processes import faultd, free_port
 

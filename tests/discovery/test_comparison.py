@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from faultd import load_topology
-from faultd.discovery.comparison import Expected
+from faultd.inputs.discovery.comparison import Expected
 from faultd.protocol.traces import Trace
 from faultd.topology.build import topology_from
 

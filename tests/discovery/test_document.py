@@ -7,9 +7,9 @@ import networkx as nx
 import pytest
 import yaml
 
-from faultd.discovery.branches import Flow
-from faultd.discovery.comparison import Expected
-from faultd.discovery.document import discovered_document, discovered_yaml
+from faultd.inputs.discovery.branches import Flow
+from faultd.inputs.discovery.comparison import Expected
+from faultd.inputs.discovery.document import discovered_document, discovered_yaml
 from faultd.protocol.traces import Trace
 from faultd.topology.build import topology_from
 

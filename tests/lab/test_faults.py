@@ -6,7 +6,7 @@ import time
 import pytest
 
 from faultd import load_topology
-from faultd.detection.model import default_model
+from faultd.core.detection.model import default_model
 from tests.lab import plan
 from tests.lab.scenarios import SCENARIOS
 from tests.support.processes import wait_until

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.record import Record
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.record import Record
 
 NOW_S = 1_800_000_000.0
 

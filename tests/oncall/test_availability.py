@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.incidents.reports.availability import Episode, Span, report_period
-from faultd.incidents.reports.period import period_csv, period_markdown
+from faultd.core.incidents.reports.availability import Episode, Span, report_period
+from faultd.core.incidents.reports.period import period_csv, period_markdown
 
 INTERVALS = st.lists(
     st.tuples(st.integers(0, 60), st.integers(1, 25)).map(lambda p: (p[0], p[0] + p[1])), max_size=4

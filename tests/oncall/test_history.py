@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from faultd.incidents.reports.availability import Span
-from faultd.monitor.saved import SavedState
+from faultd.core.engine.saved import SavedState
+from faultd.core.incidents.reports.availability import Span
 from faultd.protocol.shared import Note
 from faultd.service.state import queries
 from faultd.service.state.file import StateFile

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from faultd.incidents.incident import LossRate
-from faultd.incidents.record.impact import Impact
-from faultd.incidents.record.record import worst_severity
-from faultd.monitor.instant import Instant
+from faultd.core.engine.instant import Instant
+from faultd.core.incidents.incident import LossRate
+from faultd.core.incidents.record.impact import Impact
+from faultd.core.incidents.record.record import worst_severity
 from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event
 from faultd.service.notify.blindness import Blindness

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from faultd import Detector, InputError
-from faultd.detection.model import default_model
-from faultd.replay.verdicts import judged
+from faultd.core.detection.model import default_model
+from faultd.offline.verdicts import judged
 
 START = 1_767_225_600
 SLOW_SPELL = np.repeat([20.0, 40.0, 20.0], [60, 20, 20])

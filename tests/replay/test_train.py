@@ -5,8 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 import faultd as package
-from faultd.detection.detector import Detector
-from faultd.detection.training import train_model
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.training import train_model
 from tests.detection.streams import alarm_counts, batch, noisy
 
 COUNT = 1_500

@@ -3,7 +3,7 @@ from collections import deque
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.monitor.instant import Instant
+from faultd.core.engine.instant import Instant
 from faultd.protocol.replicas import Heartbeat
 from faultd.service.replication.election import SILENCE_S, Election
 

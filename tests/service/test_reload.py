@@ -28,7 +28,7 @@ def test_unchanged_probes_keep_their_state_and_removed_ones_lose_their_series(si
     daemon, agents = site
     before = probes(daemon)
     model = tmp_path / "model.json"
-    model.write_text(files("faultd.detection").joinpath("default_model.json").read_text())
+    model.write_text(files("faultd.core.detection").joinpath("default_model.json").read_text())
     daemon.configure(topology=RING | {"agents": RING["agents"][:4]}, models={"default": model.name})
     assert daemon.reload()
     assert probes(daemon) == {probe for probe in before if not probe.startswith("e>")} != before

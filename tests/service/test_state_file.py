@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faultd.core.engine.saved import SavedState
+from faultd.core.incidents.incident import Incident
 from faultd.errors import InputError
-from faultd.incidents.incident import Incident
-from faultd.monitor.saved import SavedState
 from faultd.protocol.events import Event
 from faultd.service.state.file import StateFile
 from faultd.service.state.schema import CorruptStateError

@@ -4,9 +4,9 @@ import heapq
 from collections import defaultdict
 from itertools import count
 
-from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
-from faultd.monitor.policy import Policy
+from faultd.core.engine.engine import Engine
+from faultd.core.engine.instant import Instant
+from faultd.core.engine.policy import Policy
 from faultd.protocol.traces import Trace
 from faultd.simulation.agents import in_batches
 from faultd.simulation.network import SimulatedNetwork
@@ -27,7 +27,7 @@ class Timeline:
 
     def start(self, saved=None):
         """A new monitor, as after a restart."""
-        self.monitor = Monitor(self.topology, self.policy, self.now, saved=saved)
+        self.monitor = Engine(self.topology, self.policy, self.now, saved=saved)
         self.monitor.set_connected(self.now, True)
         self._next_step_s = self.elapsed_s
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faultd.errors import InputError
+from faultd.inputs.syslog.framing import Framer
+from faultd.inputs.syslog.log_files import LogReader
 from faultd.protocol.devices import read_reports, write_reports
-from faultd.syslog.framing import Framer
-from faultd.syslog.log_files import LogReader
 from tests.syslog.test_messages import MESSAGES
 
 STAMPS = st.from_regex(

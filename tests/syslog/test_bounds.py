@@ -1,9 +1,9 @@
 import pytest
 
+from faultd.inputs.syslog.backlog import MOST_WAITING, Backlog
+from faultd.inputs.syslog.framing import Framer
+from faultd.inputs.syslog.messages import MAX_LINE_LENGTH
 from faultd.protocol.devices import DeviceReport
-from faultd.syslog.backlog import MOST_WAITING, Backlog
-from faultd.syslog.framing import Framer
-from faultd.syslog.messages import MAX_LINE_LENGTH
 
 
 @pytest.mark.parametrize("chunk_bytes", [1, 7, 5000, 10**6])

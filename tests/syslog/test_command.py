@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from faultd.syslog.listener import Listener
+from faultd.inputs.syslog.listener import Listener
 from tests.support.processes import (
     FAULTD,
     Process,

@@ -3,9 +3,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from faultd.syslog.header import Calendar
-from faultd.syslog.log_files import LogReader
-from faultd.syslog.messages import read_change
+from faultd.inputs.syslog.header import Calendar
+from faultd.inputs.syslog.log_files import LogReader
+from faultd.inputs.syslog.messages import read_change
 
 DOWN = "%LINK-3-UPDOWN: Interface Gi0/1, changed state to down"
 JUNOS_LINK = "ifIndex 9, ifAdminStatus {}, ifOperStatus down(2), ifName et-0/0/1"

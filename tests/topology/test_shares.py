@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from faultd.network.path_table import PathTable
+from faultd.core.routing.path_table import PathTable
 from faultd.topology.build import topology_from
 from faultd.topology.paths import Paths
 from faultd.topology.pieces import SharesBuilder, in_pieces, marks

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from faultd.incidents.incident import Incident
+from faultd.core.incidents.incident import Incident
 from faultd.topology.build import topology_from
 from tests.support.networks import geant_document
 

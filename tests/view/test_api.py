@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from faultd.monitor.sight import sight
+from faultd.core.engine.sight import sight
 from faultd.service.web import api
 from faultd.service.web.answers.summary import summarise
 from faultd.topology.build import topology_from

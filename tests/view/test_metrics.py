@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from faultd.detection.samples import Verdict
-from faultd.incidents.incident import Direction, LossRate
-from faultd.network.findings import BypassedLink, Routing
+from faultd.core.detection.samples import Verdict
+from faultd.core.incidents.incident import Direction, LossRate
+from faultd.core.routing.findings import BypassedLink, Routing
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.table import FAULT
 from faultd.service.metrics.text import label_text, users_labels

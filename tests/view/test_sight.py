@@ -1,6 +1,6 @@
 """Nothing is green while faultd is blind."""
 
-from faultd.monitor.sight import sight
+from faultd.core.engine.sight import sight
 from faultd.protocol.results import Result
 from faultd.service.web.answers.summary import summarise
 from faultd.topology.build import topology_from

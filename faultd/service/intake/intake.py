@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from faultd.monitor.instant import Instant
-from faultd.monitor.monitor import Monitor
+from faultd.core.engine.engine import Engine
+from faultd.core.engine.instant import Instant
 from faultd.protocol.devices import read_reports
 from faultd.protocol.presence import read_presence
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
@@ -77,7 +77,7 @@ class Intake:
             for shed in self._queue.put(lane, message, time.monotonic()):
                 self._refuse_unread(shed, Rejection("overload", "the queue is full"))
 
-    def feed(self, monitor: Monitor, now: Instant, *, briefly: bool) -> None:
+    def feed(self, monitor: Engine, now: Instant, *, briefly: bool) -> None:
         """Hand over one batch, limited in time and by the rate."""
         limit = _SMALLEST_BATCH if briefly else self._batch_limit
         earned = (now.steady_s - self._allowed_at_s) * self._max_rate_per_s
@@ -113,7 +113,7 @@ class Intake:
         self.refusals = Refusals(before + results, rejection, topic, time.time())
         self._limiter.warning("refused a result", **rejection._asdict(), topic=topic)
 
-    def _deliver(self, monitor: Monitor, fed: Instant, arrived_s: float, message: Message) -> int:
+    def _deliver(self, monitor: Engine, fed: Instant, arrived_s: float, message: Message) -> int:
         topic, payload, _ = message
         now = Instant(arrived_s, fed.unix_s - (fed.steady_s - arrived_s))
         by_agent: dict[str, list[Result]] = {}
@@ -146,7 +146,7 @@ class Intake:
         return max(cost, len(payload) // _BYTES_PER_RESULT, 1)
 
 
-def _deliver_trace(monitor: Monitor, now: Instant, agent: str, payload: bytes) -> list[Rejection]:
+def _deliver_trace(monitor: Engine, now: Instant, agent: str, payload: bytes) -> list[Rejection]:
     try:
         rejection = monitor.receive_trace(now, agent, read_trace(payload))
     except ValueError as problem:

@@ -6,10 +6,10 @@ from typing import get_args, get_type_hints
 import numpy as np
 
 from faultd.arrays import Indices
-from faultd.detection.samples import Verdict
-from faultd.monitor.sight import links_in_doubt, sight
-from faultd.monitor.snapshot import ProbeColumns, Purpose, Snapshot
-from faultd.network.findings import Difference
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.sight import links_in_doubt, sight
+from faultd.core.engine.snapshot import ProbeColumns, Purpose, Snapshot
+from faultd.core.routing.findings import Difference
 from faultd.service.metrics import table
 from faultd.service.metrics.text import Sample, label_text, users_labels
 

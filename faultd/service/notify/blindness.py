@@ -1,6 +1,6 @@
 """When faultd counts as blind for long enough to say so. It has no clock or socket."""
 
-from faultd.monitor.instant import Instant
+from faultd.core.engine.instant import Instant
 from faultd.protocol.shared import MAX_TEXT_LENGTH, BlindSpell
 from faultd.service.replication.shared import Shared
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.impact import summary
-from faultd.incidents.record.record import Record, gravity
-from faultd.incidents.reports.markdown import moment, one_line
-from faultd.incidents.reports.postmortem import ending
-from faultd.incidents.telling import told
-from faultd.incidents.wording import (
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.impact import summary
+from faultd.core.incidents.record.record import Record, gravity
+from faultd.core.incidents.reports.markdown import moment, one_line
+from faultd.core.incidents.reports.postmortem import ending
+from faultd.core.incidents.telling import told
+from faultd.core.incidents.wording import (
     clause,
     duration,
     lasted_s,

@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 import numpy as np
 
-from faultd.incidents.record.record import Record
-from faultd.monitor.instant import Instant
-from faultd.monitor.reading import ReadableMonitor
-from faultd.monitor.sight import expected_probes, sight
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.instant import Instant
+from faultd.core.engine.reading import ReadableEngine
+from faultd.core.engine.sight import expected_probes, sight
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.record.record import Record
 from faultd.protocol.shared import BlindSpell, Entry, Note
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
@@ -45,7 +45,7 @@ _MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
 class Desk:
     def __init__(
         self,
-        monitor: Callable[[], ReadableMonitor],
+        monitor: Callable[[], ReadableEngine],
         clock: Callable[[], Instant],
         keeper: StateKeeper,
         instruments: Instruments,
@@ -173,7 +173,7 @@ class Desk:
         holding |= {("unseen", components[each].id) for each in unseen}
         return holding | {WATCHING}, None
 
-    def _apply_windows(self, monitor: ReadableMonitor, unix_s: float) -> None:
+    def _apply_windows(self, monitor: ReadableEngine, unix_s: float) -> None:
         active, known = self.planned_work.active(unix_s), monitor.topology.component_index
         names = (name for window in active for name in self.planned_work.components(window))
         in_work = frozenset(name for name in names if name in known)

@@ -7,8 +7,8 @@ from typing import Annotated
 import pydantic
 from pydantic import Field
 
+from faultd.core.incidents.reports.markdown import moment
 from faultd.errors import InputError, did_you_mean
-from faultd.incidents.reports.markdown import moment
 from faultd.protocol.results import UnixSeconds
 from faultd.protocol.shared import MAX_WINDOW_COMPONENTS, Name, Text, Window
 from faultd.service.replication.shared import Shared

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.chart import Chart, extended
-from faultd.incidents.record.impact import Impact
-from faultd.incidents.record.record import Record
-from faultd.monitor.instant import Instant
-from faultd.monitor.reading import ReadableMonitor
+from faultd.core.engine.instant import Instant
+from faultd.core.engine.reading import ReadableEngine
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.chart import Chart, extended
+from faultd.core.incidents.record.impact import Impact
+from faultd.core.incidents.record.record import Record
 from faultd.protocol.shared import Note
 from faultd.service.notify.messages import Message, news_of, told_in_full
 from faultd.service.oncall.survey import Finding
@@ -57,7 +57,7 @@ class Records:
         if (live := self._live.get(note.incident)) and note not in live.notes:
             live.notes = sorted([*live.notes, note], key=lambda each: each.time)
 
-    def track(self, now: Instant, monitor: ReadableMonitor) -> None:
+    def track(self, now: Instant, monitor: ReadableEngine) -> None:
         """After each step. It is quick while no fault changes."""
         if (faults := monitor.faults) == self._faults:
             return
@@ -82,7 +82,7 @@ class Records:
         waiting = sorted(self._live.values(), key=lambda live: live.surveyed_s)
         return [live.record for live in waiting[:_SURVEYED_AT_ONCE]]
 
-    def take(self, now: Instant, monitor: ReadableMonitor, incident: str, finding: Finding) -> None:
+    def take(self, now: Instant, monitor: ReadableEngine, incident: str, finding: Finding) -> None:
         if (live := self._live.get(incident)) is None:
             return
         record = live.record
@@ -138,7 +138,7 @@ def _harm(impact: Impact) -> tuple[int, float]:
     return impact.degraded_total, median(slower_ms or [0])
 
 
-def _brought_up_to_date(chart: Chart | None, monitor: ReadableMonitor) -> Chart | None:
+def _brought_up_to_date(chart: Chart | None, monitor: ReadableEngine) -> Chart | None:
     if chart is None:
         return None
     index = monitor.topology.probe_index

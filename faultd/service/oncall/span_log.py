@@ -3,7 +3,7 @@
 import math
 from collections.abc import Set
 
-from faultd.incidents.reports.availability import Span, SpanKind
+from faultd.core.incidents.reports.availability import Span, SpanKind
 from faultd.service.state.history import Unsaved
 
 Subject = tuple[SpanKind, str]

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from faultd.detection.samples import Verdict
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.chart import Chart, begin_chart
-from faultd.incidents.record.impact import Impact, Measured, assess, stops_traffic
-from faultd.incidents.record.record import Record, with_moves
-from faultd.incidents.record.sites import Sites
-from faultd.monitor.snapshot import Snapshot
-from faultd.network.findings import RouteChange
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.chart import Chart, begin_chart
+from faultd.core.incidents.record.impact import Impact, Measured, assess, stops_traffic
+from faultd.core.incidents.record.record import Record, with_moves
+from faultd.core.incidents.record.sites import Sites
+from faultd.core.routing.findings import RouteChange
 from faultd.topology.paths import Paths
 
 _CALM_EVERY_S, _CALMS_KEPT = 5.0, 12

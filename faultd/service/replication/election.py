@@ -12,7 +12,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from faultd.monitor.instant import Instant
+from faultd.core.engine.instant import Instant
 from faultd.protocol.replicas import Heartbeat, Role
 
 BEAT_S = 1.0

@@ -9,8 +9,8 @@ from typing import Literal
 import pydantic
 import structlog
 
-from faultd.incidents.incident import Incident
-from faultd.monitor.instant import Instant
+from faultd.core.engine.instant import Instant
+from faultd.core.incidents.incident import Incident
 from faultd.protocol.replicas import AvoidedArc, Heartbeat, read_heartbeat, write_heartbeat
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics

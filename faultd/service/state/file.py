@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from faultd.incidents.incident import Incident
-from faultd.monitor.saved import SavedState
+from faultd.core.engine.saved import SavedState
+from faultd.core.incidents.incident import Incident
 from faultd.service.state import history
 from faultd.service.state.history import Unsaved
 from faultd.service.state.schema import (

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import pydantic
 
-from faultd.incidents.record.record import Record, worst_severity
-from faultd.incidents.reports.availability import Span
-from faultd.incidents.wording import clause
+from faultd.core.incidents.record.record import Record, worst_severity
+from faultd.core.incidents.reports.availability import Span
+from faultd.core.incidents.wording import clause
 from faultd.protocol.shared import Note
 
 RECORD = pydantic.TypeAdapter(Record)

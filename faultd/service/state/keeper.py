@@ -11,8 +11,8 @@ from pathlib import Path
 
 import structlog
 
+from faultd.core.engine.saved import SavedState
 from faultd.errors import InputError, OperationError
-from faultd.monitor.saved import SavedState
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.state.file import Answer, StateFile
 from faultd.service.state.history import Unsaved

@@ -11,15 +11,15 @@ from typing import Annotated, Literal, NamedTuple
 import pydantic
 from pydantic import Field
 
-from faultd.incidents.record.record import Record
-from faultd.incidents.reports.availability import (
+from faultd.core.incidents.record.record import Record
+from faultd.core.incidents.reports.availability import (
     Episode,
     Interval,
     PeriodReport,
     Span,
     report_period,
 )
-from faultd.incidents.wording import Severity
+from faultd.core.incidents.wording import Severity
 from faultd.protocol.results import UnixSeconds
 from faultd.protocol.shared import Note
 from faultd.service.state.history import RECORD

@@ -7,10 +7,10 @@ from zlib import crc32
 
 import pydantic
 
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.record import Record
+from faultd.core.incidents.reports.availability import Span
 from faultd.errors import InputError
-from faultd.incidents.incident import Incident
-from faultd.incidents.record.record import Record
-from faultd.incidents.reports.availability import Span
 from faultd.service.notify.messages import told_in_full
 from faultd.service.state import history
 

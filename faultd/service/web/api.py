@@ -14,8 +14,8 @@ from typing import Annotated, TypeVar
 import pydantic
 from aiohttp import web
 
-from faultd.monitor.reading import ReadableMonitor
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.reading import ReadableEngine
+from faultd.core.engine.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
@@ -63,7 +63,7 @@ _Found = TypeVar("_Found")
 class Api:
     def __init__(
         self,
-        monitor: Callable[[], ReadableMonitor],
+        monitor: Callable[[], ReadableEngine],
         refusals: Callable[[], Refusals | None],
         broker: Callable[[], BrokerSettings],
         demo: DemoControls | None,

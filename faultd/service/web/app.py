@@ -6,8 +6,8 @@ from collections.abc import Callable
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
-from faultd.monitor.reading import ReadableMonitor
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.reading import ReadableEngine
+from faultd.core.engine.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.series import render_metrics
 from faultd.service.metrics.text import CONTENT_TYPE
@@ -24,7 +24,7 @@ __all__ = ["DemoControls", "make_app"]
 
 
 def make_app(
-    monitor: Callable[[], ReadableMonitor],
+    monitor: Callable[[], ReadableEngine],
     registry: CollectorRegistry,
     desk: Desk,
     *,

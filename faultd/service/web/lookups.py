@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from faultd.detection.detector import RecentSample
-from faultd.monitor.reading import ReadableMonitor
-from faultd.network.findings import TakenPath
+from faultd.core.detection.detector import RecentSample
+from faultd.core.engine.reading import ReadableEngine
+from faultd.core.routing.findings import TakenPath
 
 
 class ProbePast(NamedTuple):
@@ -12,9 +12,9 @@ class ProbePast(NamedTuple):
     paths: list[TakenPath]  # the present one first
 
 
-def probe_past(monitor: ReadableMonitor, probe: int) -> ProbePast:
+def probe_past(monitor: ReadableEngine, probe: int) -> ProbePast:
     return ProbePast(monitor.recent_samples(probe), monitor.taken_paths(probe))
 
 
-def settling_probe(monitor: ReadableMonitor, component: int) -> int | None:
+def settling_probe(monitor: ReadableEngine, component: int) -> int | None:
     return monitor.explain(component).settling_probe

@@ -3,8 +3,8 @@
 import numpy as np
 
 from faultd.arrays import Indices
-from faultd.detection.samples import Verdict
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.snapshot import Snapshot
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.search import matching_components
 from faultd.service.web.replies import Json, listed

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Mask
-from faultd.monitor.sight import expected_probes, sight
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.sight import expected_probes, sight
+from faultd.core.engine.snapshot import Snapshot
 from faultd.service.web.replies import Json, listed
 from faultd.topology.coverage import coverage_of
 from faultd.topology.model import Topology

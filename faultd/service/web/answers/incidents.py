@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.wording import clause, clause_at, predicate, quotation, severity
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.wording import clause, clause_at, predicate, quotation, severity
 from faultd.protocol.devices import Quote
 from faultd.service.web.replies import Json
 

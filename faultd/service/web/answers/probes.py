@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.detection.samples import Verdict
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.snapshot import Snapshot
 from faultd.service.web.answers.routes import taken_path
 from faultd.service.web.answers.search import Between, matching_probes, way_between
 from faultd.service.web.lookups import ProbePast

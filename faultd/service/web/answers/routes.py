@@ -1,8 +1,8 @@
 """What following routes has found, and the paths that one probe has taken."""
 
-from faultd.monitor.sight import links_in_doubt
-from faultd.monitor.snapshot import Snapshot
-from faultd.network.findings import TakenPath, Way
+from faultd.core.engine.sight import links_in_doubt
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.routing.findings import TakenPath, Way
 from faultd.service.web.replies import MAX_LISTED, Json
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from faultd.arrays import Indices, Mask
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.snapshot import Snapshot
 from faultd.topology.model import Component, Probe, Topology
 
 # Such as "how is ams to fra?", "from New York to Denver", "between a and b" and "a -> b".

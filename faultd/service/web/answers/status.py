@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from faultd.detection.samples import Verdict
-from faultd.devices.tally import DeviceTally, Unmatched
-from faultd.hunting.sensitivity import Sensitivity
-from faultd.incidents.wording import duration, percent
-from faultd.monitor.sight import Sight, sight
-from faultd.monitor.snapshot import AgentStatus, Snapshot
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.sight import Sight, sight
+from faultd.core.engine.snapshot import AgentStatus, Snapshot
+from faultd.core.incidents.wording import duration, percent
+from faultd.core.links.tally import DeviceTally, Unmatched
+from faultd.core.loss.sensitivity import Sensitivity
 from faultd.service.intake.refusals import Refusals
 from faultd.service.web.answers.incidents import incident_in_brief
 from faultd.service.web.answers.probes import probe_ids

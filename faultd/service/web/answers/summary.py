@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from faultd.incidents.incident import Incident
-from faultd.incidents.wording import clause, sentence, severity
-from faultd.monitor.sight import Sight, links_in_doubt
-from faultd.monitor.snapshot import Snapshot
+from faultd.core.engine.sight import Sight, links_in_doubt
+from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.wording import clause, sentence, severity
 
 State = Literal["disconnected", "fault", "suspicious", "waiting", "partial", "ok"]
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from faultd.incidents.record.chart import Chart
-from faultd.incidents.record.impact import summary
-from faultd.incidents.record.record import worst_severity
-from faultd.incidents.reports.availability import PeriodReport
-from faultd.incidents.wording import lasted_s
+from faultd.core.incidents.record.chart import Chart
+from faultd.core.incidents.record.impact import summary
+from faultd.core.incidents.record.record import worst_severity
+from faultd.core.incidents.reports.availability import PeriodReport
+from faultd.core.incidents.wording import lasted_s
 from faultd.protocol.shared import Note, Window
 from faultd.service.state.queries import Found
 from faultd.service.web.answers.incidents import incident_answer, incident_in_brief

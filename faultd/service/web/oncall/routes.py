@@ -9,11 +9,11 @@ import pydantic
 from aiohttp import web
 from pydantic import Field
 
+from faultd.core.incidents.reports.availability import PeriodReport
+from faultd.core.incidents.reports.markdown import moment
+from faultd.core.incidents.reports.period import period_csv, period_markdown
+from faultd.core.incidents.reports.postmortem import postmortem
 from faultd.errors import InputError
-from faultd.incidents.reports.availability import PeriodReport
-from faultd.incidents.reports.markdown import moment
-from faultd.incidents.reports.period import period_csv, period_markdown
-from faultd.incidents.reports.postmortem import postmortem
 from faultd.protocol.results import UnixSeconds, describe
 from faultd.protocol.shared import Name, Text, Window
 from faultd.service.oncall.desk import Desk

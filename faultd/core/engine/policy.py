@@ -1,0 +1,22 @@
+"""What an operator can choose about the monitor's behaviour."""
+
+from dataclasses import dataclass, field
+
+from faultd.core.diagnosis.method import Method
+from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS
+
+
+@dataclass(frozen=True)
+class Policy:
+    interval_s: float = 10.0  # every component is crossed at least once in this time
+    max_rate_per_s: float = 200.0
+    request_timeout_s: float = 10.0
+    packets_per_request: int = 5
+    least_loss: float = DEFAULT_LEAST_LOSS
+    loss_budget_per_s: float = 300.0  # packets
+    declare_probability: float = 0.9
+    adopt_level_after_s: float = 3600.0
+    suspects_shown: int = 20
+    incidents_kept: int = 200
+    follow_routes: bool | None = None  # None follows them if any link has addresses
+    method: Method = field(default_factory=Method)

@@ -1,0 +1,44 @@
+"""Which probes planned work and the known faults account for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+from faultd.core.diagnosis.planned_work import excused_probes
+from faultd.core.evidence.evidence import Impairment, KnownFault
+from faultd.topology.paths import SURE_SHARE, Paths
+
+
+@dataclass(frozen=True, eq=False)
+class Accounted:
+    """Arrays have one entry a probe. It holds what it was made from, so that it can be kept."""
+
+    paths: Paths
+    faults: tuple[KnownFault, ...]
+    planned: Mask  # over components
+    excused: Mask
+    touched: Mask  # some try crosses an open fault
+    behind: Mask  # (impairments, probes): every try crosses a standing fault with it
+
+    def is_for(self, paths: Paths, faults: tuple[KnownFault, ...], planned: Mask) -> bool:
+        if faults != self.faults or planned is not self.planned:
+            return False
+        return paths is self.paths or not (faults or planned.any())
+
+
+def account_for(
+    paths: Paths, faults: tuple[KnownFault, ...], planned: Mask, classes: Indices
+) -> Accounted:
+    touched, behind = np.zeros(len(classes), bool), np.zeros((len(Impairment), len(classes)), bool)
+    if faults:
+        across = paths.across(np.array([fault.component for fault in faults]))
+        for number, fault in enumerate(faults):
+            span = slice(*across.indptr[number : number + 2])
+            probes, sure = across.indices[span], across.data[span] >= SURE_SHARE
+            hit = np.full(len(probes), fault.probe_class is None) | (
+                classes[probes] == fault.probe_class
+            )
+            touched[probes[hit]] = True
+            behind[fault.impairment, probes[hit & sure]] |= fault.standing
+    return Accounted(paths, faults, planned, excused_probes(paths, planned), touched, behind)

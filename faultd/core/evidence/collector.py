@@ -1,0 +1,262 @@
+"""The evidence stage: the detector's verdicts and the time in; `Evidence` out.
+
+- A verdict is unknown once it is stale, or its agent is away or could not run the probe.
+- A failing probe shows one impairment, its worst.
+- A pass must rule that impairment out. One reply rules out an outage, and delay takes a baseline.
+- Partial loss has no showing here: `hunting` diagnoses it from packet counts.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultd.arrays import Codes, Indices, Mask
+from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Outcome, Samples, Verdict
+from faultd.core.evidence.accounted import Accounted
+from faultd.core.evidence.by_probe import ByProbe
+from faultd.core.evidence.evidence import Evidence, Impairment, Showing
+from faultd.core.evidence.link_pings import LinkPings
+from faultd.core.evidence.outages import Outages
+from faultd.core.evidence.rhythm import Rhythm
+from faultd.core.evidence.runs import PASS_NATS, PROOF_NATS, SAME_ROUND_S, Runs
+from faultd.core.ingest.presence import Reach
+from faultd.core.routing.routes import Routed
+from faultd.topology.model import Topology
+
+_STEADY_DELAY_NATS = 2.0  # a shift in every sample is ruled out by a few
+_FAR_BELOW_SHARE, _FAR_BELOW_MS = 0.15, 0.5  # no fault makes a path faster, but a move can
+
+
+@dataclass(frozen=True)
+class Detected:
+    """The detector's word on every probe."""
+
+    verdict: Codes
+    reason: Codes
+    reasons: tuple[str, ...]
+    has_baseline: Mask
+    far_below_baseline: Mask
+
+    @classmethod
+    def by(cls, detector: Detector) -> "Detected":
+        baseline_ms = detector.baseline_ms
+        drop_ms = baseline_ms - detector.rtt_ms
+        is_fast = drop_ms > np.maximum(_FAR_BELOW_SHARE * baseline_ms, _FAR_BELOW_MS)
+        return cls(
+            detector.verdict, detector.reason, detector.reasons, detector.has_baseline, is_fast
+        )
+
+
+class Collector:
+    def __init__(
+        self, topology: Topology, own_link: Indices, interval_s: float, request_timeout_s: float
+    ) -> None:
+        count = len(topology.probes)
+        self._own_link, self._link_pings = own_link, LinkPings(topology, own_link)
+        self._rhythm = Rhythm(topology, interval_s, request_timeout_s)
+        self._outages = Outages(count)
+        self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
+        self._undecided, self._errored, self._lying, self._was_fast = np.zeros((4, count), bool)
+        self._adopted_level, self._just_adopted = np.zeros((2, count), bool)
+        self._has_levels: Mask = own_link < 0  # it gives what a baseline is made of
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Views of what is saved for each probe."""
+        columns = {
+            "last_sample_s": self._rhythm.last_s,
+            "period_s": self._rhythm.period_s,
+            "lost_in_a_row": self._outages.lost_in_a_row,
+            "down": self._outages.is_down,
+            "lossy": self._outages.is_lossy,
+            "errored": self._errored,
+            "lying": self._lying,
+            "adopted_level": self._adopted_level,
+        }
+        for impairment, runs in zip(("outage", "loss", "level"), self._runs, strict=True):
+            columns |= {f"{impairment}/{name}": column for name, column in runs.columns().items()}
+        return columns
+
+    def fresh(self, now_s: float, in_rotation: Mask) -> Mask:
+        return np.asarray(now_s - self._rhythm.last_s < self._rhythm.validity_s(in_rotation))
+
+    def forget(self, moved: Indices) -> None:
+        self._outages.forget(moved)
+        for runs in self._runs:
+            runs.forget(moved)
+        for flags in (self._undecided, self._lying, self._adopted_level, self._just_adopted):
+            flags[moved] = False
+
+    def add_errors(self, probes: Indices, errored: Mask) -> None:
+        self._errored[probes] = errored & (self._own_link[probes] < 0)
+
+    def add(self, samples: Samples, outcome: Outcome) -> None:
+        batch = ByProbe(samples.probe)
+        self._undecided[batch.probes] = outcome.undecided[batch.last]
+        levels = [samples.rtt_ms, *samples.metrics.values()]
+        self._has_levels[batch.probes] = np.any([~np.isnan(v[batch.last]) for v in levels], axis=0)
+        well = ~outcome.undecided & (outcome.verdict != Verdict.FAILING)
+        self._rhythm.add(batch, samples.time_s, well)
+        self._outages.add(batch, samples, well)
+        silent = (samples.received == 0) | (samples.ok == 0)
+        against = np.where(silent, -1, PROOF_NATS), outcome.against_loss, outcome.against_delay
+        for runs, nats in zip(self._runs, against, strict=True):
+            runs.add(batch, samples.time_s, nats, well)
+        for change in outcome.changes:
+            adopted = change.reason == "level_change"
+            self._adopted_level[change.probe] = self._just_adopted[change.probe] = adopted
+
+    def doubt_failures(self, now_s: float, among: Mask | bool = True) -> None:
+        """After a time without sight, or on a device's word, a failure may have been repaired."""
+        for runs in self._runs:
+            runs.failures_count_from_s[~self._rhythm.lasts_forever & among] = now_s
+
+    def set_aside(self, lying: Indices) -> None:
+        """Until they recover, or routes change."""
+        self._lying[lying] = True
+
+    def weigh(
+        self,
+        now_s: float,
+        detected: Detected,
+        routed: Routed,
+        reach: Reach,
+        accounted: Accounted,
+        fresh: Mask,
+    ) -> Evidence:
+        if routed.rerouted:
+            self._lying[:] = False
+        symptoms, symptom = self._symptoms(detected)
+        impairment = np.array([-1, *map(Impairment.of, symptoms[1:])], np.int8)[symptom]
+        changed = self._follow_changes(impairment, routed, reach, accounted)
+        changed |= detected.far_below_baseline & ~self._was_fast
+        self._was_fast = detected.far_below_baseline
+
+        is_heard = reach.in_sight & ~self._errored
+        verdict = np.where(fresh & is_heard, detected.verdict, 0)
+        outages, down = (
+            self._runs[Impairment.OUTAGE],
+            self._runs[Impairment.OUTAGE].shown & ~self._lying,
+        )
+        silence = self._link_pings.silence(
+            down, reach.in_sight, routed, outages, self._rhythm.last_s
+        )
+        routed = replace(routed, cannot_vouch=routed.cannot_vouch | silence.other_way)
+        in_play = {fault.impairment for fault in accounted.faults}
+        moment = _Moment(now_s, is_heard, verdict, impairment, detected, routed, accounted)
+        is_steady = (symptom[impairment == Impairment.LEVEL] == symptoms.index("latency")).all()
+        level_nats = _STEADY_DELAY_NATS if is_steady else PASS_NATS
+        showings = {
+            each: self._showing(each, nats, moment)
+            for each, nats in ((Impairment.OUTAGE, PASS_NATS), (Impairment.LEVEL, level_nats))
+            if each in in_play or self._runs[each].shown.any()
+        }
+        self._just_adopted &= (impairment == Impairment.LEVEL).any()
+        return Evidence(
+            paths=routed.paths,
+            showings=showings,
+            verdict=verdict.astype(np.int8),
+            symptom=symptom,
+            symptoms=symptoms,
+            last_s=self._rhythm.last_s.copy(),
+            period_s=self._rhythm.period_s.copy(),
+            undecided=self._undecided.copy(),
+            nats_against_loss=self._runs[Impairment.LOSS].clean_nats.astype(np.float64),
+            cannot_vouch=routed.cannot_vouch,
+            is_link_ping=self._own_link >= 0,
+            errored=self._errored.copy(),
+            lying=self._lying.copy(),
+            excused=accounted.excused,
+            behind_fault=np.asarray(accounted.behind.any(axis=0)),
+            wants_baseline=self._has_levels & ~detected.has_baseline & ~accounted.touched,
+            adopted_level=self._adopted_level.copy(),
+            lasts_forever=self._rhythm.lasts_forever,
+            changed=np.flatnonzero(changed),
+            silent_since_s=silence.since_s,
+        )
+
+    def _symptoms(self, detected: Detected) -> tuple[tuple[str, ...], Codes]:
+        """0 is none, also for a probe that is on its way into or out of an outage."""
+        names, outages = (*detected.reasons, "down"), self._outages
+        symptom = detected.reason.copy()
+        if not symptom.any():
+            return names, symptom
+        is_silent = self._runs[Impairment.OUTAGE].clean_nats == 0
+        is_loss, is_report = symptom == names.index("loss"), symptom == names.index("reported")
+        symptom[is_loss & (outages.is_down | ~outages.is_lossy)] = 0
+        symptom[is_report & ~is_silent] = 0
+        symptom[(detected.reason > 0) & outages.is_down & (outages.lost_in_a_row > 0)] = (
+            len(names) - 1
+        )
+        return names, symptom
+
+    def _follow_changes(
+        self, impairment: Codes, routed: Routed, reach: Reach, accounted: Accounted
+    ) -> Mask:
+        """Returns the probes that have begun or ceased to show one."""
+        changed = np.zeros(len(impairment), bool)
+        for each, runs in zip(Impairment, self._runs, strict=True):
+            shown = impairment == each
+            if not (differs := shown != runs.shown).any():
+                continue
+            # A failure that is accounted for is no new onset.
+            failed = differs & shown & ~accounted.behind[: each + 1].any(axis=0)
+            recovered = differs & ~shown & (runs.clean_nats > 0) & ~self._lying
+            recovered &= ~self._just_adopted & ((impairment < 0) | (impairment > each))
+            if failed.any() and each != Impairment.LOSS:
+                unasked = ~reach.takes_requests
+                runs.withdraw_passes(np.flatnonzero(failed), routed.paths, self._rhythm, unasked)
+            if recovered.any() and each != Impairment.LOSS:
+                runs.withdraw_failures(np.flatnonzero(recovered), routed.paths, self._rhythm)
+            runs.shown[:] = shown
+            changed |= differs
+        self._lying &= ~changed
+        return changed
+
+    def _showing(self, impairment: Impairment, needed_nats: float, moment: "_Moment") -> Showing:
+        runs, rhythm, verdict = self._runs[impairment], self._rhythm, moment.verdict
+        routed, accounted = moment.routed, moment.accounted
+        # Behind a worse fault, a probe has nothing to say of a lesser one.
+        heard = ~accounted.excused & ~accounted.behind[:impairment].any(axis=0)
+        shown = runs.shown & (verdict == Verdict.FAILING)
+        clean = runs.clean_nats >= needed_nats
+        accuses = heard & ~self._lying
+        if impairment == Impairment.OUTAGE:  # a check's bare report may be of any fault
+            accuses &= self._outages.is_down | ~accounted.behind[1:].any(axis=0)
+        failing = shown & accuses & ~clean & (runs.last_bad_s >= runs.failures_count_from_s)
+        failing &= moment.now_s - runs.last_bad_s < rhythm.validity_s(False)
+
+        vouches = heard & ~routed.cannot_vouch & ~runs.shown
+        vouches &= (moment.impairment < 0) | (moment.impairment > impairment)
+        if impairment == Impairment.LEVEL:
+            vouches &= ~self._just_adopted
+        passing = vouches & clean & (verdict != Verdict.UNKNOWN) & ~routed.unsure
+        if impairment != Impairment.OUTAGE:
+            passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (moment.impairment >= 0))
+        runs.passed_since_onset |= passing
+        could_tell = (vouches | (runs.shown & accuses)) & ~passing & ~failing & moment.is_heard
+        if impairment == Impairment.LEVEL:
+            could_tell &= moment.detected.has_baseline
+        on_time = moment.now_s - rhythm.last_s < 2 * rhythm.period_s + SAME_ROUND_S
+        return Showing(
+            shown=shown,
+            counted=(passing * Verdict.HEALTHY + failing * Verdict.FAILING).astype(np.int8),
+            could_tell=could_tell,
+            provisional=passing & (rhythm.last_s < runs.passes_sure_from_s) & on_time,
+            cleared=(verdict == Verdict.HEALTHY) & (runs.clean_nats >= PASS_NATS) & ~routed.unsure,
+            bad_since_s=runs.bad_since_s.copy(),
+            last_bad_s=runs.last_bad_s.copy(),
+        )
+
+
+@dataclass(frozen=True)
+class _Moment:
+    now_s: float
+    is_heard: Mask  # its agents are there, and can run it
+    verdict: Codes
+    impairment: Codes  # of each probe, or -1
+    detected: Detected
+    routed: Routed
+    accounted: Accounted

@@ -1,0 +1,49 @@
+"""An incident with what was measured round it. Its fields are stored."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from faultd.core.incidents.incident import Incident
+from faultd.core.incidents.record.chart import Chart
+from faultd.core.incidents.record.impact import Impact, stops_traffic
+from faultd.core.incidents.wording import Severity, severity
+from faultd.core.routing.findings import RouteChange
+
+_MOST_MOVES = 50
+_MOVE_LEAD_S = 30.0  # routing can be quicker than the first failing probe
+
+
+@dataclass(frozen=True)
+class Record:
+    incident: Incident
+    impact: Impact | None = None
+    chart: Chart | None = None
+    moves: tuple[RouteChange, ...] = ()  # oldest first
+    # How far it has been put into messages: the worst gravity, or 0, and the latest event.
+    told_gravity: int = 0
+    told_unix_s: float = 0.0
+
+
+def gravity(record: Record) -> int:
+    """1 for a warning, 2 if critical, 3 if nothing gets through, and 4 if sites are cut off."""
+    if severity(record.incident) == "warning":
+        return 1
+    return 4 if record.impact and record.impact.cut_off else 2 + stops_traffic(record.incident)
+
+
+def worst_severity(record: Record) -> Severity:
+    """A fault that ebbs before it closes has still been an outage."""
+    return "critical" if max(record.told_gravity, gravity(record)) > 1 else "warning"
+
+
+def with_moves(
+    record: Record, changes: Iterable[RouteChange], links: Collection[str]
+) -> tuple[RouteChange, ...]:
+    """Its moves, and those of `changes` that concern its `links` or that no link explains."""
+    since_unix_s = record.incident.started_unix_s - _MOVE_LEAD_S
+    own = (c for c in changes if c.time >= since_unix_s and (c.link is None or c.link in links))
+    by_key = {(move.time, move.type, move.link): move for move in (*record.moves, *own)}
+    moves = sorted(by_key.values(), key=lambda move: move.time)
+    if len(moves) > _MOST_MOVES:  # how it began and how it ended matter most
+        del moves[_MOST_MOVES // 2 : -_MOST_MOVES // 2]
+    return tuple(moves)

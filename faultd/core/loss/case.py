@@ -1,0 +1,122 @@
+"""One cause of loss, from when it is found until it is dismissed or repaired."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.core.loss.bursts import Tally
+from faultd.core.loss.inference.counts import Counts
+from faultd.core.loss.inference.likelihood import either, log_binomial
+from faultd.core.loss.inference.model import LossModel
+from faultd.core.loss.inference.posterior import Cause, LossPosterior
+from faultd.core.loss.packets import PacketSamples
+from faultd.core.loss.trial import Trial
+from faultd.topology.paths import Paths
+
+_UNTRIED = 0.9  # the chance that the loss touches a probe that has yet to cross it
+_MOST_TOUCHED = 0.98
+_MOST_REQUEST_NATS = 2.5
+_SAME_BURST_S = 0.3
+
+
+class Case:
+    def __init__(
+        self, model: LossModel, paths: Paths, cause: Cause, since_s: float, now_s: float
+    ) -> None:
+        self._model = model
+        self.cause, self.since_s = cause, since_s
+        self.began_s = since_s  # `since_s` moves on if the loss gets much worse
+        self.found_s = self.solved_s = now_s
+        self.trial = Trial(now_s)
+        self.posterior: LossPosterior | None = None  # while it is unconfirmed, for the hunt
+        self.is_placed = False  # no probe could narrow it further
+        self.is_asked = False  # some of its witnesses take requests
+        self.is_adopted = False  # another process found it
+        self.bursts: Tally | None = None  # if that is how it loses packets
+        self.follow(paths)
+
+    def confirm(self) -> None:
+        self.trial.is_confirmed, self.posterior = True, None
+
+    def follow(self, paths: Paths) -> None:
+        """Work out which probes meet the loss, after a new solve or a change of routes."""
+        model, cause = self._model, self.cause
+        self._paths = paths
+        self._share_of_path = paths.shares[:, [cause.component]].toarray().ravel()
+        share = self._share_of_path[paths.of_probe] * model.in_scope[cause.scope][model.probe_class]
+        self.touched, self._exposure = _UNTRIED * share, np.ones(len(share))
+        present = cause.counts.path == paths.of_probe[cause.counts.probe]
+        self.touched[cause.counts.probe[present]] = cause.touched[present].clip(max=_MOST_TOUCHED)
+        self._exposure[cause.counts.probe[present]] = cause.exposure[present]
+        self.crossing: Indices = np.flatnonzero(share)
+        likely = self.touched[self.crossing] >= self.touched.max(initial=0) / 2
+        self.witnesses: Indices = self.crossing[likely]
+
+    @property
+    def due(self) -> Floats:
+        """For each probe, the loss that it accounts for."""
+        return np.asarray(self.touched * self._exposure * self.cause.rate.ratio)
+
+    def explains(self, counts: Counts) -> Floats:
+        moved = counts.path != self._paths.of_probe[counts.probe]
+        old_paths = np.minimum(counts.path, len(self._share_of_path) - 1)
+        before = self._share_of_path[old_paths] * self.cause.rate.ratio
+        return np.where(moved, before, self.due[counts.probe])
+
+    @property
+    def tested_rate(self) -> float:
+        """Well below the estimate, so that a fault which eases a little is not called repaired."""
+        rate = self.cause.rate
+        return max(min(rate.lowest, rate.ratio / 2), 0.7 * self._model.least_loss)
+
+    @property
+    def may_be_a_policer(self) -> bool:
+        """Only pings to one host meet it, and no ping to that host avoids it.
+
+        Then the hunt's own pace may be what makes the host drop them.
+        """
+        targets = np.unique(self._model.target[self.witnesses])
+        if len(targets) != 1 or targets[0] < 0:
+            return False
+        return bool(np.isin(np.flatnonzero(self._model.target == targets[0]), self.crossing).all())
+
+    def hear(self, now_s: float, samples: PacketSamples, expected: Floats) -> None:
+        """`expected` is each sample's loss by all that is known, this case included."""
+        heard: Mask = self.touched[samples.probe] > 0
+        heard &= samples.path == self._paths.of_probe[samples.probe]
+        heard &= samples.time_s > self.found_s + _SAME_BURST_S * (not self.trial.is_confirmed)
+        if not heard.any():
+            return
+        samples = samples.take(heard)
+        touched, exposure = self.touched[samples.probe], self._exposure[samples.probe]
+        due = touched * exposure * self.cause.rate.ratio
+        otherwise = np.maximum((expected[heard] - due) / (1 - due), 1e-6)
+        nats = log_binomial(
+            samples.sent, samples.lost, either(otherwise, exposure * self.tested_rate)
+        ) - log_binomial(samples.sent, samples.lost, otherwise)
+        nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
+        total = float(np.minimum(nats, _MOST_REQUEST_NATS).sum())
+        self.trial.weigh(now_s, total, in_rounds=not self.is_asked)
+        if self.bursts is not None:
+            self._hear_bursts(self.bursts, now_s, samples, otherwise)
+
+    def _hear_bursts(
+        self, tally: Tally, now_s: float, samples: PacketSamples, otherwise: Floats
+    ) -> None:
+        if is_burst := bool((samples.lost > 2 + 4 * samples.sent * otherwise).any()):
+            self.trial.see_again(now_s)
+        sent, lost = float(samples.sent.sum()), float(samples.lost.sum())
+        if (run := tally.add(now_s, sent, lost, is_burst=is_burst)) is not None:
+            self.cause, self.trial.least_calm_s = replace(self.cause, rate=run.rate), run.calm_s
+
+    def successor_in(self, causes: list[Cause]) -> Cause | None:
+        """The cause that has some of its members, or else most of the packets that it lost."""
+        for cause in causes:
+            if np.isin(cause.members, self.cause.members).any():
+                return cause
+        lost = self.cause.counts.lost * self.cause.touched
+        for cause in causes:
+            if lost[np.isin(self.cause.counts.probe, cause.counts.probe)].sum() > lost.sum() / 2:
+                return cause
+        return None

@@ -1,0 +1,58 @@
+"""A confirmed case in an incident's terms: its rate, direction and class."""
+
+import numpy as np
+
+from faultd.core.loss.case import Case
+from faultd.core.loss.inference.direction import directed
+from faultd.core.loss.inference.posterior import Cause, Rate
+from faultd.core.loss.losses import Loss
+from faultd.core.loss.watch import LossWatch
+from faultd.core.routing.assignment import Assignment
+from faultd.core.routing.ways import BACK, OUT
+from faultd.protocol.events import Direction, LossRate
+
+_SURE, _DISPROVED = 0.95, 0.05  # the chance of a direction, to tell it and to take that back
+_MOST_ROWS = 200
+
+
+def describe(case: Case, watch: LossWatch, assignment: Assignment, before: Loss | None) -> Loss:
+    cause, counts = case.cause, case.cause.counts
+    told = before.direction if before and before.component == cause.component else None
+    rate, direction = _directed(cause, assignment, told)
+    losing = np.flatnonzero((counts.lost > 0) & np.isin(counts.probe, case.witnesses))
+    probes = counts.probe[losing[np.argsort(-counts.lost[losing], kind="stable")]]
+    probes = probes[np.sort(np.unique(probes, return_index=True)[1])]
+    return Loss(
+        component=cause.component,
+        members=cause.members,
+        probability=cause.probability,
+        rate=LossRate(*(float(f"{share:.3g}") for share in rate)),
+        direction=direction,
+        probe_class=watch.model.scopes[cause.scope].name,
+        witnesses=probes if len(counts) else case.witnesses,
+        started_s=before.started_s if before else watch.first_loss_s(case),
+        seen_s=case.trial.seen_s,
+    )
+
+
+def _directed(
+    cause: Cause, assignment: Assignment, told: Direction | None
+) -> tuple[Rate, Direction | None]:
+    links, counts = assignment.graph.topology.links, cause.counts
+    if not 0 <= (link := cause.component - assignment.graph.node_count) < len(links):
+        return cause.rate, None
+    known = assignment.is_routed[counts.probe]
+    known &= counts.path == assignment.paths.of_probe[counts.probe]
+    crossings, rows = np.zeros((len(counts), 2, 2)), np.flatnonzero(known)
+    for row in rows[np.argsort(-counts.sent[rows], kind="stable")[:_MOST_ROWS]]:
+        for leg in (OUT, BACK):
+            shares = dict(assignment.way(int(counts.probe[row]), leg))
+            crossings[row, leg] = shares.get(2 * link, 0), shares.get(2 * link + 1, 0)
+    rate, chances = directed(cause, crossings)
+    first, second = links[link].ends
+    for way, chance in zip(
+        (Direction(first, second), Direction(second, first)), chances, strict=True
+    ):
+        if chance >= (_DISPROVED if way == told else _SURE):
+            return rate, way
+    return rate, None

@@ -1,0 +1,147 @@
+"""The loss stage: packet counts and paths in; `Losses` out, with the packets that it wants next.
+
+It works at most once in `LossWatch.step_s`, on all that has come since.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+from faultd.core.loss.case import Case
+from faultd.core.loss.describing import describe
+from faultd.core.loss.hunter import Hunter
+from faultd.core.loss.inference.posterior import Cause, Rate
+from faultd.core.loss.losses import Loss, Losses
+from faultd.core.loss.packets import PacketSamples
+from faultd.core.loss.sensitivity import Sensitivity, sensitivity
+from faultd.core.loss.silences import Silences
+from faultd.core.loss.watch import LossWatch
+from faultd.core.routing.assignment import Assignment
+
+_LEAST_SUSPECTED = 0.2
+_SENSITIVITY_S = 5.0  # between estimates
+_LEAST_LOSSES = 20  # packets, for new counts to replace what an earlier process made of a fault
+
+
+@dataclass(frozen=True, eq=False)
+class Circumstances:
+    """Arrays have one entry a probe."""
+
+    now_s: float
+    moved: Indices
+    counts: Mask  # it takes the path that it has, and no planned work excuses it
+    askable: Mask
+    idle: Mask  # no request for it is open
+    faults: Mapping[str, Loss]  # the open ones with this symptom, by id
+
+
+class LossStage:
+    def __init__(
+        self,
+        assignment: Assignment,
+        hunter: Hunter,
+        least_loss: float,
+        declare: float,
+        now_s: float,
+    ) -> None:
+        self._assignment, self._hunter = assignment, hunter
+        self._least_loss, self._declare = least_loss, declare
+        self._askable: Mask = np.zeros(len(assignment.own_link), bool)
+        self._begin(now_s)
+
+    def _begin(self, now_s: float) -> None:
+        topology = replace(self._assignment.topology, paths=self._assignment.paths)
+        self._watch = LossWatch(topology, self._least_loss, self._declare, now_s)
+        self._compactions = self._assignment.compactions
+        self._silences = Silences(len(topology.probes))
+        self._arrived: list[PacketSamples] = []
+        self._moved: list[Indices] = []
+        self._told: dict[Case, tuple[Cause, Loss]] = {}
+        self._case_of_fault: dict[str, Case] = {}
+        self._worked_s = -np.inf
+        self._sensitivity = -np.inf, Sensitivity(self._least_loss, self._hunter.budget_per_s)
+        self._losses = Losses(np.zeros(len(topology.probes), bool))
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        if self._worked_s - self._sensitivity[0] >= _SENSITIVITY_S:
+            found = sensitivity(self._watch, self._hunter.budget_per_s, self._askable)
+            self._sensitivity = self._worked_s, found
+        return self._sensitivity[1]
+
+    def advance(self, samples: PacketSamples, now: Circumstances) -> Losses:
+        if self._compactions != self._assignment.compactions:  # the counts' paths are renumbered
+            self._begin(now.now_s)
+        watch, self._askable = self._watch, now.askable
+        if len(now.moved):
+            self._silences.forget(now.moved)
+            self._moved.append(now.moved)
+        if len(samples := samples.take(now.counts[samples.probe])):
+            self._arrived.append(self._silences.counted(samples, watch.expected))
+        due_s = self._worked_s + watch.step_s
+        if now.now_s >= due_s - 0.01 or now.faults.keys() - self._case_of_fault.keys():
+            self._worked_s = now.now_s
+            self._losses = self._work(now)
+            return self._losses
+        next_s = due_s if self._arrived else self._losses.next_s
+        return replace(self._losses, asks=None, next_s=next_s)
+
+    def _work(self, now: Circumstances) -> Losses:
+        watch, now_s = self._watch, now.now_s
+        watch.follow(self._assignment.paths)
+        self._match(now.faults, now_s)
+        declared = set(self._case_of_fault.values())
+        if self._arrived:
+            watch.add(now_s, PacketSamples.joined(self._arrived))
+        if self._moved:
+            watch.reconsider(np.concatenate(self._moved), declared)
+        self._arrived, self._moved = [], []
+        heard = now.counts & ~self._silences.silent(watch.expected)
+        watch.step(now_s, heard, declared)
+        asks = self._hunter.asks(now_s, watch, now.askable & heard, now.idle)
+
+        self._told = {case: (case.cause, self._described(case)) for case in watch.confirmed}
+        repaired = [case.crossing for case in declared if case.trial.is_over]
+        return Losses(
+            own=watch.excuse >= watch.model.least_loss,
+            confirmed=tuple(loss for _, loss in self._told.values()),
+            repaired=np.concatenate([np.zeros(0, np.intp), *repaired]),
+            suspects=self._suspects(),
+            asks=tuple(asks),
+            next_s=now_s + self._hunter.wait_s(watch, now.askable),
+        )
+
+    def _match(self, faults: Mapping[str, Loss], now_s: float) -> None:
+        """Give each fault its case. One from before a restart, or from a leader, gets a new one."""
+        watch, before, self._case_of_fault = self._watch, self._case_of_fault, {}
+        for name, fault in faults.items():
+            case = next((c for c in watch.cases if fault.component in c.cause.members), None)
+            if case is None and name not in before:
+                scopes = [scope.name for scope in watch.model.scopes]
+                scope = scopes.index(fault.probe_class) if fault.probe_class in scopes else 0
+                rate = Rate(fault.rate.ratio, fault.rate.lowest, fault.rate.highest)
+                case = watch.adopt(fault.members, scope, rate, now_s)
+                self._told[case] = case.cause, replace(fault, witnesses=case.witnesses)
+            elif case is not None and name not in before:
+                case.confirm()
+            self._case_of_fault[name] = case or before[name]
+
+    def _described(self, case: Case) -> Loss:
+        cause, before = self._told.get(case, (None, None))
+        is_thin = case.is_adopted and case.cause.counts.lost.sum() < _LEAST_LOSSES
+        if before is not None and (cause is case.cause or is_thin):
+            witnesses = before.witnesses[case.touched[before.witnesses] > 0]
+            return replace(before, witnesses=witnesses, seen_s=case.trial.seen_s)
+        return describe(case, self._watch, self._assignment, before)
+
+    def _suspects(self) -> dict[int, float]:
+        watch, chances = self._watch, dict[int, float]()
+        if watch.posterior is not None:
+            components, odds = watch.posterior.suspects
+            likely = odds >= _LEAST_SUSPECTED
+            chances |= zip(components[likely].tolist(), odds[likely].tolist(), strict=True)
+        for cause in (case.cause for case in watch.cases):
+            chances |= dict.fromkeys(cause.members.tolist(), cause.probability / len(cause.members))
+        return chances

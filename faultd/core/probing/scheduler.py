@@ -1,0 +1,226 @@
+"""Which probes to request now, and why, within the rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.core.evidence.evidence import Evidence
+from faultd.core.ingest.intake import Batch
+from faultd.core.ingest.presence import Reach
+from faultd.core.probing.budget import Budget
+from faultd.core.probing.refusals import Refusals
+from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
+
+Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hunt", "patrol"]
+
+BUSY_STEP_S = 0.05
+_BURST_GAP_S = 0.1
+_LONGEST_BURST = 40  # requests; a test that is still undecided then gets a rest
+_REST_S = 30.0
+_MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
+_LEARNING_AN_INTERVAL = 10
+_SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
+_LINKS_SHARE = 0.6  # of the sweeps' rate, where that is too low for both
+_NONE: Indices = np.empty(0, np.intp)
+
+
+class Order(NamedTuple):
+    purpose: Purpose
+    probes: Indices
+    packets: int  # for each
+    is_train: bool = False  # longer than usual, to count losses
+    size_bytes: int | None = None  # in place of the probes' own
+
+
+class _Queue(NamedTuple):
+    purpose: Purpose
+    probes: Indices
+    gap_s: float  # the least time between two requests for one probe
+    packets: int | None = None
+
+
+class _Round:
+    """One sweep after another, each as soon as the last is done and its interval is over."""
+
+    def __init__(self, interval_s: float, now_s: float) -> None:
+        self._interval_s = interval_s
+        self.began_s = self.next_s = now_s
+        self.left = _NONE
+
+    def is_due(self, now_s: float) -> bool:
+        return now_s >= self.next_s and not len(self.left)
+
+    def begin(self, now_s: float, probes: Indices) -> None:
+        self.left, self.began_s = probes, now_s
+        self.next_s = max(self.next_s + self._interval_s, now_s + self._interval_s / 2)
+
+    def strike_off(self, asked_s: Floats) -> None:
+        self.left = self.left[asked_s[self.left] < self.began_s]
+
+
+@dataclass(frozen=True, eq=False)
+class Needs:
+    evidence: Evidence
+    reach: Reach
+    failing: Mask  # by the last verdict, however stale
+    has_answered: Mask
+    asked: Indices  # the selector's choices
+    to_verify: Sequence[int]
+
+
+class Scheduler:
+    def __init__(
+        self,
+        own_link: Indices,
+        agent: Indices,
+        budget: Budget,
+        now_s: float,
+        *,
+        interval_s: float,
+        request_timeout_s: float,
+        packets: int,
+    ) -> None:
+        """The arrays give each probe's agent, and the link that it pings or -1."""
+        self._own_link, self._agent, self._budget = own_link, agent, budget
+        self._interval_s, self._timeout_s, self._packets = interval_s, request_timeout_s, packets
+        self._asked_s, self._rests_until_s = np.full((2, len(agent)), -np.inf)
+        self._is_open: Mask = np.zeros(len(agent), bool)
+        self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
+        self._link_refusals = Refusals(agent.max(initial=0) + 1)
+        self._heard_s = np.full(agent.max(initial=0) + 1, -np.inf)
+        self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
+        self._steps = 0
+        self.wait_s = 0.0
+
+    @property
+    def refusing_link_pings(self) -> Indices:
+        return np.flatnonzero(self._link_refusals.refusing)
+
+    def take_answers(self, now_s: float, batch: Batch, moved: Indices) -> None:
+        self._is_open[batch.probes] = False
+        self._spent_learning[moved] = 0
+        expired = self._is_open & (self._asked_s < now_s - self._timeout_s)
+        self._is_open &= ~expired
+        pinged = self._own_link[batch.probes] >= 0
+        # An agent that has stopped answering altogether is cut off, and has refused nothing.
+        self._heard_s[self._agent[batch.probes]] = now_s
+        ignored = np.flatnonzero(expired)
+        unheard_s = self._asked_s[ignored] - self._heard_s[self._agent[ignored]]
+        refused = np.append(batch.probes[pinged & batch.errored], ignored[unheard_s < 0])
+        refused = refused[self._own_link[refused] >= 0]
+        obliged = batch.probes[pinged & ~batch.errored]
+        self._link_refusals.note(now_s, self._agent[obliged], self._agent[refused])
+
+    def start_afresh(self, agent: int | None = None) -> None:
+        """What was asked of an agent, or of all, is lost."""
+        self._is_open[slice(None) if agent is None else self._agent == agent] = False
+        for number in np.unique(self._agent) if agent is None else {agent} & {*self._agent}:
+            self._link_refusals.forget(number)
+
+    def askable(self, now_s: float, reach: Reach, has_answered: Mask) -> Mask:
+        """The probes from which a request would soon bring an answer that counts."""
+        rested: Mask = self._rests_until_s <= now_s
+        return self._would_answer(now_s, reach) & has_answered & rested
+
+    def plan(self, now_s: float, needs: Needs) -> list[Order]:
+        """Most urgent first."""
+        would_answer = self._would_answer(now_s, needs.reach)
+        self._begin_sweeps(now_s, needs, would_answer)
+        self._steps += 1
+        self.wait_s = max(min(self._sweep.next_s, self._link_sweep.next_s) - now_s, BUSY_STEP_S)
+        queues, orders = self._queues(now_s, needs, would_answer), []
+        if self._steps % _SWEEP_LEADS_EVERY == 0:
+            queues.sort(key=lambda queue: queue.purpose != "sweep")
+        for purpose, wanted, gap_s, packets in queues:
+            if not len(wanted):
+                continue
+            self.wait_s = min(self.wait_s, max(gap_s, BUSY_STEP_S))
+            due = ~self._is_open[wanted] & (now_s - self._asked_s[wanted] >= gap_s * 0.99)
+            due = (due | (purpose == "sweep")) & (self._asked_s[wanted] < now_s)
+            allowance = self._budget.allowance(now_s)
+            if wanted is self._link_sweep.left and len(self._sweep.left):
+                allowance = max(allowance - len(self._sweep.left), round(allowance * _LINKS_SHARE))
+            granted = wanted[due][:allowance]
+            if purpose == "learn":
+                self._spent_learning[granted] += 1
+            elif gap_s == _BURST_GAP_S:
+                self._count_tries(now_s, granted)
+            self._asked_s[granted], self._is_open[granted] = now_s, True
+            self._budget.spend(len(granted))
+            orders.append(Order(purpose, granted, packets or self._packets))
+        self._sweep.strike_off(self._asked_s)
+        self._link_sweep.strike_off(self._asked_s)
+        return orders
+
+    def _would_answer(self, now_s: float, reach: Reach) -> Mask:
+        unanswered_s = np.where(self._is_open, now_s - self._asked_s, 0)
+        willing = reach.takes_requests & self._link_refusals.willing(now_s)[self._agent]
+        may_ask = np.where(self._own_link >= 0, willing, reach.requestable)
+        return may_ask & reach.answering & (unanswered_s < reach.overdue_after_s)
+
+    def _queues(self, now_s: float, needs: Needs, would_answer: Mask) -> list[_Queue]:
+        evidence, asked_s = needs.evidence, self._asked_s
+        to_verify = np.unique(np.array(needs.to_verify, np.intp))
+        usable = would_answer & (self._rests_until_s <= now_s) & needs.has_answered
+        usable &= ~evidence.errored & ~evidence.excused
+        failing, undecided = usable & needs.failing, usable & evidence.undecided
+        withdrawn = failing & ~evidence.counted_failing & ~evidence.lying
+        in_burst = undecided | withdrawn
+        in_burst[needs.asked] = in_burst[to_verify] = True
+        self._tries[~in_burst] = 0
+        unlearned = usable & ~failing & evidence.wants_baseline
+        unlearned &= self._spent_learning < _MOST_TO_LEARN
+        learning_gap_s = float(np.clip(self._interval_s / _LEARNING_AN_INTERVAL, _BURST_GAP_S, 1))
+        began_s = max(self._sweep.began_s, self._link_sweep.began_s)
+        unchecked = failing & (asked_s < began_s) & ~self._is_open
+        untried = would_answer & (self._own_link >= 0) & np.isinf(asked_s)
+        # Finishing the tests that have begun settles more than starting others.
+        return [
+            _Queue("select", needs.asked, _BURST_GAP_S),
+            _Queue("confirm", to_verify, _BURST_GAP_S),
+            _Queue("confirm", _ordered(undecided, -evidence.nats_against_loss), _BURST_GAP_S),
+            _Queue("sweep", self._link_sweep.left, 0.0, packets=1),
+            _Queue("sweep", self._sweep.left, 0.0),
+            _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),
+            _Queue("recheck", _ordered(unchecked, asked_s), 0.0),
+            _Queue(
+                "learn", _ordered(untried, evidence.cannot_vouch.astype(np.int16)), 0.0, packets=2
+            ),
+            _Queue("learn", _ordered(unlearned, self._spent_learning), learning_gap_s),
+        ]
+
+    def _count_tries(self, now_s: float, probes: Indices) -> None:
+        self._tries[probes] += 1
+        spent = probes[self._tries[probes] >= _LONGEST_BURST]
+        self._rests_until_s[spent] = now_s + _REST_S
+        self._tries[spent] = 0
+
+    def _begin_sweeps(self, now_s: float, needs: Needs, would_answer: Mask) -> None:
+        if not (self._sweep.is_due(now_s) or self._link_sweep.is_due(now_s)):
+            return
+        evidence, reach = needs.evidence, needs.reach
+        free, ordinary = would_answer & ~self._is_open, self._own_link < 0
+        telling = ~needs.failing & ~evidence.errored & ~evidence.behind_fault & ~evidence.excused
+        last_s = np.maximum(self._asked_s, evidence.last_s)
+        if self._sweep.is_due(now_s):
+            sweep = plan_sweep(evidence.paths, free & ordinary, telling, last_s)
+            # One request for each other agent shows whether it is there, or back.
+            left_out = ~np.isin(self._agent, self._agent[sweep])
+            spare = _ordered(reach.requestable & ordinary & ~reach.gone & left_out, last_s)
+            _, stalest = np.unique(self._agent[spare], return_index=True)
+            self._sweep.begin(now_s, np.concatenate([sweep, spare[stalest]]))
+        if self._link_sweep.is_due(now_s):
+            # One that crosses the link is best; then one that has answered, over an untried one.
+            is_usable = needs.has_answered | np.isinf(self._asked_s)
+            merit = is_usable * (1 + 2 * ~evidence.cannot_vouch + needs.has_answered)
+            merit *= telling | evidence.behind_fault
+            pings = plan_link_sweep(self._own_link, free & ~needs.failing, merit, last_s)
+            self._link_sweep.begin(now_s, pings)
+
+
+def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:
+    probes = np.flatnonzero(wanted)
+    return probes[np.argsort(key[probes], kind="stable")]

@@ -1,0 +1,248 @@
+"""Which traces to ask for, and which of those that arrive were asked for.
+
+First come those that a diagnosis waits for, then those of probes that may have moved, then one for
+each bypassed link, and with what is left those never traced and the oldest.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.core.ingest.presence import Reach
+from faultd.core.probing.budget import Budget
+from faultd.core.probing.refusals import Refusals
+from faultd.core.routing.bypasses import Leg
+from faultd.core.routing.hops import has_loop
+from faultd.core.routing.routes import EndedTrace, Routed
+from faultd.core.routing.ways import BACK, OUT
+from faultd.protocol.request_ids import RequestIds, read_trace_id
+from faultd.protocol.requests import Request
+from faultd.protocol.results import Rejection
+from faultd.protocol.targets import ECHO_PORT
+from faultd.protocol.traces import TRACE_KIND, Trace
+from faultd.topology.keys import Keys
+from faultd.topology.model import Topology
+
+_SHARE_OF_RATE = 0.25
+_ROTATION_INTERVALS, _LEAST_AN_INTERVAL = 120, 10
+# Traces that one agent runs at once. Routers limit their ICMP errors, so more would go silent.
+_MOST_URGENT, _MOST_ROUTINE = 12, 4
+_PATIENCE_S = 15.0
+_MOST_CONSIDERED = 2000
+
+
+class _Asked(NamedTuple):
+    leg: Leg
+    at_s: float
+
+
+class Tracing:
+    def __init__(
+        self,
+        topology: Topology,
+        routed: Mask,
+        keys: Keys,
+        agents: list[str],
+        ids: RequestIds,
+        rates: tuple[float, float],
+        now_s: float,
+    ) -> None:
+        """`routed` has the probes whose routes are followed; `rates` is (interval_s, rate)."""
+        self._topology, self._keys, self._agents, self._ids = topology, keys, agents, ids
+        self._interval_s, max_rate_per_s = rates
+        self._addresses = _agents_addresses(topology)
+        self._tracer = self._tracers(routed)  # (legs, probes): an agent's number, or -1
+        self._refusals = [Refusals(len(agents) + 1) for _ in (OUT, BACK)]
+        self._budget = Budget(max_rate_per_s * _SHARE_OF_RATE, now_s)
+        turns = max((self._tracer >= 0).sum() / _ROTATION_INTERVALS, _LEAST_AN_INTERVAL)
+        self._rotation = Budget(turns / self._interval_s, now_s, burst=turns)
+        self._next_watch_s, self._watches, self._watching = now_s, 0, list[Leg]()
+        self._open: dict[str, _Asked] = {}
+        self._ended: list[EndedTrace] = []
+        self._again_before_s = -np.inf
+        self.is_busy = False
+
+    @property
+    def refusing_agents(self) -> list[str]:
+        return [self._agents[n] for n in np.flatnonzero(self._refusals[OUT].refusing[:-1])]
+
+    def traceable(self, now_s: float, reach: Reach, has_answered: Mask) -> Mask:
+        """(legs, probes)"""
+        traceable = np.zeros(self._tracer.shape, bool)
+        if self._traces_at_all:
+            ready = np.zeros(len(self._agents) + 1, bool)
+            ready[reach.agent[reach.takes_requests & reach.answering]] = True
+            for leg, refusals in enumerate(self._refusals):
+                traceable[leg] = (ready & refusals.willing(now_s))[self._tracer[leg]]
+        return traceable & has_answered & reach.in_sight
+
+    def receive(
+        self, now_s: float, agent: str, trace: Trace, replicas: Collection[str]
+    ) -> Rejection | None:
+        asked = self._open.get(trace.request) or self._of_another(trace.request, replicas, now_s)
+        number = -1 if asked is None else int(self._tracer[asked.leg.leg, asked.leg.probe])
+        if asked is None or number < 0 or self._agents[number] != agent:
+            return Rejection("unrequested", "no replica asked this agent for this trace")
+        self._open.pop(trace.request, None)
+        refused = trace.error is not None
+        self._refusals[asked.leg.leg].note(now_s, [number] * (not refused), [number] * refused)
+        hops = [None if hop is None else str(hop) for hop in trace.hops]
+        loops = has_loop(hops)
+        self._ended.append(EndedTrace(*asked, None if refused or loops else hops, trace.reached))
+        return Rejection("loop", "the trace passes one address twice") if loops else None
+
+    def take_ended(self, now_s: float, reach: Reach | None) -> list[EndedTrace]:
+        for request, asked in list(self._open.items()):
+            if now_s - asked.at_s > _PATIENCE_S:
+                del self._open[request]
+                self._ended.append(EndedTrace(*asked, None))
+                probe, leg = asked.leg
+                if reach is not None and reach.in_sight[probe] and reach.answering[probe]:
+                    self._refusals[leg].note(now_s, [], [int(self._tracer[leg, probe])])
+        ended, self._ended = self._ended, []
+        return ended
+
+    def start_afresh(self, agent: int | None = None) -> None:
+        """What was asked of an agent, or of all, is lost."""
+        tracer = self._tracer
+        self._open = {
+            request: asked
+            for request, asked in self._open.items()
+            if agent not in (None, tracer[asked.leg.leg, asked.leg.probe])
+        }
+        for refusals in self._refusals if agent is not None else ():
+            refusals.forget(agent or 0)
+
+    def repeat_all(self, now_s: float) -> None:
+        """For a new replica, which has heard none of them."""
+        self._again_before_s = now_s
+
+    def plan(
+        self, now_s: float, routed: Routed, traceable: Mask, allowance: int
+    ) -> list[tuple[str, Request]]:
+        self.is_busy = False
+        if not traceable.any():
+            return []
+        allowance = min(allowance, self._budget.allowance(now_s))
+        under_way = {asked.leg for asked in self._open.values()}
+        load = Counter((leg, int(self._tracer[leg, probe])) for probe, leg in under_way)
+        planned: list[tuple[str, Request]] = []
+        for wanted, most, in_turn in self._wanted(now_s, routed, traceable):
+            probe, leg = wanted
+            agent = int(self._tracer[leg, probe])
+            if not traceable[leg, probe] or wanted in under_way:
+                continue
+            self.is_busy |= not in_turn
+            if len(planned) >= allowance or (in_turn and not self._rotation.allowance(now_s)):
+                break
+            refusals = self._refusals[leg]
+            is_proven = refusals.has_obliged[agent] and not refusals.refusing[agent]
+            if load[leg, agent] < (most if is_proven else 1):
+                load[leg, agent] += 1
+                under_way.add(wanted)
+                self._rotation.spend(in_turn)
+                planned.append((self._agents[agent], self._request(now_s, wanted)))
+        self._watching = [leg for leg in self._watching if leg not in under_way]
+        self._budget.spend(len(planned))
+        return planned
+
+    def _wanted(
+        self, now_s: float, routed: Routed, traceable: Mask
+    ) -> Iterator[tuple[Leg, int, bool]]:
+        """Each with how many its agent may then have open, and whether it is only its turn."""
+        yield from ((leg, _MOST_URGENT, False) for leg, _ in routed.urgent)
+        doubted_s = routed.doubted_s
+        yield from ((leg, _MOST_ROUTINE, False) for leg in _least(-doubted_s, doubted_s > -np.inf))
+        if now_s >= self._next_watch_s:
+            self._next_watch_s, self._watches = now_s + self._interval_s, self._watches + 1
+            able = (
+                [leg for leg in legs if traceable[leg.leg, leg.probe]] for legs in routed.watched
+            )
+            self._watching = [legs[self._watches % len(legs)] for legs in able if legs]
+        yield from ((leg, _MOST_URGENT, False) for leg in self._watching)
+        outdated = traceable & (routed.traced_s <= self._again_before_s)
+        if outdated.any():
+            places = self._turns[outdated.ravel()[self._turns]][:_MOST_CONSIDERED]
+            yield from ((leg, _MOST_ROUTINE, False) for leg in _legs(places, outdated.shape[1]))
+        if self._rotation.allowance(now_s):
+            due = traceable & (routed.traced_s < now_s - self._interval_s)
+            yield from ((leg, _MOST_ROUTINE, True) for leg in _least(routed.traced_s, due))
+
+    def _request(self, now_s: float, wanted: Leg) -> Request:
+        probe = self._topology.probes[wanted.probe]
+        params: dict[str, Any] = {k: probe.params[k] for k in ("dscp",) if k in probe.params}
+        target = probe.target
+        if probe.kind == "udp":
+            ports = probe.params.get("source_port"), probe.params.get("port", ECHO_PORT)
+            source_port, port = ports if wanted.leg == OUT else ports[::-1]
+            params |= {"protocol": "udp", "source_port": source_port, "port": port}
+        if wanted.leg == BACK:
+            target = self._addresses[probe.agent or ""]
+        request = self._ids.for_trace(now_s, int(self._keys[wanted.probe]), wanted.leg)
+        self._open[request] = _Asked(wanted, now_s)
+        given = {name: value for name, value in params.items() if value is not None}
+        return Request(request, probe.id, 1, TRACE_KIND, target, given or None)
+
+    def _of_another(self, request: str, replicas: Collection[str], now_s: float) -> _Asked | None:
+        read = read_trace_id(request)
+        if read is None or read.replica not in replicas or read.probe_key not in self._probe_of_key:
+            return None
+        return _Asked(Leg(self._probe_of_key[read.probe_key], read.leg), now_s)
+
+    def _tracers(self, routed: Mask) -> Indices:
+        """A flow's peer traces its way back."""
+        tracer = np.full((2, len(routed)), -1, np.intp)
+        number = {agent: position for position, agent in enumerate(self._agents)}
+        at = {agent.address: agent.id for agent in self._topology.agents if agent.address}
+        for index in np.flatnonzero(routed).tolist():
+            probe = self._topology.probes[index]
+            if probe.agent is None or probe.passive or probe.target is None:
+                continue
+            tracer[OUT, index] = number[probe.agent]
+            is_flow = probe.kind == "udp" and "source_port" in probe.params
+            if is_flow and probe.agent in self._addresses:
+                tracer[BACK, index] = number.get(probe.peer or at.get(probe.target, ""), -1)
+        return tracer
+
+    @cached_property
+    def _traces_at_all(self) -> bool:
+        return bool((self._tracer >= 0).any())
+
+    @cached_property
+    def _probe_of_key(self) -> dict[int, int]:
+        return {key: probe for probe, key in enumerate(self._keys.tolist())}
+
+    @cached_property
+    def _turns(self) -> Indices:
+        """An order that mixes the agents, and so soon crosses every link.
+
+        The flows between two agents stay together, since they share the work of routing.
+        """
+        pairs: dict[tuple[str | None, str | None], int] = {}
+        numbers = [pairs.setdefault((p.agent, p.target), len(pairs)) for p in self._topology.probes]
+        lots = np.random.default_rng(0).random(len(pairs))[numbers]
+        return np.argsort(np.tile(lots, 2), kind="stable")
+
+
+def _agents_addresses(topology: Topology) -> dict[str, str]:
+    of_node = {node.id: node.address for node in topology.nodes}
+    addresses = ((a.id, a.address or of_node.get(a.node or "")) for a in topology.agents)
+    return {agent: address for agent, address in addresses if address}
+
+
+def _least(values: Floats, among: Mask) -> Iterator[Leg]:
+    """Both are (legs, probes)."""
+    places = np.flatnonzero(among)
+    if len(places) > _MOST_CONSIDERED:  # argpartition is slow where most values are equal
+        found = values.ravel()[places]
+        places = places[found <= np.sort(found)[_MOST_CONSIDERED]]
+    order = np.argsort(values.ravel()[places], kind="stable")[:_MOST_CONSIDERED]
+    return _legs(places[order], values.shape[1])
+
+
+def _legs(places: Indices, probe_count: int) -> Iterator[Leg]:
+    return (Leg(place % probe_count, place // probe_count) for place in places.tolist())

@@ -1,0 +1,335 @@
+"""Which path each probe takes.
+
+A probe is expected on its traced ways, and otherwise on the computed ones. Where a trace shows that
+the costs are wrong, the way back is taken to be its reverse. A probe that gets no reply has given
+no sign of moving, so it stays on the path where it was last answered.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from faultd.arrays import Indices, Mask
+from faultd.core.routing.graph import Graph, one_spelling
+from faultd.core.routing.history import History, Stay
+from faultd.core.routing.link_pings import plan_link_pings, way_to_port
+from faultd.core.routing.path_table import PathTable
+from faultd.core.routing.ways import BACK, OUT, Forwarding, Way, reverse, round_trip
+from faultd.topology.keys import Keys
+from faultd.topology.model import Probe
+from faultd.topology.names import agent_component
+from faultd.topology.paths import Paths
+
+# The share of traced probes off their computed ways, above which no cost is trusted, and below
+# which they are again. A few are never enough.
+_WRONG_SHARE, _RIGHT_SHARE, _FEW = 0.2, 0.02, 5
+_SPARE_ROWS = 10_000
+_SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
+
+
+class Assignment:
+    def __init__(self, graph: Graph, follow: bool) -> None:
+        self.graph, self.forwarding = graph, Forwarding(graph)
+        inventory = graph.topology
+        pings = tuple(plan_link_pings(self.forwarding)) if follow else ()
+        self._probes = probes = (*inventory.probes, *pings)
+        self._table = PathTable(inventory.paths.shares, graph.component_keys)
+        self._file_row = np.append(inventory.paths.of_probe, np.zeros(len(pings), np.intp))
+        self.source = np.array([graph.node_of_agent.get(p.agent or "", -1) for p in probes], int)
+        self.target = np.array([self._target(n, p, follow) for n, p in enumerate(probes)], int)
+        self.is_routed: Mask = (self.source >= 0) & (self.target >= 0)
+        index = inventory.component_index
+        self.own_link = np.full(len(probes), -1)  # the component that a link ping tests
+        self.own_link[len(inventory.probes) :] = [index[ping.link or ""] for ping in pings]
+        self.pings_of: dict[int, list[int]] = {}
+        for number in range(len(inventory.probes), len(probes)):
+            self.pings_of.setdefault(int(self.own_link[number]), []).append(number)
+
+        self.traced: tuple[dict[int, Way], dict[int, Way]] = {}, {}  # by leg and probe
+        self.changes = 0  # to those
+        self.compactions = 0  # each renumbers the rows of `paths`
+        self.off_route: dict[int, int] = {}  # for a probe, its first arc that costs do not give
+        self.costs_are_wrong = False
+        self.crosses_own_link: Mask = np.zeros(len(probes), bool)
+        self.history = History()
+        added = np.flatnonzero(self.own_link >= 0)
+        self._file_row[added] = self._spelt_out(added.tolist())
+        self._file_rows = len(self._table)
+        self._computed, self._expected, self._answered, self._row = np.tile(self._file_row, (4, 1))
+        self.unanswered: Mask = np.zeros(len(probes), bool)  # its last sample had no reply
+        self._respell: set[int] = set()
+        self.paths = Paths(self._table.shares, self._file_row.copy())
+        self.topology = replace(inventory, probes=probes, paths=self.paths) if pings else inventory
+
+    @property
+    def keys(self) -> Keys:
+        """For each probe, its path's key."""
+        return np.asarray(self._table.keys[self._row])
+
+    def is_as_filed(self, probes: Indices) -> Mask:
+        as_filed: Mask = self._computed[probes] == self._file_row[probes]
+        return as_filed
+
+    def computed_way(self, probe: int, leg: int, forwarding: Forwarding | None = None) -> Way:
+        forwarding, source = forwarding or self.forwarding, int(self.source[probe])
+        if leg == OUT and self.own_link[probe] >= 0:
+            return way_to_port(forwarding, source, self._probes[probe].target or "")
+        return forwarding.way(source, int(self.target[probe]), leg)
+
+    def way(self, probe: int, leg: int) -> Way:
+        known = self.known_way(probe, leg)
+        return self.computed_way(probe, leg) if known is None else known
+
+    def known_way(self, probe: int, leg: int) -> Way | None:
+        """From traces, without the costs."""
+        if probe in self.traced[leg]:
+            return self.traced[leg][probe]
+        if leg == BACK and self.costs_are_wrong and self.own_link[probe] >= 0:
+            # It goes out to a subnet, but its reply comes back as any other from that router.
+            alike = self._pings_between.get(self._ends(probe), ())
+            plain = (p for p in alike if self.own_link[p] < 0 and p in self.traced[OUT])
+            probe = next(plain, probe)
+        out = self.traced[OUT].get(probe)
+        if leg == BACK and out is not None and (self.costs_are_wrong or probe in self.off_route):
+            return reverse(out)
+        return None
+
+    def _ends(self, probe: int) -> tuple[int, int]:
+        return int(self.source[probe]), int(self.target[probe])
+
+    @cached_property
+    def _pings_between(self) -> dict[tuple[int, int], list[int]]:
+        """By their ends: the link pings, and the plain pings whose way back they share."""
+        ends = self.source * self.graph.node_count + self.target
+        alike = np.isin(ends, ends[self.own_link >= 0]) & self.is_routed
+        pings: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for probe in np.flatnonzero(alike).tolist():
+            if self._probes[probe].kind == "icmp":
+                pings[self._ends(probe)].append(probe)
+        return dict(pings)
+
+    def stay(self, probe: int) -> Stay:
+        """The ways on which a probe is expected now."""
+        forwarding = self.forwarding
+        return Stay(
+            int(self._table.keys[self._expected[probe]]),
+            (self.known_way(probe, OUT), self.known_way(probe, BACK)),
+            (probe in self.traced[OUT], probe in self.traced[BACK]),
+            forwarding.avoided,
+            forwarding.dead,
+        )
+
+    def pin(self, probe: int, leg: int, way: Way, now_s: float, *, moved: bool) -> None:
+        if moved:
+            self.history.leave(probe, self.stay(probe), now_s)
+        self.traced[leg][probe] = way
+        self.changes += 1
+        self._compare_with_costs(probe)
+        self._respell.add(probe)
+
+    def reroute(self, forwarding: Forwarding, now_s: float) -> Indices:
+        """Take in other avoided or dead arcs. Returns the probes that this may have moved."""
+        graph, before = self.graph, self.forwarding
+        was_out, is_out = before.avoided | before.dead, forwarding.avoided | forwarding.dead
+        lost = (is_out - was_out) | (forwarding.dead - before.dead)
+        links = [graph.link_component(arc) for arc in lost]
+        on_lost = Paths(self._table.shares, self._expected).shares_of(links) > 0
+        touched = on_lost | (Paths(self._table.shares, self._computed).shares_of(links) > 0)
+        if regained := bool(was_out - is_out or before.dead - forwarding.dead):
+            touched |= self._computed != self._file_row
+        probes = np.flatnonzero(touched & self.is_routed)
+        rows = self._computed_rows(probes, forwarding)
+        changed = (rows != self._computed[probes]) | on_lost[probes]
+        probes, rows = probes[changed], rows[changed]
+        stays = list(map(self.stay, probes.tolist()))
+
+        self.forwarding, self._computed[probes] = forwarding, rows
+        for probe in probes.tolist():
+            if probe in self.traced[OUT] or probe in self.traced[BACK]:
+                self._drop_outdated_traces(probe, lost, regained)
+            if self.own_link[probe] < 0 and all(probe in traced for traced in self.traced):
+                continue  # its traces stand, and so does its path
+            if (
+                self.own_link[probe] >= 0
+                or self.known_way(probe, OUT)
+                or self.traced[BACK].get(probe)
+            ):
+                self._respell.add(probe)
+            else:
+                self._expected[probe] = self._computed[probe]
+        self._spell_out_traced()
+        for probe, stay in zip(probes.tolist(), stays, strict=True):
+            if self._table.keys[self._expected[probe]] != stay.key:
+                self.history.leave(probe, stay, now_s)
+        return np.asarray(probes)
+
+    def settle(self, answered: Indices, unanswered: Indices) -> Indices:
+        """Take the probes' latest samples. Returns those whose paths have changed."""
+        self._spell_out_traced()
+        self.unanswered[answered], self.unanswered[unanswered] = False, True
+        waiting = np.flatnonzero(self.unanswered & (self._answered != self._expected))
+        rows = self._expected.copy()
+        if len(waiting):
+            dead = np.zeros(self._table.shares.shape[1])
+            dead[[self.graph.link_component(arc) for arc in self.forwarding.dead]] = 1
+            former = self._answered[waiting]
+            stays = (self._row[waiting] == former) | (self._table.shares @ dead > 0)[former]
+            rows[waiting[stays]] = former[stays]
+        self._answered[answered] = rows[answered]
+        changed = np.flatnonzero(rows != self._row)
+        if len(changed):
+            self._row = rows
+            self._forget_unused_paths()
+            self.paths = Paths(self._table.shares, self._row.copy())
+        return changed
+
+    def detoured(self, links: list[int]) -> set[int]:
+        """Those of these links round which a probe that the file routes over them was answered."""
+        if not links:
+            return set()
+        on_links = self._table.shares[:, links].sign()
+        left = (on_links[self._file_row] > on_links[self._answered]).tocoo().col
+        return {links[place] for place in np.unique(left).tolist()}
+
+    def filed_across(self, link: int) -> int:
+        """How many of the file's probes it routes over a link."""
+        return len(self.graph.topology.paths.crossing(link))
+
+    def _target(self, number: int, probe: Probe, follow: bool) -> int:
+        """The node that a probe goes to. For a listed path over links, its target tells."""
+        graph, inventory = self.graph, self.graph.topology
+        if probe.to is not None:
+            return inventory.component_index[probe.to]
+        if not follow or probe.target is None:
+            return -1
+        path = inventory.path(number) - graph.node_count
+        if not ((path >= 0) & (path < len(inventory.links))).any():
+            return -1
+        address = one_spelling(probe.target)
+        return graph.node_by_address.get(address, self._node_by_agent_address.get(address, -1))
+
+    @cached_property
+    def _node_by_agent_address(self) -> dict[str, int]:
+        nodes, agents = self.graph.node_of_agent, self.graph.topology.agents
+        return {one_spelling(a.address): nodes[a.id] for a in agents if a.address and a.node}
+
+    def _strays(self, probe: int, leg: int) -> list[int]:
+        """The arcs of a probe's traced way that the costs do not give."""
+        way, ends = self.traced[leg].get(probe, ()), self._ends(probe)
+        if not way or (self.own_link[probe] < 0 and self.forwarding.gives(way, *ends, leg)):
+            return []
+        computed = dict(self.computed_way(probe, leg))
+        return [arc for arc, _ in way if arc not in computed]
+
+    def _compare_with_costs(self, probe: int) -> None:
+        if strays := self._strays(probe, OUT):
+            self.off_route[probe] = strays[0]
+        else:
+            self.off_route.pop(probe, None)
+
+    def _drop_outdated_traces(self, probe: int, lost: frozenset[int], regained: bool) -> None:
+        for leg, traced in enumerate(self.traced):
+            if (way := traced.get(probe)) is None:
+                continue
+            cut = {self.graph.link_component(arc) for arc, _ in way if arc in lost}
+            is_detour = regained and probe not in self.off_route
+            if cut - {self.own_link[probe]} or (is_detour and self._strays(probe, leg)):
+                del traced[probe]
+                self.changes += 1
+        self._compare_with_costs(probe)
+
+    def _spell_out_traced(self) -> None:
+        least_share = _RIGHT_SHARE if self.costs_are_wrong else _WRONG_SHARE
+        wrong = len(self.off_route) > max(_FEW, least_share * len(self.traced[OUT]))
+        if wrong != self.costs_are_wrong:
+            self.costs_are_wrong = wrong
+            self._respell.update(self.traced[OUT], *self.pings_of.values())
+        if self.costs_are_wrong:
+            plain = [probe for probe in self._respell if self.own_link[probe] < 0]
+            alike = (p for probe in plain for p in self._pings_between.get(self._ends(probe), ()))
+            self._respell.update(ping for ping in alike if self.own_link[ping] >= 0)
+        if self._respell:
+            probes, self._respell = sorted(self._respell), set()
+            self._expected[probes] = self._spelt_out(probes)
+
+    def _spelt_out(self, probes: list[int], forwarding: Forwarding | None = None) -> Indices:
+        """The rows of these probes' paths; with a `forwarding`, of the paths that it gives."""
+        if len(probes) > _SPELT_AT_ONCE:
+            parts = (probes[n : n + _SPELT_AT_ONCE] for n in range(0, len(probes), _SPELT_AT_ONCE))
+            return np.concatenate([self._spelt_out(part, forwarding) for part in parts])
+        paths = []
+        for probe in probes:
+            out, back = (
+                self.computed_way(probe, leg, forwarding) if forwarding else self.way(probe, leg)
+                for leg in (OUT, BACK)
+            )
+            path = round_trip(self.graph, int(self.source[probe]), out, back)
+            paths.append(path | self._beside_the_route(probe))
+            if (link := int(self.own_link[probe])) >= 0:
+                members = self.graph.arcs_by_address[self._probes[probe].target or ""]
+                if not forwarding:
+                    self.crosses_own_link[probe] = bool(out) and out[-1][0] in members
+                if not out or out[-1][0] not in members:  # it still depends on the link's carrier
+                    whole = (link,) if len(members) == 1 else ()
+                    paths[-1] |= dict.fromkeys((*whole, *self.graph.causes_of(link)), 1.0)
+        return self._table.add_spelt_out(paths) if paths else np.empty(0, np.intp)
+
+    def _beside_the_route(self, number: int) -> dict[int, float]:
+        """What a probe depends on wherever it goes: its agents, and what its `path` adds."""
+        probe, inventory = self._probes[number], self.graph.topology
+        if probe.mesh or probe.link:
+            agents = filter(None, (probe.agent, probe.peer))
+            return {inventory.component_index[agent_component(agent)]: 1.0 for agent in agents}
+        components, shares = inventory.paths.components(number)
+        route: Iterable[int] = range(self.graph.routed_count)
+        if probe.to is not None:
+            ways = (self.computed_way(number, leg, self.as_filed) for leg in (OUT, BACK))
+            route = round_trip(self.graph, int(self.source[number]), *ways)
+        listed = zip(components.tolist(), shares.tolist(), strict=True)
+        return {component: share for component, share in listed if component not in route}
+
+    @cached_property
+    def as_filed(self) -> Forwarding:
+        return Forwarding(self.graph)
+
+    def _computed_rows(self, probes: Indices, forwarding: Forwarding) -> Indices:
+        """Probes that share a path in the file share this one. Meshes are routed in bulk."""
+        _, first, alike = np.unique(self._file_row[probes], return_index=True, return_inverse=True)
+        examples, rows = probes[first], self._file_row[probes[first]]
+        if not (forwarding.avoided or forwarding.dead):
+            return rows[alike]
+        by_source: dict[int, list[int]] = defaultdict(list)
+        for place, probe in enumerate(examples.tolist()):
+            by_source[int(self.source[probe]) if self._probes[probe].mesh else -1].append(place)
+        singles = by_source.pop(-1, [])
+        if by_source:
+            routing, meshed = forwarding.routing, np.concatenate(list(by_source.values()))
+            components = np.arange(self.graph.routed_count, self._table.shares.shape[1])
+            agents = self._table.shares[:, components]
+            blocks = (
+                sparse.hstack(
+                    [
+                        routing.round_trips(source, self.target[examples[places]]),
+                        agents[rows[places]],
+                    ],
+                    format="csr",
+                )
+                for source, places in by_source.items()
+            )
+            rows[meshed] = self._table.add_all(blocks)
+        rows[singles] = self._spelt_out(examples[singles].tolist(), forwarding)
+        return rows[alike]
+
+    def _forget_unused_paths(self) -> None:
+        if len(self._table) < self._file_rows + 2 * len(self._row) + _SPARE_ROWS:
+            return
+        columns = self._computed, self._expected, self._answered, self._row
+        kept = np.unique(np.concatenate([np.arange(self._file_rows), *columns]))
+        self._table.keep_only(kept)
+        self.compactions += 1
+        for column in columns:
+            column[:] = np.searchsorted(kept, column)

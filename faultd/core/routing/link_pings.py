@@ -1,0 +1,74 @@
+"""Pings to links' own addresses, which tell a dead link from one that routing merely avoids.
+
+Every router on a subnet announces it. The one nearest to the sender takes the packet, and hands it
+across if it is for another. So a ping to the far address crosses the link whatever its cost. One to
+the near address does not, but still fails when the link loses carrier and the subnet is withdrawn.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from faultd.core.routing.graph import Graph
+from faultd.core.routing.ways import OUT, Forwarding, Way, hop
+from faultd.topology.model import Probe
+
+
+def plan_link_pings(forwarding: Forwarding) -> Iterator[Probe]:
+    """Two agents ping both addresses of each link: if possible, one agent from each side."""
+    graph, topology = forwarding.graph, forwarding.graph.topology
+    asked = {probe.agent for probe in topology.probes if not probe.passive}
+    agents = [agent for agent in graph.node_of_agent if agent in asked]
+    if not agents or not graph.arcs_by_address:
+        return
+    distances = np.array(
+        [
+            [forwarding.distance(graph.node_of_agent[agent], n) for n in range(graph.node_count)]
+            for agent in agents
+        ],
+        np.float64,
+    )
+    for number, link in enumerate(topology.links):
+        # The arc that arrives at each address. A bundle's first member speaks for all of it.
+        arcs = [graph.arcs_by_address[address][0] for address in link.addresses if address]
+        arcs = [arc for arc in arcs if arc // 2 == number]
+        turns = (np.arange(len(agents)) - number) % len(agents)  # equals take turns
+        senders: list[int] = []
+        for arc in (arcs * 2)[:2]:
+            nearest = distances[:, list(_entries(graph, arc))].min(axis=1)
+            crosses = nearest < distances[:, graph.heads[arc]]
+            order = np.lexsort((turns, nearest, ~crosses)).tolist()
+            senders += [a for a in order[:2] if a not in senders and np.isfinite(nearest[a])][:1]
+        for agent in (agents[sender] for sender in senders):
+            for arc in arcs:
+                address, node = graph.arrival_address[arc], topology.nodes[graph.heads[arc]].id
+                name = f"{agent}>{address}/link"
+                if name not in topology.probe_index:
+                    yield Probe(name, agent, "icmp", address, to=node, link=link.id)
+
+
+def way_to_port(forwarding: Forwarding, source: int, address: str) -> Way:
+    graph = forwarding.graph
+    members = graph.arcs_by_address[address]
+    owner, entries = graph.heads[members[0]], _entries(graph, members[0])
+    entry = min((owner, *entries), key=lambda node: forwarding.distance(source, node))
+    way = forwarding.way(source, entry, OUT)
+    if entry == owner:
+        return way
+    working = [arc for arc in members if arc not in forwarding.dead] or members
+    last = (hop(arc, round(1 / len(working), 6)) for arc in working)
+    return (*way, *(hop(arc, 1.0) for arc in entries[entry]), *last)
+
+
+def _entries(graph: Graph, arc: int) -> dict[int, list[int]]:
+    """The other nodes on the subnet at an arc's head, each with its arcs to the arc's tail."""
+    start = graph.tails[arc]
+    entries: dict[int, list[int]] = {start: []}
+    frontier = [start] if start in graph.switches else []
+    for switch in frontier:
+        for outward in graph.arcs_from[switch]:
+            if (node := graph.heads[outward]) not in entries and node != graph.heads[arc]:
+                entries[node] = [outward ^ 1, *entries[switch]]
+                if node in graph.switches:
+                    frontier.append(node)
+    return entries

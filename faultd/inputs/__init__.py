@@ -1,0 +1,1 @@
+"""What routers and other tools say, turned into topologies and reports."""

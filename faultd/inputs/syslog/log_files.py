@@ -1,0 +1,108 @@
+"""A log in a file or a pipe, read from its first line to its last."""
+
+import asyncio
+import os
+import stat
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator
+from datetime import tzinfo
+from pathlib import Path
+
+from faultd.errors import InputError
+from faultd.files import read_text
+from faultd.inputs.syslog.framing import Framer
+from faultd.inputs.syslog.header import STAMP, Calendar
+from faultd.inputs.syslog.messages import MAX_LINE_LENGTH, read_change
+from faultd.inputs.syslog.reporter import Reporter
+from faultd.protocol.devices import DeviceReport
+
+STANDARD_INPUT = "-"
+_CHUNK_BYTES = 2**16
+_LINES_AT_ONCE = 1000
+
+
+class LogReader:
+    """With `is_live`, a report is dated when its line arrives, whatever the router's clock says."""
+
+    def __init__(self, name: str, node: str | None, zone: tzinfo | None, *, is_live: bool) -> None:
+        self._name = "standard input" if name == STANDARD_INPUT else name
+        self._node, self._is_live = node, is_live
+        self._reporter, self._calendar = Reporter(), Calendar(time.time(), zone)
+        self._line_count = self._report_count = 0
+        self._has_text = self._has_stamp = False
+
+    def read(self, lines: Iterable[str]) -> Iterator[DeviceReport]:
+        self._calendar.now_s = now_s = time.time()
+        for line in lines:
+            self._line_count += 1
+            if not self._has_stamp and line.strip():
+                self._has_text = True
+                self._has_stamp = bool(STAMP.search(line, 0, MAX_LINE_LENGTH))
+            if not (change := read_change(line)):
+                continue
+            host, stamp = change.header
+            if not (host or self._node or change.address):
+                raise InputError(
+                    f"{self._name}, line {self._line_count}: names no router; pass --node NAME"
+                )
+            time_s = now_s if self._is_live else self._calendar.unix_s(stamp) if stamp else None
+            if report := self._reporter.report(change, host or self._node, time_s):
+                self._report_count += 1
+                yield report
+
+    def finish(self) -> list[str]:
+        """What the user should know. Raises InputError if this was no log."""
+        notes = []
+        if not self._report_count:
+            if self._has_text and not self._has_stamp:
+                raise InputError(f"{self._name}: not a router's log: no line has a date and time")
+            notes.append("no line says that a port or an adjacency went down or came fully up")
+        if self._calendar.assumed_year:
+            notes.append("dates without a year are taken as within the last twelve months")
+        if self._calendar.assumed_utc:
+            notes.append("times without an offset are taken as UTC; --timezone gives another zone")
+        return [f"{self._name}: {note}" for note in notes]
+
+
+def is_stream(name: str) -> bool:
+    """Whether its lines come as they are written."""
+    try:
+        mode = (os.fstat(0) if name == STANDARD_INPUT else Path(name).stat()).st_mode
+    except OSError as problem:
+        raise InputError(f"{name}: cannot be read: {problem.strerror}") from problem
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or (name == STANDARD_INPUT and os.isatty(0))
+
+
+async def file_lines(name: str) -> AsyncIterator[list[str]]:
+    try:
+        lines = read_text("/dev/stdin" if name == STANDARD_INPUT else name).splitlines()
+    except InputError as problem:
+        if isinstance(problem.__cause__, OSError):
+            raise
+        advice = "a huge, compressed or damaged log can be piped in: zcat -f FILE | faultd syslog"
+        raise InputError(f"{problem}; {advice}") from problem
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        yield lines[start : start + _LINES_AT_ONCE]
+        await asyncio.sleep(0)
+
+
+async def stream_lines(name: str) -> AsyncIterator[list[str]]:
+    try:
+        # Without O_NONBLOCK, opening a named pipe waits for its writer.
+        pipe = os.dup(0) if name == STANDARD_INPUT else os.open(name, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as problem:
+        raise InputError(f"{name}: cannot be read: {problem.strerror}") from problem
+    loop, readable, framer = asyncio.get_running_loop(), asyncio.Event(), Framer()
+    try:
+        while True:
+            readable.clear()
+            loop.add_reader(pipe, readable.set)
+            await readable.wait()
+            loop.remove_reader(pipe)
+            if not (data := os.read(pipe, _CHUNK_BYTES)):
+                break
+            yield framer.feed(data)
+        yield framer.finish()
+    finally:
+        loop.remove_reader(pipe)
+        os.close(pipe)

@@ -1,0 +1,1 @@
+"""Detection and diagnosis without the daemon: the Python classes, replays and training."""

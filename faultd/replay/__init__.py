@@ -1,1 +1,0 @@
-"""Recorded results, run through the detector: verdicts, training, plots and reports."""

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from faultd.core.detection.model import Model as Model
     from faultd.core.detection.sprt import KernelSPRT as KernelSPRT
     from faultd.core.diagnosis.method import Method as Method
+    from faultd.core.engine.engine import Engine as Engine
     from faultd.errors import InputError as InputError
     from faultd.loading import load_topology as load_topology
     from faultd.offline.diagnosis import Diagnosis as Diagnosis
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Detector": "faultd.offline.stream",
     "Diagnosis": "faultd.offline.diagnosis",
+    "Engine": "faultd.core.engine.engine",
     "Explanation": "faultd.offline.diagnosis",
     "Fault": "faultd.offline.diagnosis",
     "InputError": "faultd.errors",

@@ -113,7 +113,17 @@ class Daemon:
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
-        monitor = Worker(Engine(loaded.topology, policy, read_clocks(), loaded.models, saved))
+        monitor = Worker(
+            Engine(
+                loaded.topology,
+                read_clocks(),
+                policy,
+                loaded.models,
+                saved,
+                connected=False,
+                prefix=loaded.settings.prefix,
+            )
+        )
         documents, records = saved.documents if saved else {}, await keeper.read(still_open)
         self.desk = Desk(
             lambda: self.monitor, read_clocks, keeper, self._instruments, documents, records

@@ -15,12 +15,11 @@ from functools import partial
 
 import structlog
 
-from faultd.core.engine.engine import Engine, Step
+from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
+from faultd.core.engine.messages import Step
 from faultd.core.engine.snapshot import Snapshot
 from faultd.protocol.events import Event, write_event
-from faultd.protocol.requests import write_requests
-from faultd.protocol.routes import write_route_change
 from faultd.protocol.topics import Topics
 from faultd.service.configuration import Configuration
 from faultd.service.intake.bypass import Bypass
@@ -41,7 +40,6 @@ _REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
 _LONGEST_WAIT_S = 1.0
 _STALLED_AFTER_S = 30.0
 _MAX_UNSENT_EVENTS = 1000
-_REQUESTS_PER_MESSAGE = 1000
 
 log = structlog.get_logger()
 
@@ -164,11 +162,8 @@ class Loop:
             self.send_events()
         for change in step.route_changes:
             log.info(f"route {change.type}", link=change.link, probes=change.probes)
-            self.link.publish(self._topics.routes, write_route_change(change))
-        for agent, requests in step.requests.items():
-            for start in range(0, len(requests), _REQUESTS_PER_MESSAGE):
-                payload = write_requests(requests[start : start + _REQUESTS_PER_MESSAGE])
-                self.link.publish(self._topics.requests(agent), payload)
+        for topic, payload in step.messages(self._topics):
+            self.link.publish(topic, payload)
         if self._unsent_events:
             return 0
         return min(step.wait_s, self._replica.election.next_beat_s - now.steady_s)

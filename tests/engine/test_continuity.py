@@ -96,7 +96,7 @@ def test_a_failed_reload_leaves_the_monitor_working(slow_site):
 
 def test_a_follower_shows_the_leaders_faults_and_takes_over_without_a_new_one(slow_site):
     leader = slow_site
-    follower = Engine(leader.topology, leader.policy, leader.now, saved=leader.monitor.save())
+    follower = Engine(leader.topology, leader.now, leader.policy, saved=leader.monitor.save())
     follower.set_connected(leader.now, True)
     follower.follow(leader.monitor.faults)
     step = follower.step(leader.now)

@@ -119,7 +119,7 @@ def reload(site):
 
 
 def change_leader(site):
-    follower = Engine(site.topology, site.policy, site.now)
+    follower = Engine(site.topology, site.now, site.policy)
     follower.set_connected(site.now, True)
     follower.follow(site.monitor.faults)
     follower.step(site.now)

@@ -27,7 +27,7 @@ class Timeline:
 
     def start(self, saved=None):
         """A new monitor, as after a restart."""
-        self.monitor = Engine(self.topology, self.policy, self.now, saved=saved)
+        self.monitor = Engine(self.topology, self.now, self.policy, saved=saved, connected=False)
         self.monitor.set_connected(self.now, True)
         self._next_step_s = self.elapsed_s
 
@@ -58,7 +58,7 @@ class Timeline:
 
     def send(self, agent, results):
         self._next_step_s = min(self._next_step_s, self.elapsed_s)
-        return self.monitor.receive(self.now, agent, results)
+        return self.monitor.receive_results(self.now, agent, results)
 
     def send_rounds(self, rounds=1):
         """Unrequested results for every probe, all at this instant."""
@@ -102,7 +102,7 @@ class Timeline:
             if isinstance(reply, Trace):
                 self.monitor.receive_trace(self.now, agent, reply)
             else:
-                self.monitor.receive(self.now, agent, reply)
+                self.monitor.receive_results(self.now, agent, reply)
         step = self.monitor.step(self.now)
         self.events += step.events
         self.refusals += step.refusals

@@ -5,7 +5,6 @@ It calls the stages in order, and hands each the values that the earlier ones ga
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Self, get_args
 
@@ -17,6 +16,7 @@ from faultd.core.detection.samples import Verdict
 from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine import views
 from faultd.core.engine.instant import Instant
+from faultd.core.engine.messages import Receipt, Step, deliver, event_messages
 from faultd.core.engine.observing import Standing, observe
 from faultd.core.engine.policy import Policy
 from faultd.core.engine.saved import SavedState, Saving
@@ -29,7 +29,7 @@ from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.lifecycle import advance
 from faultd.core.probing.asking import requests_for
 from faultd.core.probing.scheduler import BUSY_STEP_S, Needs, Purpose
-from faultd.core.routing.findings import RouteChange, TakenPath
+from faultd.core.routing.findings import TakenPath
 from faultd.protocol.devices import DeviceReport
 from faultd.protocol.events import Event
 from faultd.protocol.presence import AgentState
@@ -37,22 +37,14 @@ from faultd.protocol.replicas import AvoidedArc
 from faultd.protocol.request_ids import RequestIds
 from faultd.protocol.requests import Request
 from faultd.protocol.results import Rejection, Result
+from faultd.protocol.topics import DEFAULT_PREFIX, Topics
 from faultd.protocol.traces import Trace
 from faultd.topology.model import Topology
 from faultd.topology.planned import with_windows
 from faultd.topology.renames import renamed_components
 
 _NO_MODELS: Mapping[str, Model] = MappingProxyType({})
-
-
-@dataclass(frozen=True)
-class Step:
-    requests: dict[str, list[Request]]  # by agent
-    events: list[Event]
-    route_changes: list[RouteChange]
-    refusals: list[tuple[str, str]]  # an agent, and what it has just been found not to do
-    accepted: Sequence[Result]
-    wait_s: float  # until the next step, unless messages arrive first
+_DEFAULTS = Policy()
 
 
 class Engine:
@@ -61,11 +53,17 @@ class Engine:
     def __init__(
         self,
         topology: Topology,
-        policy: Policy,
-        now: Instant,
+        now_s: float | Instant,
+        policy: Policy = _DEFAULTS,
         models: Mapping[str, Model] = _NO_MODELS,
         saved: SavedState | None = None,
+        *,
+        connected: bool = True,
+        prefix: str = DEFAULT_PREFIX,
     ) -> None:
+        now = Instant.of(now_s)
+        self._topics, self.due_s = Topics(prefix), now.steady_s
+        self.rejected = Counter[str]()
         self._origin_s = now.unix_s - now.steady_s
         self._now_s = self._unix_s = now.unix_s
         self._ids = RequestIds(self._now_s)
@@ -74,7 +72,7 @@ class Engine:
         self._book = Casebook()
         self._windows: frozenset[str] = frozenset()
         self._planned = self.topology.in_planned_work
-        self._connected, self._leading = False, True
+        self._connected, self._leading = connected, True
         self._replicas: Collection[str] = ()
         self._untold: list[Event] = []
         self._refusals_told: set[tuple[str, str]] = set()
@@ -98,7 +96,19 @@ class Engine:
         """What its requests begin with. Other replicas believe the traces that it asks for."""
         return self._ids.replica
 
-    def receive(self, now: Instant, agent: str, results: list[Result]) -> list[Rejection]:
+    def receive(self, topic: str, payload: bytes, now_s: float | Instant) -> Receipt:
+        """Take one MQTT message. A bad one is counted in `rejected`, and dropped."""
+        receipt = deliver(self, self._topics, topic, payload, Instant.of(now_s))
+        self.rejected.update(rejection.reason for rejection in receipt.rejections)
+        return receipt
+
+    def advance(self, now_s: float) -> list[tuple[str, bytes]]:
+        """Decide on all that has arrived. Returns the messages to publish, each with its topic."""
+        step = self.step(Instant.of(now_s))
+        self.due_s = now_s + min(step.wait_s, 1.0)
+        return [*event_messages(self._topics, step.events), *step.messages(self._topics)]
+
+    def receive_results(self, now: Instant, agent: str, results: list[Result]) -> list[Rejection]:
         """Take the results of one message. They count from the next step."""
         now_s = now.steady_s + self._origin_s
         rejections = self._stages.intake.admit(now_s, agent, results)
@@ -226,7 +236,13 @@ class Engine:
     ) -> "Engine":
         """A monitor on the same clock, to `take_over` from this one. May raise `InputError`."""
         now_s = self._now_s
-        return Engine(topology, policy, Instant(now_s - self._origin_s, now_s), models)
+        return Engine(
+            topology,
+            Instant(now_s - self._origin_s, now_s),
+            policy,
+            models,
+            prefix=self._topics.prefix,
+        )
 
     def take_over(self, old: "Engine") -> Self:
         """Carry on from one that had another topology or policy. That one is spent."""

@@ -6,11 +6,9 @@ from functools import partial
 
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
-from faultd.protocol.devices import read_reports
-from faultd.protocol.presence import read_presence
-from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection, Result, read_results
+from faultd.core.engine.messages import Receipt
+from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection
 from faultd.protocol.topics import Topics
-from faultd.protocol.traces import read_trace
 from faultd.service.configuration import Configuration
 from faultd.service.intake.fair_queue import FairQueue
 from faultd.service.intake.refusals import Refusals
@@ -22,7 +20,6 @@ _BATCH_S = 0.1  # the broker's socket is read slowly meanwhile
 _STEP_S = 0.2  # what a batch may cost the monitor; many results of one probe cost far more
 _SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
-_RESULTS_PER_REPORT = 10  # in the time that each takes
 _STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
 _DEVICES_LANE = -1
 
@@ -32,6 +29,12 @@ class Intake:
         topics = Topics(configuration.settings.prefix)
         self._results_stem, self._presence_stem = topics.results(""), topics.presence("")
         self._traces_stem, self._devices_stem = topics.traces(""), topics.devices("")
+        self._own_stems = (
+            self._results_stem,
+            self._presence_stem,
+            self._traces_stem,
+            self._devices_stem,
+        )
         self._instruments, self._limiter = instruments, LogLimiter()
         self.refusals: Refusals | None = None
         self._queue = FairQueue(0)
@@ -116,39 +119,13 @@ class Intake:
     def _deliver(self, monitor: Engine, fed: Instant, arrived_s: float, message: Message) -> int:
         topic, payload, _ = message
         now = Instant(arrived_s, fed.unix_s - (fed.steady_s - arrived_s))
-        by_agent: dict[str, list[Result]] = {}
-        rejections: list[Rejection] = []
-        cost = 0
-        if f"{topic}/".startswith(self._results_stem):
-            if (agent := topic[len(self._results_stem) :]) and "/" not in agent:
-                by_agent[agent], rejections = read_results(payload)
-            else:
-                detail = f"publish on {self._results_stem}AGENT, where AGENT is one name without /"
-                self._refuse_unread(message, Rejection("wrong_topic", detail))
-        elif topic.startswith(self._presence_stem):
-            if topic in self._agent_of_topic and (state := read_presence(payload)):
-                monitor.agent_announced(now, self._agent_of_topic[topic], state)
-        elif topic.startswith(self._traces_stem):
-            rejections = _deliver_trace(monitor, now, topic[len(self._traces_stem) :], payload)
-        elif topic.startswith(self._devices_stem):
-            reports, rejections = read_reports(payload)
-            monitor.receive_reports(now, topic[len(self._devices_stem) :], reports)
-            cost = len(reports) * _RESULTS_PER_REPORT
-        elif self._telegraf:
-            by_agent, rejections = self._telegraf.read(topic, payload)
-        cost += len(rejections)
-        for agent, results in by_agent.items():
-            if results:
-                cost += len(results)
-                rejections += monitor.receive(now, agent, results)
-        if rejections:
-            self._count_all(rejections, topic)
-        return max(cost, len(payload) // _BYTES_PER_RESULT, 1)
-
-
-def _deliver_trace(monitor: Engine, now: Instant, agent: str, payload: bytes) -> list[Rejection]:
-    try:
-        rejection = monitor.receive_trace(now, agent, read_trace(payload))
-    except ValueError as problem:
-        rejection = Rejection("invalid", str(problem))
-    return [rejection] if rejection else []
+        if self._telegraf and not f"{topic}/".startswith(self._own_stems):
+            by_agent, refused = self._telegraf.read(topic, payload)
+            work = len(refused) + sum(map(len, by_agent.values()))
+            for agent, results in by_agent.items():
+                refused += monitor.receive_results(now, agent, results) if results else ()
+            receipt = Receipt(work, refused)
+        else:
+            receipt = monitor.receive(topic, payload, now)
+        self._count_all(receipt.rejections, topic)
+        return max(receipt.work, len(payload) // _BYTES_PER_RESULT, 1)

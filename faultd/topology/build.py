@@ -12,7 +12,7 @@ from scipy import sparse
 from faultd.arrays import Indices
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
-from faultd.topology.areas import AreaRouting
+from faultd.topology.forwarding import RoutingModel, routing_for
 from faultd.topology.inventory import Inventory
 from faultd.topology.mesh import Mesh, Planned
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
@@ -72,9 +72,8 @@ class _Builder:
         self._crossings = 0
 
     @cached_property
-    def _routing(self) -> AreaRouting:
-        inventory = self._inventory
-        return AreaRouting(inventory.components, len(inventory.nodes), inventory.links)
+    def _routing(self) -> RoutingModel:
+        return routing_for(self._inventory)
 
     def build(self) -> Topology:
         inventory = self._inventory
@@ -97,6 +96,7 @@ class _Builder:
             tuple(inventory.links),
             self._agents(listed),
             tuple(self._warnings),
+            inventory.routing,
         )
 
     def _listed_probes(self) -> list[Probe]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from faultd.errors import did_you_mean
 from faultd.formats.documents import Document, Place
+from faultd.topology.fabric import leaves_of
 from faultd.topology.model import NOTHING, Agent, Component, Link, Node
 from faultd.topology.names import agent_component, default_link_id
 from faultd.topology.schema import MIN_COST, Breakable, LinkEntry, State, TopologyFile
@@ -22,15 +23,18 @@ class Inventory:
         self.index: dict[str, int] = {}
         self.warnings: list[str] = []
         self.nodes = [
-            Node(n.id, n.address, n.lat, n.lon, n.probe, tuple(n.aliases)) for n in file.nodes
+            Node(n.id, n.address, n.lat, n.lon, n.probe, tuple(n.aliases), n.address6, n.transit)
+            for n in file.nodes
         ]
+        self.routing = file.routing
         self.links: list[Link] = []
-        self.agents = {a.id: Agent(a.id, a.node, a.address) for a in file.agents}
+        self.agents = {a.id: Agent(a.id, a.node, a.address, a.address6) for a in file.agents}
         for position, node in enumerate(file.nodes):
             self._add(_component(node.id, "node", node), ("nodes", position, "id"))
         self.node_index = dict(self.index)
         self._add_links()
         self._check_addresses()
+        self._mark_leaves()
         self._risks = self._add_risks() | self._add_bundles()
         self._add_agents()
         self._add_listed()
@@ -71,10 +75,17 @@ class Inventory:
             risks = tuple(dict.fromkeys(link.shared_risks))
             cost, ports = self._cost(position, free_to_leave), link.ports
             near, far = link.addresses or (None, None)
+            near6, far6 = link.addresses6 or (None, None)
             named_ports = (ports[0], ports[1]) if ports else None
-            self.links.append(
-                Link(name, (first, second), risks, cost, named_ports, (near, far), link.area)
-            )
+            addressed = (near, far), link.area, (near6, far6)
+            self.links.append(Link(name, (first, second), risks, cost, named_ports, *addressed))
+
+    def _mark_leaves(self) -> None:
+        if self.routing == "bgp" and not any(
+            "transit" in n.model_fields_set for n in self._file.nodes
+        ):
+            leaves = leaves_of(self.links, (agent.node for agent in self._file.agents))
+            self.nodes = [node._replace(transit=node.id not in leaves) for node in self.nodes]
 
     def _cost(self, position: int, free_to_leave: set[str]) -> tuple[float, float]:
         """Routing needs costs above 0. So the least cost is moved from entering a transit network
@@ -105,11 +116,12 @@ class Inventory:
         """A trace's hop has to mean one port, or one bundle."""
         first_at: dict[str, tuple[tuple[str, str], Place]] = {}
         for position, link in enumerate(self.links):
-            for side, address in enumerate(link.addresses):
+            for number, address in enumerate((*link.addresses, *link.addresses6)):
                 if address is None:
                     continue
+                is_ipv6, side = divmod(number, 2)
                 ends = link.ends[side], link.ends[1 - side]
-                place = ("links", position, "addresses", side)
+                place = ("links", position, "addresses6" if is_ipv6 else "addresses", side)
                 known_ends, known_place = first_at.setdefault(address, (ends, place))
                 if known_ends != ends:
                     raise self._document.error(
@@ -122,14 +134,15 @@ class Inventory:
         """A bundle can fail as a whole, so it is a risk that its members share."""
         by_ports = defaultdict(list)
         for position, link in enumerate(self.links):
-            if any(link.addresses):
-                by_ports[frozenset(zip(link.ends, link.addresses, strict=True))].append(position)
+            if any(addresses := link.addresses if any(link.addresses) else link.addresses6):
+                by_ports[frozenset(zip(link.ends, addresses, strict=True))].append(position)
         bundles = set()
         for members in (members for members in by_ports.values() if len(members) > 1):
             first = self.links[members[0]]
             name = f"bundle:{default_link_id(first.ends)}"
             if name in bundles:
-                name += f"@{min(filter(None, first.addresses))}"
+                addresses = first.addresses if any(first.addresses) else first.addresses6
+                name += f"@{min(filter(None, addresses))}"
             bundles.add(name)
             state = min((self._state(self.links[m].id) for m in members), key=_BY_SEVERITY.index)
             self._add(Component(name, "bundle", state=state), ("links", members[0]))
@@ -179,7 +192,7 @@ class Inventory:
                 self.require(agent, self.agents, "agent", ("mesh", position, "agents", number))
 
     def _warn_of_flows_to_routers(self) -> None:
-        """Flows go to an agent's node by default, and a router of OSPF is seldom its host."""
+        """Flows go to an agent's node by default, and a router in an area is seldom its host."""
         routers = {end for link in self.links if link.area for end in link.ends}
         if len(self.agents) > 1 and any(e.kind == "udp" and not e.target for e in self._file.mesh):
             self.warnings += [

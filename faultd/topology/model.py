@@ -11,6 +11,7 @@ from scipy import sparse
 
 from faultd.arrays import Indices, Mask
 from faultd.topology.paths import Paths
+from faultd.topology.schema import RoutingProtocol
 from faultd.topology.schema import State as State
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -48,6 +49,8 @@ class Node(NamedTuple):
     lon: float | None = None
     probed: bool = True
     aliases: tuple[str, ...] = ()  # its other host names and addresses
+    address6: str | None = None
+    transit: bool = True  # false for a leaf of a fabric, or a router with the overload bit
 
 
 class Link(NamedTuple):
@@ -57,13 +60,15 @@ class Link(NamedTuple):
     cost: tuple[float, float] = (1.0, 1.0)  # from the first end, and back
     ports: tuple[str, str] | None = None
     addresses: tuple[str | None, str | None] = (None, None)  # of its ports
-    area: str | None = None  # OSPF's; the backbone is 0.0.0.0
+    area: str | None = None  # the backbone is 0.0.0.0 in OSPF, and level-2 in IS-IS
+    addresses6: tuple[str | None, str | None] = (None, None)
 
 
 class Agent(NamedTuple):
     id: str
     node: str | None = None  # None for an agent that only probes name
     address: str | None = None
+    address6: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +85,7 @@ class Topology:
     links: tuple[Link, ...] = ()
     agents: tuple[Agent, ...] = ()
     warnings: tuple[str, ...] = ()
+    routing: RoutingProtocol = "link-state"
 
     def __repr__(self) -> str:
         return f"<Topology of {len(self.components)} components and {len(self.probes)} probes>"

@@ -33,7 +33,7 @@ class Advice(NamedTuple):
 
 def place_agents(topology: Topology, count: int) -> list[str]:
     """Nodes for `count` agents: chosen greedily, then each moved while that helps."""
-    routes = ShortestPaths(topology.components, len(topology.nodes), topology.links)
+    routes = ShortestPaths(topology.components, topology.nodes, topology.links)
     candidates = _candidates(topology, routes, at_least=count)
     views = _views(topology, routes, candidates)
     count = min(count, len(candidates))
@@ -64,7 +64,7 @@ def best_further_agent(topology: Topology) -> Advice | None:
     """The node at which one more agent would help most, if any would."""
     if not topology.links:
         return None
-    routes = ShortestPaths(topology.components, len(topology.nodes), topology.links)
+    routes = ShortestPaths(topology.components, topology.nodes, topology.links)
     random = np.random.default_rng(0)
     present = _bits(topology.shares.T @ random.uniform(1, 2, len(topology.probes)))
     candidates = _candidates(topology, routes)

@@ -6,7 +6,7 @@ independently of the way out. Nodes and links are known by their positions; link
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.topology.model import Component, Link
+from faultd.topology.model import Component, Link, Node
 from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
 
 # An arc with a penalty is used only where there is no way round. Leaving an area is the least evil.
@@ -41,19 +41,25 @@ class ShortestPaths:
     def __init__(
         self,
         components: Sequence[Component],
-        node_count: int,
+        nodes: Sequence[Node],
         links: Sequence[Link],
         penalties: Indices | None = None,
+        hosts: Collection[str] = (),
     ) -> None:
         """`components` starts with the nodes, the links and the shared risks, in that order.
 
-        A route has the least sum of its arcs' `penalties` first, and the least cost second.
+        A route has the least sum of its arcs' `penalties` first, and the least cost second. It
+        never passes through a node without `transit`, except to or from one of the `hosts` on it.
         """
         column = {component.id: position for position, component in enumerate(components)}
         drained = {component.id for component in components if component.state == "drained"}
-        self.node_count = node_count
+        self.node_count = node_count = len(nodes)
         self.tails = np.array([column[end] for link in links for end in link.ends], np.intp)
         self.heads = self.tails.reshape(-1, 2)[:, ::-1].reshape(-1)
+        self._is_host = np.array([node.id in hosts for node in nodes], bool)
+        transit = np.array([node.transit for node in nodes], bool) & ~self._is_host
+        self._is_open: Mask = transit[self.tails] | self._is_host[self.heads]  # from any root
+        self._all_open = bool(self._is_open.all())
         costs = [round(cost / MIN_COST) for link in links for cost in link.cost]
         unit = math.gcd(*costs)
         shunned = [not drained.isdisjoint((link.id, *link.shared_risks)) for link in links]
@@ -76,15 +82,35 @@ class ShortestPaths:
     def distances(self, root: int, outward: bool = True) -> NDArray[Any]:
         """The cost from `root` to each node, or back; -1 where there is no way."""
         if (key := (root, outward or self.symmetric)) not in self._distances:
-            leaving = self._leaving if key[1] else self._entering
+            leaving = list(self._leaving if key[1] else self._entering)
+            for node in self._own_nodes(root):
+                leaving[node] = self._neighbours(self._arcs_into[node] ^ 1, key[1])
             self._distances[key] = np.array(_dijkstra(leaving, root), self._costs.dtype)
         return self._distances[key]
+
+    def _own_nodes(self, root: int) -> list[int]:
+        """Those that carry the root's traffic, though they may carry nobody else's."""
+        return (
+            [root, *self.tails[self._arcs_into[root]].tolist()] if self._is_host[root] else [root]
+        )
+
+    def _open_to(self, root: int) -> Mask:
+        """The arcs, pointing away from the root, that its routes may take in either direction."""
+        if self._all_open:
+            return self._is_open
+        is_open = self._is_open.copy()
+        for node in self._own_nodes(root):
+            is_open[self._arcs_into[node] ^ 1] = True
+        return is_open
 
     def arcs_between(self, root: int, other: int, outward: bool) -> list[int]:
         """The arcs of all cheapest routes from `root` to `other`, or back, in order of travel."""
         far, arcs, seen, frontier = self.distances(root, outward), [], {other}, [other]
+        is_open = self._open_to(root)
         while frontier:
             into = self._arcs_into[node := frontier.pop()]
+            if not self._all_open:
+                into = into[is_open[into] & (far[self.tails[into]] >= 0)]
             cheapest = into[far[self.tails[into]] + self._costs[into ^ (not outward)] == far[node]]
             arcs += cheapest.tolist()
             frontier += (nearer := set(self.tails[cheapest].tolist()) - seen)
@@ -94,29 +120,37 @@ class ShortestPaths:
 
     def are_cheapest(self, arcs: Sequence[int], source: int, target: int) -> bool:
         """Whether these arcs, in order of travel, join up into cheapest routes to the target."""
-        far, leads_there = self.distances(source), {target}
+        far, leads_there, is_open = self.distances(source), {target}, self._open_to(source)
         for arc in reversed(arcs):
             tail, head = self.tails.item(arc), self.heads.item(arc)
-            if head not in leads_there or far.item(tail) + self._costs.item(arc) != far.item(head):
+            if head not in leads_there or not is_open.item(arc) or far.item(tail) < 0:
+                return False
+            if far.item(tail) + self._costs.item(arc) != far.item(head):
                 return False
             leads_there.add(tail)
         return True
 
     @cached_property
     def _leaving(self) -> list[list[tuple[int, int]]]:
-        return self._neighbours(self.tails, self.heads)
+        return self._open_neighbours(outward=True)
 
     @cached_property
     def _entering(self) -> list[list[tuple[int, int]]]:
-        return self._neighbours(self.heads, self.tails)
+        return self._open_neighbours(outward=False)
 
-    def _neighbours(self, near: Indices, far: Indices) -> list[list[tuple[int, int]]]:
+    def _open_neighbours(self, outward: bool) -> list[list[tuple[int, int]]]:
+        arcs = np.flatnonzero(self._is_open)
         neighbours: list[list[tuple[int, int]]] = [[] for _ in range(self.node_count)]
-        for node, other, cost in zip(
-            near.tolist(), far.tolist(), self._costs.tolist(), strict=True
+        for node, step in zip(
+            self.tails[arcs].tolist(), self._neighbours(arcs, outward), strict=True
         ):
-            neighbours[node].append((other, cost))
+            neighbours[node].append(step)
         return neighbours
+
+    def _neighbours(self, arcs: Indices, outward: bool) -> list[tuple[int, int]]:
+        """Where each arc leads, with the cost of going there or of coming back."""
+        costs = self._costs[arcs ^ (not outward)]
+        return list(zip(self.heads[arcs].tolist(), costs.tolist(), strict=True))
 
     @cached_property
     def _arcs_into(self) -> list[Indices]:
@@ -127,7 +161,8 @@ class ShortestPaths:
         """The arcs of cheapest routes from `root`, or to it: nearest first, pointing away."""
         far = self.distances(root, outward)
         costs = self._costs if outward else self._costs.reshape(-1, 2)[:, ::-1].reshape(-1)
-        used = np.flatnonzero(far[self.tails] + costs == far[self.heads])
+        is_cheapest = (far[self.tails] + costs == far[self.heads]) & (far[self.tails] >= 0)
+        used = np.flatnonzero(is_cheapest & self._open_to(root))
         return used[np.argsort(far[self.heads[used]], kind="stable")]
 
     def round_trips(self, source: int, targets: Indices) -> sparse.csr_array:

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from ipaddress import IPv4Address, ip_interface
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Interface, ip_interface
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -32,6 +33,8 @@ MIN_COST = 1e-6  # costs are compared in whole multiples of this, so 0.1 + 0.2 e
 NOT_IN_AGENT_ID = re.compile(r"[/+#\x00-\x1f\x7f-\x9f]")
 
 State = Literal["active", "maintenance", "drained"]
+RoutingProtocol = Literal["link-state", "bgp"]
+OSPF_BACKBONE, LEVEL_2 = "0.0.0.0", "level-2"
 
 
 def _topic_level(agent: str) -> str:
@@ -74,11 +77,24 @@ def _port_address(address: str) -> str:
         raise ValueError("should be an IP address, or null for a port without one") from None
 
 
-def _dotted_area(area: str) -> str:
+def _ipv6_address(address: str) -> str | None:
+    """A link-local address is as good as none: no agent can ping it, and no trace shows it."""
     try:
-        return str(IPv4Address(int(area) if area.isdecimal() else area))
+        found = IPv6Interface(address.strip()).ip
     except ValueError:
-        raise ValueError("should be an OSPF area, such as 0 or 0.0.0.1") from None
+        raise ValueError("should be an IPv6 address") from None
+    return None if found.is_link_local else str(found)
+
+
+def _area(area: str) -> str:
+    """One spelling for each OSPF area and for IS-IS level 2. Any other text is a level-1 area."""
+    with suppress(ValueError):
+        return str(IPv4Address(int(area) if area.isdecimal() else area))
+    return LEVEL_2 if re.fullmatch(r"l(evel)?[-_ ]?2", area, re.IGNORECASE) else area
+
+
+def is_ospf_area(area: str | None) -> bool:
+    return bool(area and re.fullmatch(r"(\d{1,3}\.){3}\d{1,3}", area))
 
 
 def _each_way(cost: Any) -> Any:
@@ -88,6 +104,7 @@ def _each_way(cost: Any) -> Any:
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS)]
 AgentId = Annotated[Id, AfterValidator(_topic_level)]
 Address = Annotated[Id, AfterValidator(_one_host)]
+Address6 = Annotated[Id, AfterValidator(_ipv6_address)]
 Text = Annotated[str, Field(max_length=8192)]
 Pair = Annotated[list[Id], Field(min_length=2, max_length=2)]
 PortAddresses = Annotated[
@@ -124,9 +141,11 @@ class Breakable(_Entry):
 class NodeEntry(Breakable):
     id: Id
     address: Address | None = None
+    address6: Address6 | None = None
     lat: Annotated[float, Field(ge=-90, le=90)] | None = None
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
     probe: bool = True
+    transit: bool = True
     aliases: list[Id] = Field(default_factory=list)
 
 
@@ -135,7 +154,8 @@ class LinkEntry(Breakable):
     ends: Pair
     ports: Pair | None = None
     addresses: PortAddresses | None = None
-    area: Annotated[Id, AfterValidator(_dotted_area)] | None = None
+    addresses6: Annotated[list[Address6 | None], Field(min_length=2, max_length=2)] | None = None
+    area: Annotated[Id, AfterValidator(_area)] | None = None
     cost: Costs = Field(default_factory=lambda: [1.0, 1.0])  # from the first end, and back
     shared_risks: list[Id] = Field(default_factory=list)
 
@@ -144,6 +164,7 @@ class AgentEntry(_Entry):
     id: AgentId
     node: Id
     address: Address | None = None
+    address6: Address6 | None = None
     targets: list[Id] | None = None
 
 
@@ -194,6 +215,7 @@ class MeshEntry(Measurement):
 
 class TopologyFile(_Entry):
     version: int = VERSION
+    routing: RoutingProtocol = "link-state"
     nodes: list[NodeEntry] = Field(default_factory=list)
     links: list[LinkEntry] = Field(default_factory=list)
     agents: list[AgentEntry] = Field(default_factory=list)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from faultd.core.routing.graph import Graph
-from faultd.topology.areas import AreaRouting
+from faultd.topology.forwarding import routing_for
 from faultd.topology.paths import SURE_SHARE
 from faultd.topology.routing import AVOIDED_PENALTY, DEAD_PENALTY
 
@@ -72,8 +72,7 @@ class Forwarding:
         self.graph, self.avoided, self.dead = graph, avoided, dead
         penalties = np.zeros(len(graph.tails), np.intp)
         penalties[list(avoided)], penalties[list(dead)] = AVOIDED_PENALTY, DEAD_PENALTY
-        topology = graph.topology
-        self.routing = AreaRouting(topology.components, graph.node_count, topology.links, penalties)
+        self.routing = routing_for(graph.topology, penalties)
         self._ways: dict[tuple[int, int, int], Way] = {}  # the flows to one peer share theirs
 
     def way(self, source: int, target: int, leg: int) -> Way:

@@ -42,6 +42,17 @@ def write_reports(reports: list[DeviceReport]) -> bytes:
     return f"[{','.join(lines)}]".encode()
 
 
+@dataclass(frozen=True, slots=True)
+class PortState:
+    """One port in a poll of the operator's Prometheus, named as its device names it."""
+
+    node: str
+    port: str
+    up: bool
+    admin_down: bool
+    errors_per_s: float  # input errors
+
+
 @dataclass(frozen=True)
 class Quote:
     """A report as an incident keeps it."""

@@ -10,6 +10,7 @@ from faultd.protocol.devices import DeviceReport
 from faultd.topology.spelling import host_labels, port_key
 
 Problem = Literal["unknown_component", "unknown_node", "unknown_port", "ambiguous"]
+_MOST_POLLED = 500_000  # ports come and go, as a host's do with its containers
 
 
 class Subject(NamedTuple):
@@ -32,6 +33,22 @@ class Ports:
         self._graph, self._topology = graph, graph.topology
         self._learned_nodes: dict[str, int] = {}
         self._learned_ports: dict[tuple[int, str], list[int]] = {}
+        self._polled: dict[tuple[str, str], list[int]] = {}
+
+    def arcs_of_port(self, node: str, port: str) -> list[int]:
+        """The arcs that leave the node by this port. Most of a router's ports have none."""
+        if (arcs := self._polled.get((node, port))) is None:
+            if len(self._polled) >= _MOST_POLLED:
+                self._polled.clear()
+            number = self._node(node)
+            arcs = self._polled[node, port] = [] if number is None else self._by_port(number, port)
+        return arcs
+
+    def _by_port(self, node: int, port: str) -> list[int]:
+        key = port_key(port)
+        leaving = self._graph.arcs_from[node]
+        named = [a for a in leaving if (own := self._port(a)) and port_key(own) == key]
+        return named or self._learned_ports.get((node, key), [])
 
     def find(self, report: DeviceReport) -> list[Subject] | Unplaced:
         graph = self._graph
@@ -117,6 +134,7 @@ class Ports:
                 self._learned_nodes[report.node] = speaker
             if report.port:
                 self._learned_ports[speaker, port_key(report.port)] = arcs
+            self._polled.clear()
 
     def _port(self, arc: int) -> str | None:
         ports = self._topology.links[arc // 2].ports

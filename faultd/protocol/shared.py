@@ -10,6 +10,7 @@ import pydantic
 from pydantic import ConfigDict, Field
 
 from faultd.protocol.results import UnixSeconds
+from faultd.protocol.schedule import rule_of, zone_named
 
 MAX_TEXT_LENGTH = 2000
 MAX_WINDOW_COMPONENTS = 1000
@@ -36,11 +37,12 @@ class Window(_Entry):
     planned_end: UnixSeconds
     note: Text = ""
     by: Name = ""
+    entered: UnixSeconds = 0  # if this is after its start, it is backdated
 
     @property
     def expires_unix_s(self) -> float:
         """Not before its planned end, or a replica that was away could bring it back."""
-        return self.planned_end + 30 * _DAY_S
+        return max(self.planned_end, self.entered) + 30 * _DAY_S
 
     def merged(self, other: Self) -> Self:
         return min(self, other, key=lambda window: window.end)
@@ -49,6 +51,38 @@ class Window(_Entry):
         if self.end <= self.start:
             return "cancelled"
         return "planned" if unix_s < self.start else "active" if unix_s < self.end else "ended"
+
+
+class Series(_Entry):
+    """A window that recurs at one time of day. It can only be cut short.
+
+    To end or skip one occurrence, a `Window` is written under that occurrence's id.
+    """
+
+    type: Literal["series"] = "series"
+    components: Annotated[tuple[str, ...], Field(max_length=MAX_WINDOW_COMPONENTS)]
+    start: UnixSeconds  # of its first occurrence
+    length_s: Annotated[float, Field(gt=0, le=366 * _DAY_S)]
+    every: Name
+    zone: Name
+    until: UnixSeconds | None = None  # no occurrence begins after it
+    stopped: UnixSeconds | None = None
+    note: Text = ""
+    by: Name = ""
+
+    @pydantic.model_validator(mode="after")
+    def _has_a_schedule(self) -> Self:
+        rule_of(self.every)
+        zone_named(self.zone)
+        return self
+
+    @property
+    def expires_unix_s(self) -> float:
+        """A stopped one stays, or a replica that was away could bring it back."""
+        return float("inf") if self.until is None else self.until + self.length_s + 30 * _DAY_S
+
+    def merged(self, other: Self) -> Self:
+        return min(self, other, key=lambda series: (series.stopped is None, series.stopped))
 
 
 class Note(_Entry):
@@ -60,6 +94,7 @@ class Note(_Entry):
     by: Name = ""
     text: Text = ""
     acknowledge: bool = False
+    accepts_level: bool = False  # it tells the engine to take a slow link's delay as normal
 
     @property
     def expires_unix_s(self) -> float:
@@ -102,4 +137,4 @@ class BlindSpell(_Entry):
         return min(self, other, key=lambda spell: spell.expires_unix_s)
 
 
-Entry = Annotated[Window | Note | Receipt | BlindSpell, Field(discriminator="type")]
+Entry = Annotated[Window | Series | Note | Receipt | BlindSpell, Field(discriminator="type")]

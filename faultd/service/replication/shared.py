@@ -10,7 +10,7 @@ from typing import Any
 
 import pydantic
 
-from faultd.protocol.shared import BlindSpell, Entry, Note, Receipt, Window
+from faultd.protocol.shared import BlindSpell, Entry, Note, Receipt, Series, Window
 
 _ENTRY = pydantic.TypeAdapter[Entry](Entry)
 _BYTES_A_HEARTBEAT = 2**18
@@ -22,6 +22,7 @@ class Shared:
 
     def __init__(self, stored: bytes = b"") -> None:
         self.windows: dict[str, Window] = {}
+        self.series: dict[str, Series] = {}
         self.notes: dict[str, Note] = {}
         self.receipts: dict[str, Receipt] = {}
         self.blind_spells: dict[str, BlindSpell] = {}
@@ -29,6 +30,7 @@ class Shared:
         self.on_write: Callable[[], None] = lambda: None  # there is news for the other replicas
         self._tables: dict[str, dict[str, Any]] = {
             "window": self.windows,
+            "series": self.series,
             "note": self.notes,
             "receipt": self.receipts,
             "blind": self.blind_spells,

@@ -62,11 +62,13 @@ def _period(arguments: argparse.Namespace) -> dict[str, Any]:
         raise InputError("--month has its own end; leave out --to")
     if arguments.month:
         return dict(zip(("from", "to"), times.month(arguments.month, "--month"), strict=True))
-    period, now_s = {}, time.time()
+    period, now_s, zone = {}, time.time(), None
     if arguments.start:
-        period["from"] = times.unix_s(arguments.start, "--from", now_s - _DAY_S)
+        start = times.read(arguments.start, "--from", now_s).after(now_s - _DAY_S).exact()
+        period["from"], zone = start.timestamp(), start.tzinfo
     if arguments.end and arguments.end.lower() != "now":
-        period["to"] = times.unix_s(arguments.end, "--to", period.get("from", now_s - _DAY_S))
+        end = times.read(arguments.end, "--to", now_s, zone)
+        period["to"] = end.after(period.get("from", now_s - _DAY_S)).exact().timestamp()
     if arguments.last:
         period["from"] = period.get("to", now_s) - times.duration_s(arguments.last, "--last")
     return {key: max(unix_s, 0) for key, unix_s in period.items()}
@@ -78,7 +80,7 @@ def _list(client: Client, period: dict[str, Any], as_json: bool) -> str:
         return json.dumps(answer)
     rows = [
         [
-            *(each["id"], times.local(each["started"]), duration(each["duration_s"])),
+            *(each["id"], times.shown(each["started"]), duration(each["duration_s"])),
             each["reason"] or ("acknowledged" if each["acknowledged"] else "open"),
             each["description"],
         ]
@@ -87,4 +89,4 @@ def _list(client: Client, period: dict[str, Any], as_json: bool) -> str:
     lines = [table([["ID", "STARTED", "LASTED", "STATE", "FAULT"], *rows]) if rows else "None."]
     if answer["total"] > len(rows):
         lines.append(f"{answer['total'] - len(rows):,} older ones are left out; use --to.")
-    return "\n".join([*lines, f"The history begins at {times.local(answer['history_begins'])}."])
+    return "\n".join([*lines, f"The history begins at {times.shown(answer['history_begins'])}."])

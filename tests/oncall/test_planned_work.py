@@ -78,3 +78,23 @@ def test_work_on_a_router_quiets_its_agent():
         served.run(60)
         assert served.api("status")["summary"] == "Nothing is broken, apart from planned work."
         assert 'faultd_agent_in_planned_work{agent="c"} 1' in served.request("/metrics")[2]
+
+
+def test_a_window_entered_afterwards_counts_in_availability_until_it_is_withdrawn():
+    def row():
+        return next(r for r in served.api("report")["components"] if r["component"] == "c--d")
+
+    with Served(ring()) as served:
+        served.run(10)
+        start_s = served.timeline.now.unix_s - 1
+        served.break_component("c--d")
+        served.repair("c--d")
+        served.run(5)
+        outage_s = row()["outage_s"]
+        plan = {"components": ["c"], "start": start_s, "end": served.timeline.now.unix_s - 1}
+        window = change(served.url, "POST", "maintenance", plan)
+        change(served.url, "POST", "maintenance", plan | {"end": start_s + 0.5})
+        assert (window["state"], window["backdated"], outage_s > 3) == ("ended", True, True)
+        assert (row()["outage_s"], row()["availability"]) == (0, 1)
+        change(served.url, "DELETE", f"maintenance?id={window['id']}&withdraw=true")
+        assert (row()["outage_s"], row()["planned_s"]) == (outage_s, 0.5)

@@ -68,13 +68,18 @@ def test_the_demo_needs_no_token_but_refuses_another_sites_page():
         ({"components": ["a--bb"]}, "unknown component 'a--bb'; did you mean 'a--b'"),
         ({"components": []}, "components: List should have at least 1"),
         ({"start": LATER_S + 1}, "must be after the start"),
-        ({"start": 5, "end": 6}, "has passed"),
+        ({"start": 5, "end": 6}, "check the year"),
+        ({"end": 6}, "must be after now"),
+        ({"every": "sun"}, "needs a time zone"),
+        ({"every": "blue moon", "zone": "UTC"}, "every: 'blue moon' should be"),
+        ({"zone": "../../etc/passwd"}, "zone: there is no time zone"),
+        ({"zone": "Europe/Oslo", "end": "2040-03-25T02:30"}, "end: 02:30 does not exist"),
         ({"end": "2040-01-01T00:00"}, "end: needs a time zone"),
         ({"end": LATER_S * 1000}, "end: Input should be less than"),
         ({"end": "nan"}, "end: "),
         ({"note": "x" * 2001}, "note: String should have at most 2000"),
         ({"note": "x" * 1_100_000}, "too long"),
-        ({"until": 1}, "The keys are: components, start, end, note, by"),
+        ({"ends": 1}, "The keys are: components, zone, every, start, end, until, note, by"),
     ],
 )
 def test_a_wrong_window_is_a_400_that_names_the_cause(served, change, cause):
@@ -89,6 +94,20 @@ def test_a_wrong_window_is_a_400_that_names_the_cause(served, change, cause):
 )
 def test_a_wrong_note_is_a_400(served, body):
     assert call(served, "POST", "incident/notes", body, id=served.fault)[0] == 400
+
+
+def test_a_note_that_is_retried_is_saved_once_and_an_incident_can_be_taken_back():
+    with Served(ring()) as served:
+        served.break_component("e--f")
+        name = served.api("status")["faults"][0]["id"]
+        kim, lee = ({"by": by, "acknowledge": True} for by in ("kim", "lee"))
+        called, aside = {"by": "kim", "text": "Called"}, {"by": "sam", "text": "Seen"}
+        for note in (called, aside, called, kim, kim, lee, kim):
+            served.run(0.1)
+            status, incident = call(served, "POST", "incident/notes", note, id=name)
+            assert status == 201
+    assert [note["by"] for note in incident["notes"]] == ["kim", "sam", "kim", "lee", "kim"]
+    assert (incident["owner"], incident["last_note"]["text"]) == ("kim", "Seen")
 
 
 def test_unknown_ids_and_parameters(served):
@@ -160,6 +179,21 @@ def test_an_incident_from_the_page_to_the_post_mortem(tmp_path, capsys, monkeypa
         assert "a, b" in command("maintenance")
         served.run(1)
         assert "ended" in command("maintenance", "--stop", window["id"])
+        said = command(
+            "maintenance",
+            "a",
+            "--start",
+            "2040-03-06 22:00 Asia/Tokyo",
+            "--end",
+            "23:30",
+            "--every",
+            "tue",
+            "--until",
+            "2040-05-01",
+        )
+        assert re.search("22:00:00 JST .* 23:30:00 JST +1 h 30 min +every tue .* 2040-05-01", said)
+        assert "cancelled" in command("maintenance", "--stop", said.split()[-1])
+        assert "2040-03-13 22:00:00 JST" in command("maintenance")
         assert "unknown component 'z'" in command("maintenance", "z", "--for", "1h", code=2)
 
 

@@ -13,7 +13,7 @@ from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.sight import expected_probes, sight
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.incidents.record.record import Record
-from faultd.protocol.shared import BlindSpell, Entry, Note
+from faultd.protocol.shared import BlindSpell, Entry, Note, Window
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.notify.blindness import STORY_PREFIX, Blindness
@@ -37,6 +37,7 @@ _SURVEY_EVERY_S, _SURVEY_EVERY_S_IN_A_FAULT = 1.0, 0.5
 _REST_PER_SURVEY = 20  # so that surveys of a large network take a twentieth of a core
 _LONGEST_REST_S = 10.0
 _EXPIRE_EVERY_S = 60.0
+_RETRY_S = 600.0  # within which the same note from the same person is a retry
 _DAY_S = 86_400
 _CLOCK_TRUSTED_AFTER_S = 600.0  # a host that boots in the wrong year must not forget its history
 _MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
@@ -106,7 +107,14 @@ class Desk:
         return await self.keeper.read(query)
 
     def write_note(self, incident: str, by: str, text: str, acknowledge: bool) -> None:
+        """One that is sent again, because its answer was lost, is kept once."""
         name, unix_s = secrets.token_hex(6), self.clock().unix_s
+        recent = [n for n in self._shared_notes(incident) if abs(unix_s - n.time) < _RETRY_S]
+        for earlier in reversed(recent):
+            if (earlier.by, earlier.text, earlier.acknowledge) == (by, text, acknowledge):
+                return
+            if earlier.by == by or (acknowledge and earlier.acknowledge):
+                break
         self.shared.write(
             Note(id=name, incident=incident, time=unix_s, by=by, text=text, acknowledge=acknowledge)
         )
@@ -184,6 +192,9 @@ class Desk:
         if isinstance(entry, Note):
             self.records.add_note(entry)
             self._show_acknowledged()
+        elif isinstance(entry, Window) and entry.start < entry.entered:
+            for span in self.planned_work.backdated_spans(entry, self.monitor().topology):
+                self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
         elif isinstance(entry, BlindSpell):
             self.notifier.post(about_sight(entry), self.clock().unix_s)
         self.keeper.save_soon()

@@ -1,17 +1,20 @@
 """Records, windows and reports as the API gives them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from faultd.core.incidents.record.chart import Chart
 from faultd.core.incidents.record.impact import summary
 from faultd.core.incidents.record.record import worst_severity
 from faultd.core.incidents.reports.availability import PeriodReport
 from faultd.core.incidents.wording import lasted_s
-from faultd.protocol.shared import Note, Window
+from faultd.protocol.shared import Note
+from faultd.service.oncall.planned_work import Booking
 from faultd.service.state.queries import Found
 from faultd.service.web.answers.incidents import incident_answer, incident_in_brief
+from faultd.service.web.answers.search import folded, matching_components
 from faultd.service.web.replies import Json
+from faultd.topology.model import Topology
 
 
 def record_in_brief(found: Found, now_unix_s: float) -> Json:
@@ -23,23 +26,29 @@ def record_answer(found: Found, now_unix_s: float) -> Json:
     return {
         **incident_answer(record.incident),
         **_worked_on(found, now_unix_s),
-        "notes": [note.model_dump(exclude={"type", "incident"}) for note in found.notes],
+        "notes": [_note(note) for note in found.notes],
         "impact": record.impact and asdict(record.impact),
         "chart": record.chart and _chart(record.chart),
         "moves": [asdict(move) for move in record.moves],
     }
 
 
-def window_answer(window: Window, components: Sequence[str], now_unix_s: float) -> Json:
+def window_answer(booking: Booking, components: Sequence[str], now_unix_s: float) -> Json:
+    window, series = booking
     state = window.state(now_unix_s)
     return {
-        "id": window.id,
+        "id": (series or window).id,
         "components": components,
         "start": window.start,
         "end": window.planned_end if state == "cancelled" else window.end,
         "note": window.note,
         "by": window.by,
         "state": state,
+        "backdated": window.start < window.entered,
+        "every": series and series.every,
+        "zone": series and series.zone,
+        "until": series and series.until,
+        "occurrence": series and window.id,
     }
 
 
@@ -54,6 +63,14 @@ def period_answer(report: PeriodReport) -> Json:
     }
 
 
+def narrowed(report: PeriodReport, topology: Topology, search: str) -> PeriodReport:
+    """A component that has left the topology has only its id to go by."""
+    found = {topology.components[index].id for index in matching_components(topology, search)}
+    wanted = folded(search).strip()
+    rows = [r for r in report.components if r.component in found or wanted in folded(r.component)]
+    return replace(report, components=rows)
+
+
 def _worked_on(found: Found, now_unix_s: float) -> Json:
     incident = found.record.incident
     first: Note | None = next((note for note in found.notes if note.acknowledge), None)
@@ -62,10 +79,16 @@ def _worked_on(found: Found, now_unix_s: float) -> Json:
         "acknowledged": first is not None,
         "acknowledged_by": first and (first.by or None),
         "acknowledged_at": first and first.time,
+        "owner": next((note.by or None for note in found.notes[::-1] if note.acknowledge), None),
+        "last_note": next((_note(note) for note in found.notes[::-1] if note.text), None),
         "duration_s": round(max(lasted_s(incident, now_unix_s), 0), 3),
         "time_to_name_s": round(incident.declared_unix_s - incident.started_unix_s, 3),
         "impact_summary": summary(found.record.impact),
     }
+
+
+def _note(note: Note) -> Json:
+    return note.model_dump(include={"id", "time", "by", "text", "acknowledge"})
 
 
 def _chart(chart: Chart) -> Json:

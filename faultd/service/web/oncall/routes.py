@@ -15,9 +15,9 @@ from faultd.core.incidents.reports.period import period_csv, period_markdown
 from faultd.core.incidents.reports.postmortem import postmortem
 from faultd.errors import InputError
 from faultd.protocol.results import UnixSeconds, describe
-from faultd.protocol.shared import Name, Text, Window
+from faultd.protocol.shared import Name, Text
 from faultd.service.oncall.desk import Desk
-from faultd.service.oncall.planned_work import Plan
+from faultd.service.oncall.planned_work import Booking, Plan
 from faultd.service.state import queries
 from faultd.service.web.oncall import answers
 from faultd.service.web.oncall.access import Access
@@ -39,6 +39,10 @@ class _One(pydantic.BaseModel, extra="forbid"):
     id: str
 
 
+class _Ending(_One):
+    withdraw: bool = False
+
+
 class _Windows(pydantic.BaseModel, extra="forbid"):
     past: bool = False
 
@@ -47,6 +51,7 @@ class _Period(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     start: UnixSeconds | None = Field(None, alias="from")
     end: UnixSeconds | None = Field(None, alias="to")
     format: Literal["json", "csv", "markdown"] = "json"
+    search: str = Field("", max_length=2000)
 
 
 class _NewNote(pydantic.BaseModel, extra="forbid"):
@@ -92,9 +97,10 @@ class OnCallRoutes:
 
     async def end_window(self, request: web.Request) -> web.Response:
         self._access.require(request)
-        name = _query(request, _One).id
-        if (window := self._desk.planned_work.end(name, self._now_s)) is None:
-            raise web.HTTPNotFound(text=f"no window {name!r}")
+        query = _query(request, _Ending)
+        window = self._desk.planned_work.end(query.id, self._now_s, withdraw=query.withdraw)
+        if window is None:
+            raise web.HTTPNotFound(text=f"no window {query.id!r}")
         await self._apply()
         return json_reply(encode(self._window(window)))
 
@@ -135,11 +141,12 @@ class OnCallRoutes:
         start = end - _USUAL_PERIOD_S if query.start is None else query.start
         if end <= start:
             raise web.HTTPBadRequest(text=f"to: {moment(end)} must be after from, {moment(start)}")
-        components, known_until_s = desk.monitor().topology.components, desk.spans.write_all()
+        topology, known_until_s = desk.monitor().topology, desk.spans.write_all()
 
         def report(database: sqlite3.Connection) -> PeriodReport:
-            kinds = {component.id: component.kind for component in components}
-            return queries.period_report(database, (start, end), kinds, known_until_s)
+            kinds = {component.id: component.kind for component in topology.components}
+            whole = queries.period_report(database, (start, end), kinds, known_until_s)
+            return answers.narrowed(whole, topology, query.search) if query.search else whole
 
         content_type, write = _FORMATS[query.format]
         body = await asyncio.to_thread(write, await desk.read(report))
@@ -160,9 +167,9 @@ class OnCallRoutes:
             raise web.HTTPNotFound(text=f"no incident {name!r}")
         return found
 
-    def _window(self, window: Window) -> Json:
-        components = self._desk.planned_work.components(window)
-        return answers.window_answer(window, components, self._now_s)
+    def _window(self, booking: Booking) -> Json:
+        components = self._desk.planned_work.components(booking.window)
+        return answers.window_answer(booking, components, self._now_s)
 
 
 _FORMATS: Mapping[str, tuple[str, Callable[[PeriodReport], bytes]]] = {
@@ -190,4 +197,6 @@ async def _body(request: web.Request, model: type[Model]) -> Model:
 
 def _refusal(problem: pydantic.ValidationError, model: type[Model], noun: str) -> web.HTTPException:
     valid = ", ".join(field.alias or name for name, field in model.model_fields.items())
-    return web.HTTPBadRequest(text=f"{describe(problem)[:300]}. The {noun} are: {valid}.")
+    is_of_a_key = problem.errors()[0]["type"] in ("extra_forbidden", "missing", "model_type")
+    hint = f". The {noun} are: {valid}." if is_of_a_key else ""
+    return web.HTTPBadRequest(text=f"{describe(problem)[:300]}{hint}")

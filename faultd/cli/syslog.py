@@ -22,8 +22,9 @@ _FLAGS = ("node", "timezone", "listen", "broker", "source", *BROKER_FLAGS, "log_
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "It reads the logs of IOS, IOS XR, NX-OS, Junos, EOS and FRR. With --broker it publishes "
-        "the reports for the daemon; without, it prints them as JSON Lines. See docs/devices.md."
+        "It reads the logs of IOS, IOS XR, NX-OS, Junos, EOS, SONiC and FRR. With --broker it "
+        "publishes the reports for the daemon; without, it prints them as JSON Lines. "
+        "See docs/devices.md."
     )
     parser.add_argument(
         "files",

@@ -19,6 +19,7 @@ class DeviceReport(pydantic.BaseModel):
     port: _Name | None = None
     address: _Name | None = None  # of the port
     neighbor: _Name | None = None
+    session: bool = False  # of BGP or BFD, whose neighbour may be several hops away
     component: _Name | None = None
     up: bool
     admin: bool = False  # it was shut on purpose

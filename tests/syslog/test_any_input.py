@@ -8,6 +8,7 @@ from faultd.inputs.syslog.framing import Framer
 from faultd.inputs.syslog.log_files import LogReader
 from faultd.protocol.devices import read_reports, write_reports
 from tests.syslog.test_messages import MESSAGES
+from tests.syslog.test_sessions import SESSIONS
 
 STAMPS = st.from_regex(
     r"(\d{4}[-/][01]\d[-/][0-3]\dT|(20\d\d )?(Feb|DEC) [ 0-3]\d (\d{4} )?)"
@@ -20,7 +21,7 @@ HEADERS = st.lists(STAMPS | PIECES, max_size=5).map("".join)
 
 @st.composite
 def damaged_lines(draw):
-    message = draw(st.sampled_from(list(MESSAGES)))
+    message = draw(st.sampled_from([*MESSAGES, *SESSIONS]))
     start = draw(st.integers(0, len(message)))
     end = start + draw(st.integers(0, 3))
     return f"{draw(HEADERS)} {message[:start]}{draw(PIECES | st.text(max_size=2))}{message[end:]}"

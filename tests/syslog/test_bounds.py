@@ -1,8 +1,8 @@
 import pytest
 
-from faultd.inputs.syslog.backlog import MOST_WAITING, Backlog
 from faultd.inputs.syslog.framing import Framer
 from faultd.inputs.syslog.messages import MAX_LINE_LENGTH
+from faultd.inputs.syslog.publisher import MOST_WAITING, Backlog
 from faultd.protocol.devices import DeviceReport
 
 

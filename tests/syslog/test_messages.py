@@ -3,13 +3,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from faultd.inputs.syslog.header import Calendar
 from faultd.inputs.syslog.log_files import LogReader
 from faultd.inputs.syslog.messages import read_change
+from faultd.inputs.syslog.stamps import Calendar
 
 DOWN = "%LINK-3-UPDOWN: Interface Gi0/1, changed state to down"
 JUNOS_LINK = "ifIndex 9, ifAdminStatus {}, ifOperStatus down(2), ifName et-0/0/1"
 JUNOS_OSPF = "OSPF neighbor 10.1.0.2 (realm ospf-v2 et-0/0/1.0 area 0.0.0.0) state changed from "
+BRIEF = '[junos@2636.1.1.1.2.57 x="1"'
 FRR_OSPF = "AdjChg: Nbr 10.0.0.2, NbrIP 10.1.0.2 (default) on eth1:10.1.0.1: "
 
 # Each message, and its meaning as "state port address neighbour".
@@ -37,7 +38,6 @@ MESSAGES = {
     "%ROUTING-ISIS-5-ADJCHANGE : Adjacency to fra (Te0/1.5) (L2) Down, Holdtime expired": (
         "down Te0/1.5 - fra"
     ),
-    "%ROUTING-BGP-5-ADJCHANGE : neighbor 10.1.0.2 Down - Interface flap": None,
     "%ETHPORT-5-IF_DOWN_ERROR_DISABLED: Interface Eth1/2 (description:up) is down (Error)": (
         "down Eth1/2 - -"
     ),
@@ -81,6 +81,27 @@ MESSAGES = {
     "%ADJCHANGE: Adjacency to fra (eth1) for level-2 changed from Up to Down, holding time": (
         "down eth1 - fra"
     ),
+    "AdjChg: Nbr 10.0.0.2(red) on 10.0.0.2%swp3.20: Loading -> Full (LoadingDone)": (
+        "up swp3.20 - 10.0.0.2"
+    ),
+    "%ETHPORT-5-IF_DOWN_CHANNEL_ADMIN_DOWN: Interface Eth2/9 is down": "shut Eth2/9 - -",
+    "%ETHPORT-5-IF_DOWN_PARENT_ADMIN_DOWN: Interface Eth2/9.5 is down": "shut Eth2/9.5 - -",
+    "%ETHPORT-5-IF_DOWN_CFG_CHANGE: Interface Eth2/9 is down(Config change)": "shut Eth2/9 - -",
+    "%ETHPORT-5-IF_DOWN_NONE: Interface Eth2/9 is down (Parent admin down)": "shut Eth2/9 - -",
+    "%ETHPORT-5-IF_DOWN_LINK_FAILURE: Interface Eth2/9 (description:admin down) is down (Link "
+    "failure)": "down Eth2/9 - -",
+    f'SNMP_TRAP_LINK_DOWN {BRIEF} admin-status="down(2)" interface-name="et-1"]': "shut et-1 - -",
+    f'SNMP_TRAP_LINK_DOWN {BRIEF} interface-name="et-1" admin-status="up(1)"]': "down et-1 - -",
+    f'SNMP_TRAP_LINK_UP {BRIEF} admin-status="up(1)" interface-name="et-1"]': "up et-1 - -",
+    f'RPD_OSPF_NBRDOWN {BRIEF} neighbor-address="10.1.0.2" interface-name="ae0.0" '
+    'old-state="Full" new-state="Down"]': "down ae0.0 - 10.1.0.2",
+    f'RPD_ISIS_ADJUP {BRIEF} neighbor-name="fra" interface-name="ae0.0"]': "up ae0.0 - fra",
+    ":- updatePortOperStatus: Port Ethernet8 oper state set from up to down": "down Ethernet8 - -",
+    ":- setHostIntfsOperStatus: Set operation status UP to host interface Ethernet8": (
+        "up Ethernet8 - -"
+    ),
+    ":- doPortTask: Set port Ethernet8 admin status to down": "shut Ethernet8 - -",
+    ":- doTask: Configure Ethernet8 admin status to up": None,
 }
 
 
@@ -105,7 +126,7 @@ def test_each_vendors_messages(message):
         ("<189>52: ams: 1w2d: ", "ams", None),
         ("00:07:12: ", None, None),
         ("000052: *Mar  3 10:00:00.250: ", None, "2026-03-03T10:00:00.250"),
-        ("<189>52: ams: 000052: .Mar  3 2024 10:00:00 CET: ", "ams", "2024-03-03T10:00:00"),
+        ("<189>52: ams: 000052: .Mar  3 2024 10:00:00 CET: ", "ams", "2024-03-03T09:00:00"),
         ("<189>: 2025 Mar  3 10:00:00 UTC: ", None, "2025-03-03T10:00:00"),
         ("2025 Mar  3 10:00:00 ams ", "ams", "2025-03-03T10:00:00"),
         ("Mar  3 10:00:00 2025 ams mib2d[7]: ", "ams", "2025-03-03T10:00:00"),
@@ -120,6 +141,39 @@ def test_each_vendors_messages(message):
         ("2026/03/03 10:00:00 OSPF: [Y05P2-YJVXY] ", None, "2026-03-03T10:00:00"),
         ("Mar  3 10:00:09 192.0.2.1 52: *Mar  3 10:00:00: ", "192.0.2.1", "2026-03-03T10:00:00"),
         ("2026-03-03T10:00:00Z 192.0.2.1 52: ams: *Jan  1 00:00:09: ", "ams", "2026-03-03T10:00"),
+        # Collectors add a priority, a relay's name or a zone, and none of those is the router.
+        ("2026-03-03 10:00:00\tLocal4.Notice\tams\t9: ", "ams", "2026-03-03T10:00"),
+        ('"2026-03-03 10:00:00","Local7","Error","192.0.2.1","', "192.0.2.1", "2026-03-03T10:00"),
+        ("2026-03-03 10:00:00,192.0.2.1,daemon.err,", "192.0.2.1", "2026-03-03T10:00"),
+        ("192.0.2.1\tMar 03 10:00:00\t\tlocal7\terr\t\t", "192.0.2.1", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 <local7.err> ams 9: ", "ams", "2026-03-03T10:00"),
+        ("Tue Mar  3 10:00:00 2026 daemon.notice ospfd[7]: ", None, "2026-03-03T10:00"),
+        ("2026 Mar  3 10:00:00.5 ams NOTICE swss#orchagent: ", "ams", "2026-03-03T10:00:00.5"),
+        ("Mar  3 10:00:00 relay Original Address=192.0.2.1 9: ", "192.0.2.1", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 relay Message forwarded from ams: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 s_net@ams/relay mib2d[7]: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 10:00:09 relay ams: Mar  3 10:00:00: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 relay 9: ams: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 10:00:09 ams frr: 2026/03/03 10:00:00 BGP: ", "ams", "2026-03-03T10:00"),
+        ("Tue 2026-03-03 05:00:00 EST ams ospfd[7]: ", "ams", "2026-03-03T10:00"),
+        ("Tue 2026-03-03 13:00:00 +03 ams ospfd[7]: ", "ams", "2026-03-03T10:00"),
+        ("Tue 2026-03-03 10:00:00 WITA ams ospfd[7]: ", "ams", "2026-03-03T10:00"),
+        ("Tue 2026-03-03 11:00:00 CET ospfd[7]: ", None, "2026-03-03T10:00"),
+        ("Mar  3 19:00:00 JST ams Ebra: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 WEST Ebra: ", "WEST", "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 UTC-sw1 Ebra: ", "UTC-sw1", "2026-03-03T10:00"),
+        # `logging origin-id ip` and `ipv6`
+        ("<187>9: fd00:1::a: *Mar  3 10:00:00: ", "fd00:1::a", "2026-03-03T10:00"),
+        ("<187>9: fd00::1 000012: Mar  3 10:00:00: ", "fd00::1", "2026-03-03T10:00"),
+        ("<187>192.0.2.1 12: Mar  3 10:00:00: ", "192.0.2.1", "2026-03-03T10:00"),
+        ("<187>9: 192.0.2.1: 12: ", "192.0.2.1", None),
+        # A zone in the line
+        ("9: ams: Mar  3 05:00:00 GMT-5: ", "ams", "2026-03-03T10:00"),
+        ("9: ams: Mar  3 15:30:00.000 UTC+05:30: ", "ams", "2026-03-03T10:00"),
+        ("Mar  3 2026 18:00:00+08:00 ams ", "ams", "2026-03-03T10:00"),
+        ("2026-03-03 12:00:00 +0200 ams ", "ams", "2026-03-03T10:00"),
+        ("RP/0/RP0/CPU0:Mar  3 02:00:00.000 PST: ifmgr[3]: ", None, "2026-03-03T10:00"),
+        ("2026-03-03 12:00:09 ams 9: Mar  3 10:00:00 UTC: ", "ams", "2026-03-03T10:00"),
         (" --More-- \b\b\b   \b\b\bMar  3 10:00:00 ams ", "ams", "2026-03-03T10:00:00"),
         ("\x1b[7m--More--\x1b[m\x1b[K52: ams: Mar  3 10:00:00: ", "ams", "2026-03-03T10:00:00"),
     ],
@@ -172,3 +226,11 @@ def test_one_event_in_several_messages_is_one_report_and_stays_on_purpose():
         (601, "Gi0/1.7", True),
         (1200, "Gi0/1", False),
     ]
+
+
+@pytest.mark.parametrize(("zone", "hour", "is_doubted"), [(None, 18, 1), ("Asia/Shanghai", 10, 0)])
+def test_a_zone_of_several_meanings_is_doubted_by_name(zone, hour, is_doubted):
+    reader = LogReader("log", "ams", zone and ZoneInfo(zone), is_live=False)
+    (report,) = reader.read([f"Mar  3 2024 18:00:00 CST: {DOWN}"])
+    assert report.time == datetime(2024, 3, 3, hour, tzinfo=UTC).timestamp()
+    assert ["CST is no certain zone" in note for note in reader.finish()] == [True] * is_doubted

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from faultd.core.routing.graph import Graph, one_spelling
 from faultd.protocol.devices import DeviceReport
-from faultd.topology.spelling import host_labels, port_key
+from faultd.topology.spelling import PortNames, host_labels, is_logical, is_tunnel, port_key
 
 Problem = Literal["unknown_component", "unknown_node", "unknown_port", "ambiguous"]
 _MOST_POLLED = 500_000  # ports come and go, as a host's do with its containers
@@ -33,6 +33,7 @@ class Ports:
         self._graph, self._topology = graph, graph.topology
         self._learned_nodes: dict[str, int] = {}
         self._learned_ports: dict[tuple[int, str], list[int]] = {}
+        self._ports_of: dict[int, tuple[PortNames, dict[str, list[int]]]] = {}
         self._polled: dict[tuple[str, str], list[int]] = {}
 
     def arcs_of_port(self, node: str, port: str) -> list[int]:
@@ -43,12 +44,6 @@ class Ports:
             number = self._node(node)
             arcs = self._polled[node, port] = [] if number is None else self._by_port(number, port)
         return arcs
-
-    def _by_port(self, node: int, port: str) -> list[int]:
-        key = port_key(port)
-        leaving = self._graph.arcs_from[node]
-        named = [a for a in leaving if (own := self._port(a)) and port_key(own) == key]
-        return named or self._learned_ports.get((node, key), [])
 
     def find(self, report: DeviceReport) -> list[Subject] | Unplaced:
         graph = self._graph
@@ -94,26 +89,59 @@ class Ports:
         graph = self._graph
         own = [arc ^ 1 for arc in graph.arcs_by_address.get(one_spelling(report.address or ""), ())]
         facing = graph.arcs_by_address.get(one_spelling(report.neighbor or ""), [])
-        clues = [own, [a for a in facing if graph.tails[a] == node or node is None]]
         if node is None and own:
             node = graph.tails[own[0]]
         if node is None and facing and graph.tails[facing[0]] in graph.switches:
             return []
-        if node is not None:
+        named = self._by_port(node, report.port) if node is not None and report.port else []
+        by_address = [a for a in facing if graph.tails[a] == node or node is None]
+        by_node: list[int] = []
+        if node is not None and neighbor is not None:
             leaving = graph.arcs_from[node]
-            key = port_key(report.port or "")
-            clues += [
-                [a for a in leaving if (port := self._port(a)) and port_key(port) == key],
-                [a for a in leaving if graph.heads[a] == neighbor],
-                self._learned_ports.get((node, key), []),
-            ]
-            if neighbor is not None and not any(clues):
+            # A session with a loopback takes whatever path there is, and says nothing of a link.
+            if not report.session or (report.port and not facing):
+                by_node = [a for a in leaving if graph.heads[a] == neighbor]
+            if not (own or named or by_address or by_node) and (facing or not report.session):
                 shared = graph.across_switches([neighbor])
-                clues.append([a for a in leaving if graph.heads[a] in shared])
+                by_node = [a for a in leaving if graph.heads[a] in shared]
+        if not (own or named):
+            by_address = [a for a in by_address if self._may_carry(a, report, is_addressed=True)]
+            by_node = [a for a in by_node if self._may_carry(a, report, is_addressed=False)]
         arcs: list[int] = []
-        for clue in clues:
+        for clue in (own, by_address, named, by_node):
             arcs = [arc for arc in arcs if arc in clue] or arcs or clue
         return arcs
+
+    def _may_carry(self, arc: int, report: DeviceReport, *, is_addressed: bool) -> bool:
+        """Whether a link to the right neighbour can be the one, though the report's port and
+        address are not known to be its own. Two routers may also meet over a tunnel or an
+        unlisted link."""
+        graph = self._graph
+        if report.address and graph.arrival_address[arc ^ 1]:
+            # An unnumbered port borrows its router's address.
+            owner = graph.node_by_address.get(one_spelling(report.address))
+            if owner != graph.tails[arc]:
+                return False
+        if not report.port:
+            return True
+        if is_tunnel(report.port):
+            return False
+        if self._port(arc) is None:
+            return True
+        # Cabling lists a LAG's members or a VLAN's trunk, while routing runs on what they carry.
+        is_member = len(graph.bundle_of(graph.link_component(arc))) > 1
+        return is_logical(report.port) and (is_addressed or is_member)
+
+    def _by_port(self, node: int, port: str) -> list[int]:
+        if node not in self._ports_of:
+            arcs_by_port = defaultdict(list)
+            for arc in self._graph.arcs_from[node]:
+                if own := self._port(arc):
+                    arcs_by_port[own].append(arc)
+            self._ports_of[node] = PortNames(arcs_by_port), arcs_by_port
+        names, arcs = self._ports_of[node]
+        named = [arc for own in names.meant_by(port) for arc in arcs[own]]
+        return named or self._learned_ports.get((node, port_key(port)), [])
 
     def _node(self, name: str | None) -> int | None:
         if name is None:
@@ -129,11 +157,13 @@ class Ports:
         return alike.pop() if len(alike) == 1 else self._learned_nodes.get(name)
 
     def _learn(self, report: DeviceReport, speaker: int, arcs: list[int]) -> None:
-        if len(self._learned_nodes) + len(self._learned_ports) < 4 * len(self._graph.tails):
-            if report.node:
-                self._learned_nodes[report.node] = speaker
-            if report.port:
-                self._learned_ports[speaker, port_key(report.port)] = arcs
+        if len(self._learned_nodes) + len(self._learned_ports) >= 4 * len(self._graph.tails):
+            return
+        if report.node and self._node(report.node) != speaker:
+            self._learned_nodes[report.node] = speaker
+            self._polled.clear()
+        if report.port and self._by_port(speaker, report.port) != arcs:
+            self._learned_ports[speaker, port_key(report.port)] = arcs
             self._polled.clear()
 
     def _port(self, arc: int) -> str | None:

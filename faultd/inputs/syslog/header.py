@@ -1,38 +1,34 @@
 """What stands before a message: who logged it, and when.
 
-Few routers keep to RFC 3164 or 5424, and a relay puts a header of its own before theirs. So a
-header is read by its time stamps, and the last one, which is the router's own, counts most.
+Few routers keep to RFC 3164 or 5424, and a relay or collector puts a header of its own before
+theirs. So a header is cut at its time stamps, and the words nearest the message count most.
 """
 
-import contextlib
 import re
-from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = r"\d?\d:\d\d:\d\d(?:[.,]\d{1,9})?"
-STAMP = re.compile(
-    r"\b(?=\d|(?ai:[adfjmnos]))(?:"  # spares most places a try at each form
-    rf"(?<!:)(?P<iso>\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[-+]\d\d:?\d\d)?)"
-    rf"|(?:(?P<year_before>20\d\d) )?(?P<month>(?ai:{'|'.join(_MONTHS)})) {{1,2}}(?P<day>\d\d?) "
-    rf"(?:(?P<year>\d{{4}}) )?(?P<clock>{_CLOCK})(?: (?P<year_after>20\d\d)(?= ))?"
-    r"|(?<!:)(?:\d\d:\d\d:\d\d|\d{1,3}[ywd]\d\d?[wdh])(?=: ))"  # IOS's time since it started
+from faultd.inputs.syslog.stamps import STAMP, most_telling
+from faultd.topology.spelling import as_address
+
+_SEVERITY = (
+    "emerg(?:ency)?|alert|crit(?:ical)?|err(?:or)?|warn(?:ing)?|notice|info(?:rmational)?|debug"
 )
-_UTC = re.compile(r" (?:UTC|GMT)\b(?![-.])")
-# Syslog's host follows the stamp. A word with a colon or a bracket is a zone or a program.
-_HOST_AFTER = re.compile(
-    r"(?: (?:UTC|GMT))? +(?!\d+ )(\w[\w.-]{0,254}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+)(?: |$)"
+_FACILITY = r"local ?[0-7]|kern(?:el)?|user|daemon|auth(?:priv)?|system\d?|syslog|cron|mail"
+# As a collector spells them out: `Local7.Error`, `<daemon.info>`, `local7 err` or `[NOTICE]`.
+_PRIORITY = re.compile(
+    rf"<\d{{1,3}}>|(?<![\w.-])[<\[]?(?:(?:{_FACILITY})[.:,| ]+(?:{_SEVERITY})"
+    rf"|(?:{_SEVERITY})(?:[.:,| ]+(?:{_FACILITY}))?|local[0-7])[>\]]?(?![\w.:-])",
+    re.IGNORECASE,
 )
-# Cisco's comes before it, between counters, or before IOS XR's name of the card.
-_HOST_BEFORE = re.compile(
-    r"(?:^|[> ]\d*: |^\d*: |>| - )(?!\d+[: ])(\w[\w.-]{0,254})"
-    r"(?:: (?:\d+: )?|:? (?:\w+/)+\w+:)[*.]?$"
-)
+_WORD = re.compile(r"[^\s,;|\"]+")
+_HOST = re.compile(r"(?!\d+$)\w[\w.-]{0,254}")
+_COUNTER = re.compile(r"\d*:")
+_CARD = re.compile(r"(?:\w+/)+\w+:")  # IOS XR's, as in RP/0/RP0/CPU0:
+_RELAYED_FOR = re.compile(r"(?:Original Address=|[Ff]orwarded from )([\w.:-]{1,254}\w)")
 # Someone typed a message's words as a user name or in a command, and that was logged.
 _ANOTHER_MESSAGE = re.compile(
     r"%[\w-]+-\d-\w+ ?:|\[junos@|\]: (?!Instance )[A-Za-z_]+:? [A-Za-z'\"]"
 )
-_CLOCKS_DIFFER_S = 2 * 86400  # a date that is later than this is last year's
 
 
 class Header(NamedTuple):
@@ -45,48 +41,45 @@ def read_header(text: str) -> Header | None:
     if _ANOTHER_MESSAGE.search(text):
         return None
     stamps = list(STAMP.finditer(text))
-    if not stamps:
-        host = _HOST_BEFORE.search(text)
-        return Header(host[1] if host and host.start(1) else None, None)
-    host = _HOST_AFTER.match(text, stamps[-1].end())
-    host = host or _HOST_BEFORE.search(text, 0, stamps[-1].start())
-    for earlier in reversed(stamps[:-1]):
-        host = host or _HOST_AFTER.match(text, earlier.end())
-    dated = [stamp for stamp in stamps if stamp["iso"] or stamp["month"]]
-    # A relay's stamp with a year and a zone says more than the router's without them.
-    best = next((stamp for stamp in reversed(dated) if stamp["iso"]), dated[-1] if dated else None)
-    return Header(host[1] if host else None, best)
+    edges = [0, *(edge for stamp in stamps for edge in stamp.span()), len(text)]
+    parts = [
+        _WORD.findall(_PRIORITY.sub(" ", text[start:end]).rstrip("*."))
+        for start, end in zip(edges[::2], edges[1::2], strict=True)
+    ]
+    relayed = _RELAYED_FOR.search(text)
+    # FRR dates its lines too, and the word before that date is a program's name.
+    is_ciscos = bool(stamps) and not stamps[-1]["date"] and not _syslog_host(parts[-1])
+    candidates = (
+        _origin(parts[-1], needs_counter=True),
+        _origin(parts[-2], needs_counter=False) if is_ciscos else None,
+        relayed and relayed[1],
+        *map(_syslog_host, reversed(parts[1:])),
+        *filter(as_address, parts[0] if stamps else ()),
+    )
+    return Header(next(filter(None, candidates), None), most_telling(stamps))
 
 
-class Calendar:
-    """Supplies the year and the zone that most stamps lack, and remembers that it had to."""
+def _as_host(word: str) -> str | None:
+    return word if _HOST.fullmatch(word) or as_address(word) else None
 
-    def __init__(self, now_s: float, zone: tzinfo | None) -> None:
-        self.now_s, self._zone = now_s, zone
-        self.assumed_utc = self.assumed_year = False
 
-    def unix_s(self, stamp: re.Match[str]) -> float | None:
-        """None for a date that does not exist, or has not come yet."""
-        for spelt in self._readings(stamp):
-            with contextlib.suppress(ValueError, OverflowError):
-                moment = datetime.fromisoformat(spelt)
-                if moment.tzinfo is None:
-                    zone = UTC if _UTC.match(stamp.string, stamp.end()) else self._zone
-                    self.assumed_utc |= zone is None
-                    moment = moment.replace(tzinfo=zone or UTC)
-                if 0 <= (time_s := moment.timestamp()) <= self.now_s + _CLOCKS_DIFFER_S:
-                    return time_s
+def _syslog_host(words: list[str]) -> str | None:
+    """It follows the stamp. syslog-ng may chain it, as `source@name` or `name/relay`."""
+    if not words or words[0].endswith(":"):  # a program
         return None
+    return _as_host(words[0].rpartition("@")[2].partition("/")[0])
 
-    def _readings(self, stamp: re.Match[str]) -> list[str]:
-        """As RFC 3339, the latest first."""
-        if stamp["iso"]:
-            return [stamp["iso"].replace("/", "-")]
-        given = stamp["year"] or stamp["year_before"] or stamp["year_after"]
-        self.assumed_year |= not given
-        month, clock = _MONTHS.index(stamp["month"].casefold()) + 1, stamp["clock"]
-        rest = f"{month:02}-{stamp['day']:0>2}T{'0' if clock[1] == ':' else ''}{clock}"
-        if given:
-            return [f"{given}-{rest}"]
-        year = datetime.fromtimestamp(self.now_s + _CLOCKS_DIFFER_S, UTC).year
-        return [f"{year}-{rest}", f"{year - 1}-{rest}"]
+
+def _origin(words: list[str], *, needs_counter: bool) -> str | None:
+    """Cisco's origin-id stands between its counters, or before IOS XR's name of the card."""
+    words = [":" if _CARD.fullmatch(word) else word for word in words]
+    is_followed = False
+    while words and _COUNTER.fullmatch(words[-1]):
+        is_followed = bool(words.pop())
+    if not words:
+        return None
+    name, has_counter = words[-1], len(words) > 1 and bool(_COUNTER.fullmatch(words[-2]))
+    if name.endswith(":"):
+        return _as_host(name[:-1]) if has_counter or not needs_counter else None
+    is_first = len(words) == 1 and not needs_counter
+    return _as_host(name) if is_followed and (has_counter or is_first) else None

@@ -11,9 +11,9 @@ from pathlib import Path
 from faultd.errors import InputError
 from faultd.files import read_text
 from faultd.inputs.syslog.framing import Framer
-from faultd.inputs.syslog.header import STAMP, Calendar
 from faultd.inputs.syslog.messages import MAX_LINE_LENGTH, read_change
 from faultd.inputs.syslog.reporter import Reporter
+from faultd.inputs.syslog.stamps import STAMP, Calendar
 from faultd.protocol.devices import DeviceReport
 
 STANDARD_INPUT = "-"
@@ -56,11 +56,13 @@ class LogReader:
         if not self._report_count:
             if self._has_text and not self._has_stamp:
                 raise InputError(f"{self._name}: not a router's log: no line has a date and time")
-            notes.append("no line says that a port or an adjacency went down or came fully up")
+            notes.append("no line says that a port, adjacency or session went down or came up")
         if self._calendar.assumed_year:
             notes.append("dates without a year are taken as within the last twelve months")
         if self._calendar.assumed_utc:
             notes.append("times without an offset are taken as UTC; --timezone gives another zone")
+        if zone := self._calendar.unknown_zone:
+            notes.append(f"{zone} is no certain zone, and is taken as UTC; --timezone gives it")
         return [f"{self._name}: {note}" for note in notes]
 
 

@@ -4,7 +4,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from faultd.simulation.harms import Alarm
-from faultd.simulation.ospf import Tables
+from faultd.simulation.tables import Tables
 from faultd.simulation.wiring import Host, Wiring
 from faultd.topology.model import Topology
 
@@ -43,6 +43,7 @@ class Way(NamedTuple):
 class Forwarding:
     def __init__(self, topology: Topology, wiring: Wiring, seed: int, timers: Timers) -> None:
         self.now_s = 0.0
+        self.convergences = 0
         self._wiring, self._seed, self._timers = wiring, seed, timers
         drained = {c.id for c in topology.components if c.state == "drained"}
         self._costs = {
@@ -77,6 +78,11 @@ class Forwarding:
             delay_s = self._timers.carrier_s
         self._news[component] = self.now_s + delay_s, alarm
 
+    def withdraw(self, component: str) -> None:
+        """As if it had been without carrier since before the clock started."""
+        self._withdrawn[component] = "carrier"
+        self._converge()
+
     def set_cost(self, link: str, cost: float, leaving: str | None) -> None:
         for member in self._wiring.bundle(link):
             for end in [leaving] if leaving else self._wiring.links[link].ends:
@@ -93,6 +99,7 @@ class Forwarding:
 
     def _converge(self) -> None:
         self._tables, self._ways = None, {}
+        self.convergences += 1
 
     def _walk(self, flow: Flow) -> Way:
         if self._tables is None:

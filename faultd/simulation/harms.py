@@ -11,6 +11,7 @@ class Packet(NamedTuple):
     protocol: str = "icmp"
     size_bytes: int = 56  # of data, as a probe's `size_bytes`
     dscp: int = 0
+    is_ipv6: bool = False
 
 
 class Harm(NamedTuple):
@@ -28,12 +29,14 @@ class Harm(NamedTuple):
     over_bytes: int | None = None
     dscp: int | None = None
     protocol: str | None = None
+    is_ipv6: bool | None = None
 
     def touches(self, packet: Packet) -> bool:
         return (
             (self.over_bytes is None or packet.size_bytes > self.over_bytes)
             and self.dscp in (None, packet.dscp)
             and self.protocol in (None, packet.protocol)
+            and self.is_ipv6 in (None, packet.is_ipv6)
         )
 
     @property

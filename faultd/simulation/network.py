@@ -10,8 +10,7 @@ from faultd.protocol.requests import Request
 from faultd.protocol.results import Result
 from faultd.protocol.traces import TRACE_KIND
 from faultd.simulation.forwarding import Flow, Forwarding, Timers, Way
-from faultd.simulation.harms import HARMS, Packet
-from faultd.simulation.harms import Harm as Harm
+from faultd.simulation.harms import HARMS, Harm, Packet
 from faultd.simulation.packets import Medium
 from faultd.simulation.probing import Answer, Prober
 from faultd.simulation.quirks import Quirks
@@ -22,9 +21,11 @@ from faultd.topology.model import Topology
 class SimulatedNetwork:
     """Routers hash each flow onto one of its equal-cost paths; pings between two hosts are one.
 
-    `reroutes` is whether routes avoid what is down. By default they do if links have addresses.
+    `reroutes` is whether routes avoid what is down. By default they do if links have addresses,
+    or under BGP.
     `switches` are layer-2 nodes, besides those with `probe: false` and no address on any port.
     `costs` are the links' true costs, where the topology's are wrong.
+    `hides_subnets` is whether links' subnets go unannounced. By default they do under BGP.
     """
 
     def __init__(
@@ -38,35 +39,38 @@ class SimulatedNetwork:
         costs: Mapping[str, float] | None = None,
         timers: Timers | None = None,
         quirks: Quirks | None = None,
+        hides_subnets: bool | None = None,
+        medium: type[Medium] = Medium,
     ) -> None:
         self.topology = topology
+        is_bgp = topology.routing == "bgp"
         numbered = any(any(link.addresses) for link in topology.links)
-        self.reroutes = numbered if reroutes is None else reroutes
+        self.reroutes = (numbered or is_bgp) if reroutes is None else reroutes
         self.quirks = quirks or Quirks()
         self.liars: set[str] = set()  # probes that always fail
         self.silent_agents: set[str] = set()
         self.answered = 0
-        self._wiring = Wiring(topology, switches)
-        self._forwarding = Forwarding(topology, self._wiring, seed, timers or Timers())
-        self._medium = Medium(self._wiring, self._forwarding, self.quirks, seed, background_loss)
-        self._prober = Prober(topology, self._medium)
+        self.wiring = Wiring(topology, switches, is_bgp if hides_subnets is None else hides_subnets)
+        self.forwarding = Forwarding(topology, self.wiring, seed, timers or Timers())
+        self.medium = medium(self.wiring, self.forwarding, self.quirks, seed, background_loss)
+        self.prober = Prober(topology, self.medium)
         for link, cost in (costs or {}).items():
             self.set_cost(link, cost)
 
     @property
     def now_s(self) -> float:
-        return self._forwarding.now_s
+        return self.forwarding.now_s
 
     @property
     def packets_sent(self) -> int:
-        return self._prober.packets_sent
+        return self.prober.packets_sent
 
     def advance(self, now_s: float) -> None:
         """Set the clock, which starts at 0. Routes converge only as it moves."""
-        self._forwarding.advance(now_s)
+        self.forwarding.advance(now_s)
 
     def broken(self) -> Mapping[str, str]:
-        return {component: harm.name for component, harm in self._medium.harms.items()}
+        return {component: harm.name for component, harm in self.medium.harms.items()}
 
     def break_component(self, component: str, how: str | Harm = "cut") -> None:
         _require(component, self.topology.component_index, "component")
@@ -75,28 +79,28 @@ class SimulatedNetwork:
         harm = how if isinstance(how, Harm) else HARMS[how]
         if harm.leaving:
             self._require_end(component, harm.leaving)
-        self._medium.harms[component] = harm
+        self.medium.harms[component] = harm
         if self.reroutes:
-            self._forwarding.notice(component, harm.noticed_by)
+            self.forwarding.notice(component, harm.noticed_by)
 
     def repair(self, component: str) -> None:
-        if self._medium.harms.pop(component, None):
-            self._forwarding.notice(component, None)
+        if self.medium.harms.pop(component, None):
+            self.forwarding.notice(component, None)
 
     def set_cost(self, link: str, cost: float, leaving: str | None = None) -> None:
         """At once, for all members of a bundle; both ways, or only for packets leaving one end."""
         self._require_end(link, leaving)
-        self._forwarding.set_cost(link, cost, leaving)
+        self.forwarding.set_cost(link, cost, leaving)
 
     def is_heard(self, agent: str | None) -> bool:
         """Whether an agent and the broker can talk."""
         if agent in self.silent_agents:
             return False
-        if self.quirks.broker_node is None or agent not in self._wiring.agents:
+        if self.quirks.broker_node is None or agent not in self.wiring.agents:
             return True
-        flow = Flow(self._wiring.agents[agent], self._wiring.router(self.quirks.broker_node), "tcp")
+        flow = Flow(self.wiring.agents[agent], self.wiring.router(self.quirks.broker_node), "tcp")
         return all(
-            self._medium.along(each, self._forwarding.way(each), Packet("tcp")).arrival > 0
+            self.medium.along(each, self.forwarding.way(each), Packet("tcp")).arrival > 0
             for each in (flow, flow.reversed())
         )
 
@@ -106,14 +110,14 @@ class SimulatedNetwork:
             return []
         self.answered += len(requests)
         return [
-            self._prober.trace(agent, request)
+            self.prober.trace(agent, request)
             if request.kind == TRACE_KIND
             else Answer(*self.run_probe(agent, request))
             for request in requests
         ]
 
     def run_probe(self, agent: str | None, request: Request) -> tuple[float, Result]:
-        took_s, result = self._prober.measure(agent, request, request.probe in self.liars)
+        took_s, result = self.prober.measure(agent, request, request.probe in self.liars)
         result.request = request.request or None
         return took_s, result
 
@@ -123,10 +127,10 @@ class SimulatedNetwork:
 
     def ways(self, probe_id: str) -> tuple[Way, Way]:
         """The truth about a routed probe: its way out and its way back, as they are now."""
-        flow = self._prober.flow(*self._request(probe_id, 1))
+        flow = self.prober.flow(*self._request(probe_id, 1))
         if flow is None:
             raise InputError(f"{probe_id} is not routed; it has only a `path`")
-        return self._forwarding.way(flow), self._forwarding.way(flow.reversed())
+        return self.forwarding.way(flow), self.forwarding.way(flow.reversed())
 
     def _request(self, probe_id: str, count: int) -> tuple[str | None, Request]:
         probe = self.topology.probes[self.topology.probe_index[probe_id]]
@@ -134,9 +138,9 @@ class SimulatedNetwork:
         return probe.agent, Request("", probe_id, count, probe.kind, probe.target, params)
 
     def _require_end(self, link: str, end: str | None) -> None:
-        _require(link, self._wiring.links, "link")
+        _require(link, self.wiring.links, "link")
         if end:
-            _require(end, self._wiring.links[link].ends, f"end of {link} called")
+            _require(end, self.wiring.links[link].ends, f"end of {link} called")
 
 
 def _require(name: str, known: Collection[str], noun: str) -> None:

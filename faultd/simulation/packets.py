@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from faultd.simulation.forwarding import Flow, Forwarding, Way
@@ -22,7 +23,7 @@ class Passage(NamedTuple):
 
 
 class Medium:
-    """The network as packets meet it."""
+    """The network as packets meet it. Its routers' own answers are for a subclass to spoil."""
 
     def __init__(
         self, wiring: Wiring, forwarding: Forwarding, quirks: Quirks, seed: int, loss: float
@@ -69,17 +70,26 @@ class Medium:
 
     def fixed_draw(self, *subject: object) -> float:
         """A number from 0 to 1 that is the same each time for the same subject."""
-        return random.Random(repr((self._seed, *subject))).random()
+        return _fixed_draw(self._seed, *subject)
 
-    def answers_ping(self, host: Host) -> bool:
+    def answers_ping(self, host: Host, packet: Packet, at_s: float) -> bool:
         quirks = self.quirks
         if host.agent:
             return True
         if host.link and not quirks.filtered_links.isdisjoint(self.wiring.bundle(host.link)):
             return False
-        if self.random.random() < quirks.ignored_pings.get(host.node, 0.0):
+        ignored = quirks.ignored_pings.get(host.node)
+        if ignored and self.random.random() < ignored:
             return False
         return host.node not in quirks.pings_per_s or self._within_allowance(host.node)
+
+    def answer_delay_ms(self, host: Host) -> float:
+        """How long a ping waits for the host's CPU."""
+        return 0.0
+
+    def error_sender(self, host: Host, to: Host, at_s: float) -> Host | None:
+        """Whence an ICMP error comes, if at all, for a packet that arrived at this address."""
+        return None if host.node in self.quirks.silent_routers and not host.agent else host
 
     def visible_hops(self, way: Way) -> list[int]:
         """The positions in a way of the nodes that count down a packet's TTL."""
@@ -104,3 +114,8 @@ class Medium:
             return leaving in (None, way.nodes[way.links.index(component)])
         at_risk = self.wiring.links_at_risk.get(component)
         return not at_risk.isdisjoint(way.links) if at_risk else component in way.nodes
+
+
+@lru_cache(maxsize=1024)
+def _fixed_draw(*subject: object) -> float:
+    return random.Random(repr(subject)).random()

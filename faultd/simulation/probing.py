@@ -1,8 +1,8 @@
 """An agent's side of a request: whom it means, and what its packets find."""
 
-from collections.abc import Mapping
+from copy import copy
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from faultd.protocol.requests import Request
 from faultd.protocol.results import Result
@@ -22,6 +22,8 @@ _QUEUEING_SHARE = 0.01  # of the path's delay, on average
 _EPHEMERAL_PORTS = 32768, 61000
 _PROTOCOLS = {None: "icmp", "icmp": "icmp", "udp": "udp", "dns": "udp"}  # all else is TCP
 _NOWHERE = Passage(0.0, 0.0)
+_USUAL_BYTES = Packet().size_bytes
+_MAX_KNOWN_TRIPS = 200_000  # a request without a source port is a flow of its own
 
 
 class Answer(NamedTuple):
@@ -41,14 +43,22 @@ class Prober:
         self._topology, self._medium, self._wiring = topology, medium, medium.wiring
         self._listed: dict[str, list[tuple[str, float]]] = {}
         # Of an agent without an address, UDP echo goes to its node's.
-        self._listeners = {host.address: host for host in reversed(self._wiring.agents.values())}
+        self._listeners = {
+            host.address: host
+            for name in reversed(self._wiring.agents)
+            for is_ipv6 in (False, True)
+            if (host := self._wiring.agent(name, is_ipv6))
+        }
+        self._known_trips: dict[tuple[str, Flow | None, Packet], _Trip] = {}
+        self._known_under: tuple[object, ...] = ()
 
     def flow(self, agent: str | None, request: Request) -> Flow | None:
         """None if it leads to nothing in the network. Without a source port, each is new."""
         params = request.params or {}
         kind = params.get("protocol", "icmp") if request.kind == "trace" else request.kind
         address, port = _split(request.target)
-        source, target = self._wiring.agents.get(agent or ""), self._target(request, kind, address)
+        target = self._target(request, kind, address)
+        source = target and self._wiring.agent(agent or "", target.is_ipv6)
         if source is None or target is None:
             return None
         protocol = _PROTOCOLS.get(kind, "tcp")
@@ -62,9 +72,9 @@ class Prober:
         flow = self.flow(agent, request)
         if agent in self._medium.quirks.refusing_traces or flow is None:
             return Answer(0.0, Trace(request=request.request, error=_refusal(request)))
-        found = tracing.trace(self._medium, flow, _packet(flow.protocol, request.params or {}))
+        found = tracing.trace(self._medium, flow, _packet(flow.protocol, request, flow))
         self.packets_sent += found.packets
-        trace = Trace(
+        trace = Trace.model_construct(  # its addresses have been read already
             request=request.request,
             source=tracing.as_address(flow.source.address),
             hops=found.hops,
@@ -81,13 +91,17 @@ class Prober:
             return 0.0, Result(request.probe, error=_refusal(request))
         self.packets_sent += count
         pinged = flow.destination if flow and flow.protocol == "icmp" else None
-        delivered, delays_ms, ttl = 0, [], None
-        for number, trip in enumerate([] if lies else self._trips(agent, request, flow)):
-            at_s = medium.forwarding.now_s + number * _SPACING_S
-            if medium.survives(trip.out, at_s) and (not pinged or medium.answers_ping(pinged)):
+        packet = _packet(_PROTOCOLS.get(request.kind, "tcp"), request, flow)
+        delivered, delays_ms, ttl, now_s = 0, [], None, medium.forwarding.now_s
+        for number, trip in enumerate([] if lies else self._trips(agent, request, flow, packet)):
+            at_s = now_s + number * _SPACING_S
+            if medium.survives(trip.out, at_s) and (
+                not pinged or medium.answers_ping(pinged, packet, at_s)
+            ):
                 delivered += 1
                 if medium.survives(trip.back, at_s):
-                    delays_ms.append(trip.out.delay_ms + trip.back.delay_ms)
+                    waited_ms = medium.answer_delay_ms(pinged) if pinged else 0.0
+                    delays_ms.append(trip.out.delay_ms + waited_ms + trip.back.delay_ms)
                     ttl = trip.ttl
         result = Result(request.probe, sent=count, received=len(delays_ms))
         sending_s = (count - 1) * _SPACING_S
@@ -103,18 +117,26 @@ class Prober:
             result.rtt_ms / 1000, _STRAGGLER_S * (len(delays_ms) < count)
         ), result
 
-    def _trips(self, agent: str | None, request: Request, flow: Flow | None) -> list[_Trip]:
+    def _trips(
+        self, agent: str | None, request: Request, flow: Flow | None, packet: Packet
+    ) -> list[_Trip]:
         """One for each packet. Each TCP try is a new connection, and a balancer chooses anew."""
         listed = self._listed_components(request.probe)
         if (flow and flow.protocol == "tcp") or any(share < 1 for _, share in listed):
-            return [
-                self._trip(request, self.flow(agent, request), listed) for _ in range(request.count)
-            ]
-        return [self._trip(request, flow, listed)] * request.count
+            flows = (self.flow(agent, request) for _ in range(request.count))
+            return [self._trip(request, each, packet, listed) for each in flows]
+        medium, key = self._medium, (request.probe, flow, packet)
+        state = medium.forwarding.convergences, medium.harms, medium.quirks.hidden_routers
+        if state != self._known_under or len(self._known_trips) > _MAX_KNOWN_TRIPS:
+            self._known_trips, self._known_under = {}, tuple(map(copy, state))
+        if key not in self._known_trips:
+            self._known_trips[key] = self._trip(request, flow, packet, listed)
+        return [self._known_trips[key]] * request.count
 
-    def _trip(self, request: Request, flow: Flow | None, listed: list[tuple[str, float]]) -> _Trip:
+    def _trip(
+        self, request: Request, flow: Flow | None, packet: Packet, listed: list[tuple[str, float]]
+    ) -> _Trip:
         medium = self._medium
-        packet = _packet(_PROTOCOLS.get(request.kind, "tcp"), request.params or {})
         others = [name for name, share in listed if share == 1 or self._draw(request, name) < share]
         if flow is None:
             crossings = sum(share for _, share in listed)
@@ -124,7 +146,8 @@ class Prober:
         out, back = medium.forwarding.way(flow), medium.forwarding.way(reply)
         # A router does not count down the TTL of its own packets.
         origin = reply.source
-        is_router = origin.link or origin.address == self._wiring.router(origin.node).address
+        router = self._wiring.router(origin.node, origin.is_ipv6)
+        is_router = origin.link or origin.address == router.address
         own = 0 if origin.agent and not is_router else 1
         ttl = _FIRST_TTL - sum(position >= own for position in medium.visible_hops(back))
         return _Trip(
@@ -147,8 +170,8 @@ class Prober:
         if probe and probe.to is None and request.kind != "trace":
             return None
         if probe and probe.peer and kind == "udp":
-            peer = self._wiring.agents[probe.peer]
-            if owner is None or owner.address == peer.address:
+            peer = self._wiring.agent(probe.peer, ":" in (address or ""))
+            if peer and (owner is None or owner.address == peer.address):
                 return peer
         if owner:
             return self._listeners.get(owner.address, owner) if kind == "udp" else owner
@@ -176,8 +199,9 @@ class Prober:
         )
 
 
-def _packet(protocol: str, params: Mapping[str, Any]) -> Packet:
-    return Packet(protocol, params.get("size_bytes", Packet().size_bytes), params.get("dscp", 0))
+def _packet(protocol: str, request: Request, flow: Flow | None) -> Packet:
+    params, is_ipv6 = request.params or {}, bool(flow and flow.destination.is_ipv6)
+    return Packet(protocol, params.get("size_bytes", _USUAL_BYTES), params.get("dscp", 0), is_ipv6)
 
 
 def _refusal(request: Request) -> str:

@@ -1,5 +1,6 @@
-"""A trace, as an agent would make it: one TTL after another, with a few tries at each."""
+"""A trace, as an agent would make it: a few tries at each TTL, with silent hops side by side."""
 
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from faultd.simulation.harms import Packet
 from faultd.simulation.packets import Medium
 from faultd.simulation.wiring import Host
 
-GATEWAY = "169.254.0.1"  # every agent's; link-local, so no inventory lists it
+GATEWAYS = {False: "169.254.0.1", True: "fe80::1"}  # every agent's; no inventory lists them
 TIMEOUT_S = 0.8
 
 _TRIES_PER_HOP = 3
+_TRY_S = 0.52
+_STAGGER_S = 0.05  # after which the next hop is asked without waiting for this one
 _MAX_SILENT_HOPS = 4
 
 
@@ -34,18 +37,21 @@ class _Hop(NamedTuple):
 def trace(medium: Medium, flow: Flow, packet: Packet) -> Traced:
     expected = _hops(medium, flow)
     hops: list[Address | None] = []
-    took_s, packets, reached = 0.0, 0, False
+    asked_s, took_s, packets, reached = 0.0, 0.0, 0, False
     while len(hops) < MAX_HOPS and hops[-_MAX_SILENT_HOPS:] != [None] * _MAX_SILENT_HOPS:
         # A TTL that is larger than needed gets as far as the last hop.
         hop = expected[min(len(hops), len(expected) - 1)]
         hops.append(None)
+        waited_s = 0.0
         for _ in range(_TRIES_PER_HOP):
             packets += 1
-            rtt_ms = _try(medium, flow, hop, packet, medium.forwarding.now_s + took_s)
-            took_s += TIMEOUT_S if rtt_ms is None else rtt_ms / 1000
-            if rtt_ms is not None and hop.host:
-                hops[-1] = as_address(hop.host.address)
+            answer = _try(medium, flow, hop, packet, medium.forwarding.now_s + asked_s + waited_s)
+            waited_s += answer[1] / 1000 if answer else _TRY_S
+            if answer:
+                hops[-1] = as_address(answer[0].address)
                 break
+        took_s = max(took_s, asked_s + waited_s)
+        asked_s += min(waited_s, _STAGGER_S)
         if hops[-1] and hop is expected[-1]:
             reached = hop.is_target
             break
@@ -54,6 +60,7 @@ def trace(medium: Medium, flow: Flow, packet: Packet) -> Traced:
     return Traced(hops, reached, reached and _is_echoed(flow), took_s, packets)
 
 
+@lru_cache(maxsize=2**16)
 def as_address(text: str) -> Address | None:
     try:
         return ip_address(text)
@@ -69,39 +76,38 @@ def _is_echoed(flow: Flow) -> bool:
 def _hops(medium: Medium, flow: Flow) -> list[_Hop]:
     """The last is the target, or the router that has no route and says so."""
     wiring, way, target = medium.wiring, medium.forwarding.way(flow), flow.destination
-    is_beyond_router = target.agent and target.address != wiring.router(target.node).address
+    is_ipv6 = target.is_ipv6
+    is_beyond = target.agent and target.address != wiring.router(target.node, is_ipv6).address
     hops = []
     for position in medium.visible_hops(way):
-        node = way.nodes[position]
-        if node == target.node and not is_beyond_router:
+        node, links = way.nodes[position], way.links[:position]
+        if node == target.node and not is_beyond:
             break
-        address: str | None = GATEWAY
-        if position:
-            port = wiring.ports[node][way.links[position - 1]]
-            address = port.address or wiring.nodes[node].address
-        links = way.links[:position]
+        host = wiring.at_port(node, links[-1], is_ipv6) if links else Host(node, GATEWAYS[is_ipv6])
         so_far = Way(way.nodes[: position + 1], links, True, sum(wiring.fibre_ms[k] for k in links))
-        speaks = node not in medium.quirks.silent_routers
-        hops.append(_Hop(Host(node, address) if address and speaks else None, so_far))
+        hops.append(_Hop(host if as_address(host.address) else None, so_far))
     if way.arrives:
         return [*hops, _Hop(target, way, is_target=True)]
     return hops if way.nodes[-1] not in wiring.switches else [*hops, _Hop(None, way)]
 
 
-def _try(medium: Medium, flow: Flow, hop: _Hop, packet: Packet, at_s: float) -> float | None:
-    """The round-trip time of one packet, if it is answered."""
-    if hop.host is None:
+def _try(
+    medium: Medium, flow: Flow, hop: _Hop, packet: Packet, at_s: float
+) -> tuple[Host, float] | None:
+    """Who answers one packet, and its round-trip time."""
+    if (sender := hop.host) is None:
         return None
-    out = medium.along(flow._replace(destination=hop.host), hop.way, packet)
+    out = medium.along(Flow(flow.source, sender), hop.way, packet)
+    if not medium.survives(out, at_s):
+        return None
     if hop.is_target and _is_echoed(flow):
+        if flow.protocol == "icmp" and not medium.answers_ping(sender, packet, at_s):
+            return None
         reply, replied = flow.reversed(), packet
+    elif erring := medium.error_sender(sender, flow.source, at_s):
+        sender = sender if hop.is_target else erring  # a refusal comes from the address asked
+        reply, replied = Flow(sender, flow.source), Packet(is_ipv6=packet.is_ipv6)
     else:
-        reply, replied = Flow(hop.host, flow.source), Packet()
+        return None
     back = medium.along(reply, medium.forwarding.way(reply), replied)
-    is_ping = hop.is_target and flow.protocol == "icmp"
-    answered = (
-        medium.survives(out, at_s)
-        and (not is_ping or medium.answers_ping(hop.host))
-        and medium.survives(back, at_s)
-    )
-    return out.delay_ms + back.delay_ms if answered else None
+    return (sender, out.delay_ms + back.delay_ms) if medium.survives(back, at_s) else None

@@ -10,6 +10,7 @@ import networkx as nx
 from faultd.topology.model import Link, Node, Topology
 
 BACKBONE = "0.0.0.0"
+_BACKBONE_NAMES = (None, "level-2")
 
 _FIBRE_KM_PER_MS = 200.0
 _EARTH_RADIUS_KM = 6371.0
@@ -22,6 +23,7 @@ class Port(NamedTuple):
     link: str
     neighbor: str
     address: str | None
+    address6: str | None
     area: str
 
 
@@ -33,16 +35,26 @@ class Host(NamedTuple):
     agent: str | None = None
     link: str | None = None  # whose port has this address
 
+    @property
+    def is_ipv6(self) -> bool:
+        return ":" in self.address
+
 
 class Wiring:
-    def __init__(self, topology: Topology, switches: Collection[str] = ()) -> None:
+    def __init__(self, topology: Topology, switches: Collection[str], hides_subnets: bool) -> None:
+        self.hides_subnets = hides_subnets
+        self.no_transit = {node.id for node in topology.nodes if not node.transit}
         self.nodes = {node.id: node for node in topology.nodes}
         self.links = {link.id: link for link in topology.links}
         self.ports: dict[str, dict[str, Port]] = {node: {} for node in self.nodes}  # by link
         self.links_at_risk: dict[str, set[str]] = {}
         for link in topology.links:
-            for near, far, address in zip(link.ends, link.ends[::-1], link.addresses, strict=True):
-                self.ports[near][link.id] = Port(near, link.id, far, address, link.area or BACKBONE)
+            area = BACKBONE if link.area in _BACKBONE_NAMES else str(link.area)
+            for side, near in enumerate(link.ends):
+                addresses = link.addresses[side], link.addresses6[side]
+                self.ports[near][link.id] = Port(
+                    near, link.id, link.ends[1 - side], *addresses, area
+                )
             for risk in link.shared_risks:
                 self.links_at_risk.setdefault(risk, set()).add(link.id)
         self.switches = {*switches, *filter(self._looks_like_a_switch, self.nodes)}
@@ -56,10 +68,27 @@ class Wiring:
             for agent in topology.agents
             if agent.node
         }
+        self._agents6 = {
+            agent.id: Host(agent.node, address, agent.id)
+            for agent in topology.agents
+            if agent.node and (address := agent.address6 or self.nodes[agent.node].address6)
+        }
         self.owners = self._owners()
 
-    def router(self, node: str) -> Host:
-        return Host(node, self.nodes[node].address or node)
+    def router(self, node: str, is_ipv6: bool = False) -> Host:
+        entry = self.nodes[node]
+        return Host(node, (is_ipv6 and entry.address6) or entry.address or node)
+
+    def agent(self, agent: str, is_ipv6: bool) -> Host | None:
+        return (self._agents6.get(agent) if is_ipv6 else None) or self.agents.get(agent)
+
+    def at_port(self, node: str, link: str, is_ipv6: bool) -> Host:
+        """An unnumbered port borrows its router's address."""
+        port = self.ports[node][link]
+        address = (is_ipv6 and port.address6) or port.address
+        if not address or (":" in address) != is_ipv6:
+            return self.router(node, is_ipv6)
+        return Host(node, address)
 
     def links_of(self, component: str) -> Collection[str]:
         """The links that stop with a component."""
@@ -104,13 +133,17 @@ class Wiring:
 
     def _hosts(self) -> Iterator[Host]:
         for node in self.nodes.values():
-            for address in filter(None, (node.address, *node.aliases)):
-                if all(port.address != address for port in self.ports[node.id].values()):
+            at_ports = [
+                Host(node.id, address, link=port.link)
+                for port in self.ports[node.id].values()
+                for address in filter(None, (port.address, port.address6))
+            ]
+            for address in filter(None, (node.address, node.address6, *node.aliases)):
+                if all(host.address != address for host in at_ports):
                     yield Host(node.id, address)
-            for port in self.ports[node.id].values():
-                if port.address:
-                    yield Host(node.id, port.address, link=port.link)
+            yield from at_ports
         yield from self.agents.values()
+        yield from self._agents6.values()
 
 
 def _numbered_ends(link: Link) -> frozenset[tuple[str, str | None]]:

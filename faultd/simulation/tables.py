@@ -1,4 +1,7 @@
-"""The forwarding tables on which routers agree, from one convergence to the next."""
+"""The forwarding tables on which routers agree, from one convergence to the next.
+
+A BGP fabric is the case in which leaves carry no transit, and a cost is an AS path's length.
+"""
 
 import heapq
 from collections import defaultdict
@@ -55,11 +58,20 @@ class Tables:
             subnet = set(self._wiring.subnets[to.link]) - self._dark
             if any(port.link in subnet for port in ports):
                 return self._hand_across(node, to.node, subnet)
+            if self._wiring.hides_subnets:
+                return []
         if (to.node, to.link) not in self._routes:
             self._routes[to.node, to.link] = self._spread(to)
         for area, distances in self._routes[to.node, to.link]:
             if node in distances:
-                usable = [p for p in ports if p.area == area and p.link not in self._unused]
+                avoided = self._wiring.no_transit - self._announcers(to)[1].keys()
+                usable = [
+                    port
+                    for port in ports
+                    if port.area == area
+                    and port.link not in self._unused
+                    and port.neighbor not in avoided
+                ]
                 return self._downhill(usable, distances)
         return []
 
@@ -89,15 +101,16 @@ class Tables:
     def _spread(self, to: Host) -> list[_Routes]:
         """In order of preference: within its area, over the backbone, then into other areas."""
         area, announcers = self._announcers(to)
-        routes = [_Routes(area, _distances(self._arrivals.get(area, {}), announcers))]
+        avoided = self._wiring.no_transit - announcers.keys()
+        routes = [_Routes(area, _distances(self._arrivals.get(area, {}), announcers, avoided))]
         if len(self._arrivals) > 1:
             summaries = self._at_borders(routes[0].distances)
             if area != BACKBONE:
-                across = _distances(self._arrivals.get(BACKBONE, {}), summaries)
+                across = _distances(self._arrivals.get(BACKBONE, {}), summaries, avoided)
                 routes.append(_Routes(BACKBONE, across))
                 summaries = across | summaries
             routes += [
-                _Routes(other, _distances(arrivals, summaries))
+                _Routes(other, _distances(arrivals, summaries, avoided))
                 for other, arrivals in self._arrivals.items()
                 if other != BACKBONE
             ]
@@ -134,13 +147,15 @@ class Tables:
         return arrivals
 
 
-def _distances(arrivals: _Arrivals, announcers: Mapping[str, int]) -> dict[str, int]:
+def _distances(
+    arrivals: _Arrivals, announcers: Mapping[str, int], no_transit: Collection[str] = ()
+) -> dict[str, int]:
     """Dijkstra's search, backwards from the routers that announce a destination."""
     distances = dict(announcers)
     frontier = sorted((distance, node) for node, distance in announcers.items())
     while frontier:
         distance, node = heapq.heappop(frontier)
-        if distance > distances[node]:
+        if distance > distances[node] or node in no_transit:
             continue
         for sender, cost in arrivals.get(node, ()):
             if sender not in distances or distance + cost < distances[sender]:

@@ -105,7 +105,7 @@ def test_a_trace_stops_at_a_black_hole_and_takes_its_time():
     network.break_component("b--c", "black_hole")
     after_s, trace = ask(network, "trace", address(network, "c"))
     assert (len(trace.hops), trace.reached, network.packets_sent) == (2, False, 2 + 4 * 3)
-    assert after_s == pytest.approx(4 * 3 * 0.8, abs=0.01)
+    assert after_s == pytest.approx(3 * 0.05 + 3 * 0.52, abs=0.01)  # the silent hops overlap
 
 
 def test_a_router_without_a_route_ends_a_trace_at_once():
@@ -277,3 +277,31 @@ def test_a_routed_probe_also_depends_on_the_services_that_it_lists():
     assert network.measure("web").received == 5
     network.break_component("shop")
     assert network.measure("web").received == 0
+
+
+def test_a_fabric_has_no_route_through_a_leaf_and_announces_no_subnet():
+    document = addressed(leaf_spine(3, 2)) | {"routing": "bgp"}
+    network = SimulatedNetwork(topology_from(document), background_loss=0)
+    near, far = (port(network, f"{leaf}--spine0", "spine0") for leaf in ("leaf0", "leaf1"))
+    assert [ask(network, "icmp", to, "at-leaf0").reply.received for to in (near, far)] == [5, 0]
+    network.break_component("leaf0--spine0")
+    network.advance(1)
+    probes = ("at-leaf0>spine0", "at-leaf1>spine0", "at-leaf0>leaf1")
+    assert [network.measure(probe).received for probe in probes] == [0, 5, 5]
+
+
+def test_each_family_has_its_own_addresses_and_may_break_alone():
+    document = addressed(network_document(["a-b", "b-c"], "a"))
+    for number, entry in enumerate(document["nodes"] + document["agents"], 1):
+        entry["address6"] = f"2001:db8::{number}"
+    document["links"][0]["addresses6"] = ["2001:db8:1::a", "2001:db8:1::b"]
+    network = SimulatedNetwork(topology_from(document), background_loss=0)
+    trace = ask(network, "trace", "2001:db8::3").reply
+    assert [str(trace.source), *map(str, trace.hops[1:])] == [
+        "2001:db8::4",
+        "2001:db8:1::b",
+        "2001:db8::3",
+    ]
+    network.break_component("b--c", Harm("no IPv6", loss=1, is_ipv6=True))
+    targets = "2001:db8::3", address(network, "c")
+    assert [ask(network, "icmp", target).reply.received for target in targets] == [0, 5]

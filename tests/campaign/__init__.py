@@ -1,0 +1,1 @@
+"""Random untidy networks, random events, and a judge of what faultd says of them."""

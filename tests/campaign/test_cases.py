@@ -1,0 +1,184 @@
+"""Networks on which a release was wrong, at the default settings.
+
+The judge watches every step, so that a healthy component's blame, a second incident for one cause
+or a wrong closing fails a test wherever it happens.
+"""
+
+import pytest
+import yaml
+
+from faultd.simulation.harms import Harm
+from tests.campaign.routers import Policer, nexus_policer
+from tests.campaign.world import World
+from tests.support.networks import TOPOLOGIES, addressed, network_document
+
+# a - b - c - d - stub
+# |     X     |
+# h - g - f - e
+LINKS = ["a-b", "b-c", "c-d", "d-e", "e-f", "f-g", "g-h", "a-h", "b-f", "c-g", "d-stub"]
+LARGE_PINGS = {"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}}
+TEN_PERCENT = Harm("10% loss", loss=0.1)
+
+
+def backbone(*more_links, agents="aceg"):
+    """No two ways cost the same, and each link has a delay of its own."""
+    links = [{"ends": k.split("-"), "cost": 100 + 2**n / 100} for n, k in enumerate(LINKS)]
+    document = network_document([*links, *more_links], agents, flows=2)
+    for number, node in enumerate(document["nodes"]):
+        node |= {"lat": 45 + number**2 % 7, "lon": 2 * number}
+    return addressed(document)
+
+
+def geant():
+    return yaml.safe_load((TOPOLOGIES / "geant.yaml").read_text())
+
+
+def started(*documents, seconds=60, **options):
+    world = World(*documents, say=print, **options)
+    world.hold(seconds)
+    return world
+
+
+@pytest.mark.parametrize("per_s", [10, 30])
+def test_a_routers_that_limit_pings_are_well_and_a_cut_beside_them_is_named(per_s):
+    world = started(backbone(), seconds=0)
+    world.routers.policers = {router: Policer(per_s) for router in ("b", "d", "stub")}
+    world.hold(180)
+    world.expect_named(world.harm("b--c"), within_s=20)
+    world.hold(30)
+
+
+def test_a_large_pings_open_no_fault_on_routers_that_limit_bytes():
+    document = backbone()
+    document["mesh"].append(LARGE_PINGS)
+    world = started(document, seconds=0)
+    world.routers.policers = {router: nexus_policer() for router in ("b", "d", "stub")}
+    world.hold(300)
+
+
+@pytest.mark.parametrize("router", ["b", "stub"])
+def test_a_a_router_that_is_slow_to_answer_is_well(router):
+    world = started(backbone(), seconds=90)
+    world.routers.busy_ms[router] = 30
+    world.hold(90)
+
+
+def test_b_loss_on_a_link_that_the_file_lacks_is_that_links_before_and_after_a_reload():
+    real = backbone({"ends": ["a", "e"], "cost": 50})
+    world = started(real, backbone())
+    world.plug_in("a--e")
+    world.hold(70)
+    world.expect_named(world.harm("a--e", TEN_PERCENT), within_s=90)
+    world.reload(real)
+    world.hold(60)
+
+
+@pytest.mark.parametrize("router", ["c", "e", "g"])
+def test_c_a_router_dies_with_its_agent_where_subnets_are_hidden(router):
+    world = started(backbone(agents="acdeg"), hides_subnets=True)
+    world.expect_named(world.harm(router), within_s=20)
+    world.hold(40)
+
+
+def test_c_a_link_that_no_ping_tests_is_not_left_unseen_for_a_detour_as_long():
+    links = ["a-b", "b-c", "c-d", "d-z", {"ends": ["b", "x"], "cost": 2}, "x-d"]
+    world = started(addressed(network_document(links, "az", flows=2)), hides_subnets=True)
+    world.expect_noticed(world.harm("c--d"), within_s=90)
+
+
+def test_d_two_cuts_at_one_router_are_two_faults():
+    world = started(geant())
+    world.expect_named(world.harm("ES--FR"), world.harm("ES--PT"), within_s=20)
+    world.hold(20)
+
+
+@pytest.mark.parametrize(("untraceable", "link"), [("b", "b--c"), ("f", "b--f"), ("h", "a--h")])
+def test_e_a_cost_change_beside_a_router_that_answers_no_trace_is_no_fault(untraceable, link):
+    world = started(backbone(), seconds=0)
+    world.network.quirks.silent_routers |= {untraceable, "d"}
+    world.hold(90)
+    world.network.set_cost(link, 1000)
+    world.hold(90)
+
+
+def test_f_planned_work_on_a_sites_only_link_is_quiet():
+    world = started(geant(), seconds=30)
+    world.plan_work("IT--MT")
+    world.harm("IT--MT").is_planned = True
+    world.hold(40)
+
+
+def test_f_planned_work_is_quiet_about_a_neighbour_that_no_probe_tells_from_it():
+    paths = {"shop": ["wan", "balancer", "web"], "cart": ["wan", "balancer", "web"], "dns": ["wan"]}
+    probes = [{"id": name, "agent": "office", "path": path} for name, path in paths.items()]
+    world = started({"version": 1, "probes": probes})
+    world.plan_work("web")
+    world.harm("web").is_planned = True
+    world.hold(60)
+
+
+def test_g_two_branches_that_vanish_together_are_one_fault_on_what_they_share():
+    links = ["hq-core", "core-east", "east-one", "east-two", "core-west", "west-three"]
+    document = addressed(network_document(links, ["one", "two", "three"]))
+    document["mesh"] = [{"kind": "icmp", "targets": ["hq"]}]  # nothing probes towards a branch
+    world = started(document, broker_node="hq")
+    cause = world.harm("east")
+    cause.behind = {"east--one", "east--two"}
+    world.expect_named(cause, within_s=60)
+    world.hold(30)
+
+
+def test_h_a_repair_is_seen_after_a_restart_at_which_agents_come_late_and_unannounced():
+    world = started(backbone({"ends": ["b", "h"], "cost": 1000}), announces=False)
+    backup = world.harm("b--h")
+    world.expect_named(backup, within_s=30)
+    for session in world.sessions.values():
+        session.stop()
+        world.later(5 + 3, session.start)
+    world.restart(away_s=5)
+    world.hold(40)
+    world.repair(backup)
+    world.expect_closed(backup, within_s=40)
+
+
+def test_i_slight_loss_stays_open_while_routing_leaves_its_link_for_moments():
+    world = started(backbone())
+    world.expect_named(world.harm("b--c", Harm("1% loss", loss=0.01)), within_s=180)
+    for _ in range(4):  # as when an overloaded router's hellos come late
+        world.network.set_cost("b--c", 1000)
+        world.run(15)
+        world.network.set_cost("b--c", world.links["b--c"].cost[0])
+        world.hold(15)
+
+
+def test_i_bursty_loss_stays_open_over_a_restart():
+    world = started(backbone())
+    bursts = world.harm("b--c", Harm("bursts", loss=0.02, burst_s=0.2))
+    world.expect_named(bursts, within_s=400)
+    world.restart()
+    world.hold(120)
+
+
+def test_i_a_repaired_router_closes_as_repaired_while_another_cut_is_open():
+    world = started(backbone())
+    world.expect_named(world.harm("d--stub"), within_s=20)
+    router = world.harm("b")
+    world.expect_named(router, within_s=20)
+    world.hold(20)
+    world.repair(router)
+    world.expect_closed(router, within_s=40)
+
+
+def test_k_a_stub_link_that_has_lost_packets_from_the_start_is_named():
+    world = started(backbone(), seconds=0)
+    world.expect_named(world.harm("d--stub", TEN_PERCENT), within_s=240)
+    world.hold(30)
+
+
+@pytest.mark.parametrize("link", ["b--c", "b--f"])
+def test_k_a_cut_inside_an_mpls_tunnel_is_named_and_no_other_link(link):
+    world = started(backbone(), seconds=0)
+    world.network.quirks.hidden_routers |= {"b", "d", "f", "h"}
+    world.hold(90)
+    world.expect_named(world.harm(link), within_s=20)
+    world.hold(60)

@@ -7,6 +7,8 @@ from ipaddress import ip_address
 from itertools import pairwise, product
 from typing import Any
 
+from networkx.utils import UnionFind
+
 from faultd.inputs.importers.traced import Hop, Trace, pooled_by_probe, traced_document
 from faultd.inputs.importers.traces.aliases import Address, Route, resolve_aliases
 from faultd.inputs.importers.traces.last_links import Ending, Endings, Walk
@@ -21,7 +23,8 @@ def merged_document(traces: Sequence[Trace]) -> Imported:
     pooled = pooled_by_probe(traces)
     merger = _Merger(pooled.values())
     if not (merger.aliases.mate or any(trace.source for trace in traces)):
-        return Imported(document, notes)  # seen from one side only, so there is nothing to join
+        # Seen from one side only, so there is nothing else to join.
+        return Imported(_with_whole_targets(document, pooled.values(), merger), notes)
     walks = {name: merger.walk(trace) for name, trace in pooled.items() if _may_leave(trace)}
     endings = Endings(list(walks.values()))
     kinds = {merger.id_of(c["id"]): c["kind"] for c in document["components"]}
@@ -31,7 +34,8 @@ def merged_document(traces: Sequence[Trace]) -> Imported:
         if walk := walks.get(probe["id"]):
             if (host := walk.nodes[0]) and host in kinds:  # others have it as a target
                 path = {agent_component(trace.agent): 1, host: 1} | path
-            path = _with_ending(path, walk, ending := endings.of(walk))
+            ending = Ending(None, {}) if trace.target_ports else endings.of(walk)
+            path = _with_ending(path, walk, ending)
             if ending.router and (target := _address(trace.last_stop)):
                 merger.addresses[ending.router].add(target)
         if trace.peer:
@@ -45,7 +49,36 @@ def merged_document(traces: Sequence[Trace]) -> Imported:
             components[-1]["labels"] = {ADDRESSES_LABEL: " ".join(map(str, addresses))}
     if links := len(merger.aliases.mate) // 2:
         notes.append(f"links that were traced from both ends, and became one component: {links:,}")
-    return Imported(document | {"components": components}, notes)
+    document = _with_whole_targets(document | {"components": components}, pooled.values(), merger)
+    return Imported(document, notes)
+
+
+def _with_whole_targets(
+    document: dict[str, Any], traces: Iterable[Trace], merger: "_Merger"
+) -> dict[str, Any]:
+    """A target and the ports that it answered from are one router, also on others' way."""
+    same, targets = UnionFind(), set()
+    for trace in traces:
+        if trace.target_ports:
+            targets.add(trace.target)
+            same.union(*map(merger.id_of, (trace.target, *trace.target_ports)), trace.target)
+    names = {name: min(group & targets) for group in same.to_sets() for name in group}
+    for probe in document["probes"] if names else ():
+        path: dict[str, float] = {}
+        given = probe["path"]
+        for step, share in (dict.fromkeys(given, 1) if isinstance(given, list) else given).items():
+            name = names.get(step, step)
+            path[name] = min(1, round(path.get(name, 0) + share, 3))
+        probe["path"] = list(path) if min(path.values()) == 1 else path
+    components: dict[str, dict[str, Any]] = {}
+    for component in document["components"]:
+        name = names.get(old := component["id"], old)
+        kept = components.setdefault(name, component | {"id": name})
+        if old in names:
+            known = (each.get("labels", {}).get(ADDRESSES_LABEL, "") for each in (kept, component))
+            addresses = sorted({name, old, *" ".join(known).split()})
+            kept["labels"] = {ADDRESSES_LABEL: " ".join(addresses)}
+    return document | {"components": list(components.values())}
 
 
 class _Merger:

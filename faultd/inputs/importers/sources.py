@@ -23,7 +23,12 @@ from faultd.inputs.importers.ospf.database import Database
 from faultd.inputs.importers.ospf.reading import looks_like_ospf, read_ospf
 from faultd.inputs.importers.traced import Trace, agent_id
 from faultd.inputs.importers.traces.reports import read_trace_reports
-from faultd.inputs.importers.traces.traceroute import PING, looks_like_traceroute, read_traceroute
+from faultd.inputs.importers.traces.traceroute import (
+    PING,
+    is_surely_a_trace,
+    looks_like_traceroute,
+    read_traceroute,
+)
 
 _TOPOLOGY = re.compile(r'^\{?[ \t]{0,8}"?(nodes|probes|components)"?[ \t]*:', re.MULTILINE)
 _OTHER_LLDP = re.compile(
@@ -67,7 +72,7 @@ class Sources:
             read_ospf(shown, source, self.database, self.notes)
         elif looks_like_lldp(shown) or text.strip() == "{}":  # NAPALM, with no neighbours
             self._read_lldp(shown, source)
-        elif _is_json(text) or not self._read_inventory(text):
+        elif _is_json(text) or is_surely_a_trace(shown) or not self._read_inventory(text):
             self._read_traces(shown, source)
 
     def _read_lldp(self, text: str, source: str) -> None:

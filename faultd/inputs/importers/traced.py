@@ -23,8 +23,16 @@ class Trace:
     params: Mapping[str, Any] | None = None
     id: str | None = None  # of that probe; AGENT>TARGET by default
     target_address: str | None = None  # how the target shows among the hops, if it is a name
+    target_ports: tuple[str, ...] = ()  # addresses that it answered from, in place of its own
     source: str | None = None  # the agent's own address
     peer: str | None = None  # the agent that answers the probe
+
+    def ending_at_target(self) -> "Trace":
+        """For a tool that stopped by itself. A router answers from the port that it was reached
+        by, and mtr may know the target by another name."""
+        if self.arrived or not self.hops or not (last := self.hops[-1]):
+            return self
+        return replace(self, target_address=last[0], target_ports=tuple(dict.fromkeys(last)))
 
     @property
     def last_stop(self) -> str:
@@ -40,6 +48,19 @@ def agent_id(name: str) -> str:
     return NOT_IN_AGENT_ID.sub("-", name)
 
 
+def without_echoes(hops: Iterable[Hop]) -> list[list[str]]:
+    """A router that every packet has passed is no branch further on. It shows again there when
+    it reports the target unreachable, or when packets loop."""
+    passed: set[str] = set()
+    kept: list[list[str]] = []
+    for hop in hops:
+        is_repeat = bool(kept) and set(hop) == set(kept[-1])  # as a firewall's may be
+        kept.append([host for host in hop if is_repeat or host not in passed])
+        if len(set(kept[-1])) == 1:
+            passed.update(kept[-1])
+    return kept
+
+
 def traced_document(traces: Iterable[Trace]) -> Imported:
     """A probe for each trace, or for all the traces with one id. There may be no probes."""
     kinds: dict[str, str] = {}
@@ -53,7 +74,12 @@ def traced_document(traces: Iterable[Trace]) -> Imported:
             notes.append(f"{name}: {len(repeats)} traces became one probe")
             if len({frozenset(t.hops[0]) for t in repeats if t.hops and t.hops[0]}) > 1:
                 notes[-1] += ", though their first hops differ; were they traced on one host?"
-        if not trace.arrived:
+        if trace.target_ports:
+            notes.append(
+                f"{name}: the trace stopped by itself at {trace.last_stop}, so that is taken for "
+                "the target; if it was interrupted or refused there, trace again"
+            )
+        elif not trace.arrived:
             notes.append(f"{name}: the target did not answer, so the end of the path is unknown")
         path = _path(name, trace, kinds)
         probe: dict[str, Any] = {"id": name, "agent": trace.agent, "kind": trace.kind or "icmp"}

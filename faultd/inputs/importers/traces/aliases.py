@@ -68,7 +68,13 @@ def resolve_aliases(all_routes: Iterable[Route]) -> Aliases:
         visits = [number for member in members for number in on_routes[member]]
         return members if len(visits) == len(set(visits)) else None
 
-    candidates = _candidate_mates(routes)
+    # A route meets one end of each link, so neighbouring numbers on one route are two links'.
+    arrivals = [set(route[1:]) for route in routes]
+    candidates = {
+        near: far
+        for near, far in _candidate_mates(routes).items()
+        if not any({near, far} <= arrivals[number] for number in on_routes[near])
+    }
     mate: dict[Address, Address] = {}
     for near in sorted(_corroborated(routes, candidates), key=int):
         far = candidates[near]

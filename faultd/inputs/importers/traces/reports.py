@@ -1,17 +1,23 @@
-"""Traces as JSON: `mtr --json`, and RIPE Atlas results as an array or one a line."""
+"""Traces as data: mtr's JSON and CSV, and RIPE Atlas results as an array or one a line."""
 
+import csv
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from faultd.errors import InputError
 from faultd.formats.documents import Document
 from faultd.formats.pasted import json_at
-from faultd.inputs.importers.traced import MAX_HOPS, Trace, agent_id
+from faultd.inputs.importers.traced import MAX_HOPS, Trace, agent_id, without_echoes
 from faultd.inputs.importers.traces.sites import is_private, of_site
+from faultd.topology.spelling import as_address
 
 _SILENT_IN_MTR = {"???", "(no route to host)", "(waiting for reply)"}
+_MTR_MOST_HOPS = 30  # by default
+_MTR_ROW = re.compile(r'(?:^|[,;\t"])MTR\.[\w.-]{1,40}"?([,;\t])', re.MULTILINE)
+_MTR_OTHER = re.compile(r"<MTR SRC=|^[xp] \d+ \d+.*\nh \d+ [\w.:]+$", re.MULTILINE)
 _SPACE = re.compile(r"\s*")
 
 
@@ -20,7 +26,7 @@ class _Part(BaseModel):
 
 
 class _Hub(_Part):
-    count: int = Field(ge=1, le=MAX_HOPS)
+    count: int = Field(ge=0, le=MAX_HOPS)
     host: str
 
 
@@ -44,7 +50,7 @@ class _Reply(_Part):
 
 
 class _AtlasHop(_Part):
-    hop: int | None = Field(None, ge=1, le=MAX_HOPS)
+    hop: int | None = Field(None, ge=0, le=MAX_HOPS)
     result: list[_Reply] = Field(default_factory=list)
 
 
@@ -74,6 +80,31 @@ def read_trace_reports(text: str, source: str, agent: str | None) -> tuple[list[
     return traces, notes
 
 
+def is_mtr_export(text: str) -> bool:
+    return bool(_MTR_ROW.search(text, 0, 2**16) or _MTR_OTHER.search(text, 0, 2**16))
+
+
+def read_mtr_csv(text: str, source: str, agent: str) -> list[Trace]:
+    """A row has the version, the start, a status, the target, a hop's number and its host."""
+    reports: dict[tuple[str, str], _MtrReport] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if not (found := _MTR_ROW.search(line)):
+            continue
+        try:
+            cells = next(csv.reader([line[found.end() :]], delimiter=found[1]))
+            start, _, target, *rest = map(str.strip, cells)
+            count, host, _ = rest[:3]  # without a figure after it, the host may be cut
+            report = _MtrReport(mtr=_MtrRun(src=agent, dst=target))
+            hub = _Hub(count=int(count), host=host)
+        except (ValueError, csv.Error):
+            problem = "this row of mtr's CSV is cut short or broken"
+            raise InputError(f"{source}, line {number}: {problem}") from None
+        reports.setdefault((start, target), report).hubs.append(hub)
+    if not reports:
+        raise InputError(f"{source}: mtr's XML and raw output are not read; use `mtr -n --json`")
+    return [_mtr_trace(report, agent) for report in reports.values()]
+
+
 def _values(text: str, source: str) -> Iterator[Any]:
     """Every JSON value in the text, and every element of those that are arrays."""
     position = 0
@@ -83,7 +114,7 @@ def _values(text: str, source: str) -> Iterator[Any]:
 
 
 def _in_order(replies: dict[int, list[str]]) -> list[list[str]]:
-    return [replies.get(hop, []) for hop in range(1, max(replies, default=0) + 1)]
+    return without_echoes(replies.get(hop, []) for hop in range(1, max(replies, default=0) + 1))
 
 
 def _mtr_trace(report: _MtrReport, agent: str | None) -> Trace:
@@ -98,7 +129,11 @@ def _mtr_trace(report: _MtrReport, agent: str | None) -> Trace:
         if address and name == report.mtr.dst:
             last_stop = address
     hops = _in_order(replies)
-    return Trace(agent or agent_id(report.mtr.src), report.mtr.dst, hops, target_address=last_stop)
+    target = as_address(report.mtr.dst) or report.mtr.dst
+    trace = Trace(agent or agent_id(report.mtr.src), target, hops, target_address=last_stop)
+    # Where it does not arrive, mtr ends with a silent hop, or with a router that refused.
+    can_tell = as_address(target) and all(map(as_address, hops[-1] if hops else ()))
+    return trace if can_tell or len(hops) >= _MTR_MOST_HOPS else trace.ending_at_target()
 
 
 def _atlas_trace(result: _Atlas) -> Trace | None:

@@ -90,4 +90,5 @@ def _sites(by_agent: dict[str, set[Hashable]]) -> list[set[str]]:
 def _renamed(trace: Trace, names: dict[tuple[str, str], str]) -> Trace:
     hops = [[names.get((host, trace.agent), host) for host in hop] for hop in trace.hops]
     target = names.get((trace.last_stop, trace.agent), trace.target_address)
-    return replace(trace, hops=hops, target_address=target)
+    ports = tuple(names.get((host, trace.agent), host) for host in trace.target_ports)
+    return replace(trace, hops=hops, target_address=target, target_ports=ports)

@@ -1,4 +1,4 @@
-"""The text of traceroute (Linux, BSD, macOS, BusyBox, Cisco), tracert, tracepath and mtr.
+"""The text of traceroute (Linux, BSD, macOS, BusyBox and routers'), tracert, tracepath and mtr.
 
 Any number of traces may follow each other, with prompts and warnings between them.
 """
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from faultd.errors import InputError
-from faultd.inputs.importers.traced import MAX_HOPS, Trace
+from faultd.inputs.importers.traced import MAX_HOPS, Trace, agent_id, without_echoes
+from faultd.inputs.importers.traces.reports import is_mtr_export, read_mtr_csv
 from faultd.topology.spelling import as_address
 
 PING = re.compile(
@@ -17,9 +18,19 @@ PING = re.compile(
     re.MULTILINE,
 )
 _HEADER = re.compile(
-    r"(?:traceroute6? to|Tracing (?:the )?route to) (?P<name>\S+)"
-    r"(?:\s+[(\[](?P<address>[^\s)\]]+)[)\]])?"
+    r"(?:traceroute6? to|Tracing (?:the )?route to) +(?:\S+ (?=[\d.]+\())?(?P<name>[^\s(,]+)"
+    r"(?:\s*[(\[](?P<address>[^\s)\]]+)[)\]])?"
 )
+_LSP_HEADER = re.compile(r"Tracing MPLS (?:TE )?Label Switched Path")
+_COMMAND = re.compile(
+    r"\s*(?:RP/\S+:|\[?[\w.-]+@|[<\[]~?)?(?P<host>\w[\w.-]{0,62})[^#>$]{0,200}?[#>$\]] ?"
+    r"(?:do |run |sudo )?(?:trace|mtr)"
+)
+# In the header, the command, or the dialogue of Cisco's extended trace.
+_MOST_HOPS = re.compile(
+    r"(\d+) hops max|max hops:? (\d+)|\b(?:ttl \d+|maxttl) (\d+)|Maximum Time to Live .*: *(\d+)"
+)
+_USUAL_MOST_HOPS = 30
 _HOP = re.compile(r"\s*(\d{1,3})\s+(\S.*)")
 _MTR_HOP = re.compile(r"\s*(\d{1,3})\.(?:\|--| AS\S+)?\s+(\S+(?: \(\S*)?)(?:\s+[\d.,]+%?){3,}\s*")
 _MTR_SILENT_HOP = re.compile(
@@ -33,11 +44,14 @@ _TRACEPATH_HOP = re.compile(
     r"\s*(\d{1,3})\??:\s+(?:no reply|\[LOCALHOST\]|(\S+)(?: \((\S+)\))?\s+[\d.,]+ms)(.*)"
 )
 _MTR_FURTHER_HOST = re.compile(r"\s+(?:\| +`\|--|AS\S+)?\s*([\w.:-]+[.:][\w-]+(?: \(\S+\))?)\s*")
-_CISCO_REMARK = re.compile(r"\[(?:AS |MPLS: )[^\]]*\]")
+# An AS number, MPLS labels or VRFs. No host in brackets has these characters.
+_REMARK = re.compile(
+    r"\[[^\][ /=]*[ /=][^\][]*\](?![$#])|\((?!no route|waiting)[^() /=]*[ /=][^()]*\)"
+)
 # A time, a lost probe, a mark such as !H, an AS number, an MPLS label, or a path's MTU.
 _NOT_A_HOST = re.compile(r"\*+|\?|!\S*|\[(AS\S*|\*\S*)\]|<MPLS:\S*|F=\d+|'-\d+'|\(ttl=.*")
 _TIME = re.compile(r"(?<!\S)<?\d+(?:[.,]\d+)? ?(?:ms|msec|\u043c\u0441)(?!\S)")
-_ADDRESS_IN_BRACKETS = re.compile(r"[(\[](\S+)[)\]]")
+_ADDRESS_IN_BRACKETS = re.compile(r"[(\[<](\S+)[)\]>]")
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _REFUSAL = re.compile(r"(?<!\S)![A-Z<\d]")
 _MAX_LINE_CHARACTERS = 4096
@@ -51,29 +65,47 @@ class _Run:
     hops: list[list[str]] = field(default_factory=list)
     is_narrow: bool = False  # a report of mtr without -w
     cut_hosts: set[str] = field(default_factory=set)
+    host: str | None = None  # in the prompt before it
+    most_hops: int = _USUAL_MOST_HOPS
+    marks: dict[int, str] = field(default_factory=dict)  # by hop: `t`, `*` or `!` for each probe
+
+    @property
+    def stopped_by_itself(self) -> bool:
+        """As it does once the target answers: before its limit, with every probe accounted for."""
+        marks = list(self.marks.values())
+        is_whole = bool(marks) and "!" not in marks[-1] and len(marks[-1]) >= len(marks[0])
+        return is_whole and len(self.hops) < self.most_hops
+
+
+def is_surely_a_trace(text: str) -> bool:
+    """Though it may be a table, or start like XML, as Huawei's prompt does."""
+    lines = _lines(text[: 2**16])
+    has_header = any(_HEADER.match(line.strip()) or _LSP_HEADER.search(line) for line in lines)
+    return has_header or is_mtr_export(text)
 
 
 def looks_like_traceroute(text: str) -> bool:
-    return any(
-        _HEADER.match(line.strip())
-        or any(hop.fullmatch(line) for hop in (_MTR_HOP, _MTR_SILENT_HOP, _TRACEPATH_HOP))
+    return is_surely_a_trace(text) or any(
+        any(hop.fullmatch(line) for hop in (_MTR_HOP, _MTR_SILENT_HOP, _TRACEPATH_HOP))
         or ((hop := _HOP.fullmatch(line)) and _is_timed(line) and not _is_prose(hop[2]))
         for line in _lines(text[: 2**16])
     )
 
 
 def read_traceroute(text: str, source: str, agent: str) -> tuple[list[Trace], list[str]]:
-    runs: list[_Run] = []
-    for number, line in enumerate(_lines(text), 1):
-        try:
-            if not (_read_mtr_line(line, runs) or _read_tracepath_line(line, runs)):
-                _read_line(line, runs)
-        except ValueError as problem:
-            raise InputError(f"{source}, line {number}: {problem}") from None
+    if is_mtr_export(text):
+        return read_mtr_csv(text, source, agent), []
+    runs = _runs(text, source)
     traces, notes = [], []
+    hosts = sorted({run.host for run in runs if run.host})
+    if len(hosts) > 1:
+        notes.append(f"{source}: the agents are called after its prompts: {', '.join(hosts)}")
     for run in runs:
-        if target := run.address or run.name:
-            traces.append(Trace(agent, target, run.hops, id=f"{agent}>{run.name}"))
+        agent = agent_id(run.host) if run.host and len(hosts) > 1 else agent
+        run.hops = without_echoes(run.hops)
+        if target := as_address(run.address) or as_address(run.name) or run.name:
+            trace = Trace(agent, target, run.hops, id=f"{agent}>{run.name}")
+            traces.append(trace.ending_at_target() if run.stopped_by_itself else trace)
         elif any(run.hops):
             trace, note = _to_last_answer(run, agent)
             if trace.target in run.cut_hosts:
@@ -83,6 +115,26 @@ def read_traceroute(text: str, source: str, agent: str) -> tuple[list[Trace], li
     if any(r.tool == "mtr" and not all(map(_ADDRESS.fullmatch, chain(*r.hops))) for r in runs):
         notes.append(f"{source}: mtr may have cut these hosts' names short; trace with `mtr -n -w`")
     return traces, notes
+
+
+def _runs(text: str, source: str) -> list[_Run]:
+    runs: list[_Run] = []
+    host = most_hops = None
+    for number, line in enumerate(_lines(text), 1):
+        count = len(runs)
+        if command := _COMMAND.match(line):
+            host, most_hops = command["host"], None
+        if limit := _MOST_HOPS.search(line):
+            most_hops = int(limit[limit.lastindex or 0])
+        try:
+            if not (_read_mtr_line(line, runs) or _read_tracepath_line(line, runs)):
+                _read_line(line, runs)
+        except ValueError as problem:
+            raise InputError(f"{source}, line {number}: {problem}") from None
+        if len(runs) > count:
+            runs[-1].host, runs[-1].most_hops = host, most_hops or runs[-1].most_hops
+            most_hops = None
+    return runs
 
 
 def _to_last_answer(run: _Run, agent: str) -> tuple[Trace, str]:
@@ -106,7 +158,7 @@ def _cut_short(host: str) -> str:
 def _lines(text: str) -> list[str]:
     """With blanks for those of ping, which start with a number and have a time too."""
     lines = (line[:_MAX_LINE_CHARACTERS] for line in text.split("\n"))
-    return ["" if PING.search(line) else _CISCO_REMARK.sub("", line) for line in lines]
+    return ["" if PING.search(line) else _REMARK.sub("", line) for line in lines]
 
 
 def _is_timed(line: str) -> bool:
@@ -115,7 +167,7 @@ def _is_timed(line: str) -> bool:
 
 def _is_prose(hop: str) -> bool:
     """A reply has at most a name and an address before its time."""
-    return len(_hosts(_TIME.split(hop)[0])) > 2 and not hop.startswith("*")
+    return len(_words(_TIME.split(hop)[0])) > 2 and not hop.startswith("*")
 
 
 def _read_mtr_line(line: str, runs: list[_Run]) -> bool:
@@ -127,7 +179,8 @@ def _read_mtr_line(line: str, runs: list[_Run]) -> bool:
         _add_hop(runs, int(hop[1]), [], "mtr")
     elif hop := _MTR_HOP.fullmatch(line):
         _add_hop(runs, int(hop[1]), _hosts(hop[2])[-1:], "mtr")
-        _check_for_cut(line, hop[2], runs[-1])
+        if runs:
+            _check_for_cut(line, hop[2], runs[-1])
     elif re.match(r"\s*+\d+\.(\|| AS)", line):
         raise ValueError("a hop has no figures; the file is cut short or broken")
     elif runs and runs[-1].tool == "mtr" and (further := _MTR_FURTHER_HOST.fullmatch(line)):
@@ -162,15 +215,21 @@ def _read_tracepath_line(line: str, runs: list[_Run]) -> bool:
     if runs and runs[-1].tool == "tracepath" and 0 < number == len(runs[-1].hops):
         runs[-1].hops.pop()  # a packet that was too large was refused by the hop before
     _add_hop(runs, number, [host] if host else [], "tracepath")
-    if "reached" in hop[4]:
+    if runs and "reached" in hop[4]:
         runs[-1].name, runs[-1].address = hop[2], hop[3]
     return True
 
 
 def _read_line(line: str, runs: list[_Run]) -> None:
     if header := _HEADER.match(line.strip()):
-        runs.append(_Run(header["name"].rstrip(","), header["address"]))
-    elif hop := _HOP.fullmatch(line):
+        runs.append(_Run(header["name"], header["address"]))
+        if header[0].startswith("Tracing route"):
+            runs[-1].most_hops = 0  # tracert pings, so its target answers from its own address
+    elif _LSP_HEADER.search(line):
+        raise ValueError("this traces an MPLS LSP, which pings may not take; use plain traceroute")
+    elif runs and runs[-1].marks and line.lstrip().startswith("^C"):
+        runs[-1].most_hops = 0
+    elif (hop := _HOP.fullmatch(line)) and "hops max" not in line:
         number = int(hop[1])
         if (
             _is_prose(hop[2])
@@ -181,13 +240,30 @@ def _read_line(line: str, runs: list[_Run]) -> None:
         if not _is_timed(line) and "reports:" not in line:
             raise ValueError(f"hop {number} has no time or `*`; the file is cut short or broken")
         _add_hop(runs, number, _hop_replies(hop[2]), "traceroute")
-    elif runs and runs[-1].hops and line[:1].isspace() and _TIME.search(line):
-        runs[-1].hops[-1] += _replies(line)  # BSD gives a hop's further addresses a line each
+        if number:
+            runs[-1].marks[number] = _marks(line)
+    elif runs and runs[-1].marks and _is_continued(line):
+        runs[-1].hops[-1] += _replies(line)
+        runs[-1].marks[max(runs[-1].marks)] += _marks(line)
+
+
+def _is_continued(line: str) -> bool:
+    """BSD and routers give a hop's further addresses a line each. A paste may lose the indent."""
+    if not _is_timed(line):
+        return False
+    return line[0].isspace() or any(map(as_address, _hosts(line)[:1]))
+
+
+def _marks(line: str) -> str:
+    probes = "t" * len(_TIME.findall(line)) + "*" * line.count("*")
+    return probes + "!" * bool(_REFUSAL.search(line) or "?" in line.split() or "^C" in line)
 
 
 def _add_hop(runs: list[_Run], number: int, replies: list[str], tool: str) -> None:
-    if not 0 < number <= MAX_HOPS:
-        raise ValueError(f"there is no hop {number}; they go from 1 to {MAX_HOPS}")
+    if number > MAX_HOPS:
+        raise ValueError(f"there is no hop {number}; they go up to {MAX_HOPS}")
+    if number == 0:  # a packet with a TTL of 0 gets no further than one with 1
+        return
     if not runs or number <= len(runs[-1].hops):
         runs.append(_Run(tool=tool))
     hops = runs[-1].hops
@@ -221,6 +297,13 @@ def _replies(text: str) -> list[str]:
     return replies
 
 
-def _hosts(text: str) -> list[str]:
-    words = (word for word in text.split() if not _NOT_A_HOST.fullmatch(word))
+def _words(text: str) -> list[str]:
+    words = re.sub(r"(?<=\w)\(", " (", text).replace("^C", "").split()  # Huawei has no space
+    words = [word for word in words if not _NOT_A_HOST.fullmatch(word)]
     return [found[1] if (found := _ADDRESS_IN_BRACKETS.fullmatch(word)) else word for word in words]
+
+
+def _hosts(text: str) -> list[str]:
+    """The addresses, if there are any: a name may stand before its address or after it."""
+    words = _words(text)
+    return list(filter(None, map(as_address, words))) or words

@@ -73,8 +73,9 @@ class _Run:
     def stopped_by_itself(self) -> bool:
         """As it does once the target answers: before its limit, with every probe accounted for."""
         marks = list(self.marks.values())
-        is_whole = bool(marks) and "!" not in marks[-1] and len(marks[-1]) >= len(marks[0])
-        return is_whole and len(self.hops) < self.most_hops
+        if not marks or "!" in marks[-1] or len(self.hops) >= self.most_hops:
+            return False
+        return len(marks[-1]) >= len(marks[0].replace("!", ""))
 
 
 def is_surely_a_trace(text: str) -> bool:

@@ -52,6 +52,7 @@ class PortState:
     up: bool
     admin_down: bool
     errors_per_s: float  # input errors
+    age_s: float = 0.0  # since Prometheus scraped it
 
 
 @dataclass(frozen=True)

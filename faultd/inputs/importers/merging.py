@@ -57,7 +57,8 @@ def _with_whole_targets(
     document: dict[str, Any], traces: Iterable[Trace], merger: "_Merger"
 ) -> dict[str, Any]:
     """A target and the ports that it answered from are one router, also on others' way."""
-    same, targets = UnionFind(), set()
+    same: UnionFind[str] = UnionFind()
+    targets = set()
     for trace in traces:
         if trace.target_ports:
             targets.add(trace.target)

@@ -22,7 +22,7 @@ class Configuration:
     settings: AgentSettings
     allowed: AllowList
     peers: AllowList  # whose UDP probes are answered
-    echo: tuple[Address, int] | None
+    echo: tuple[tuple[Address, int], ...]
     tls: ssl.SSLContext
 
 
@@ -51,36 +51,44 @@ def _target(
         yield Target(host, port or int((params or {}).get("port", usual_port)))
 
 
-def _own_targets(file: TopologyFile, agent: str) -> Iterator[Target]:
-    mesh = Mesh(file)
+def _own_targets(file: TopologyFile, mesh: Mesh, agent: str) -> Iterator[Target]:
     for listed in file.probes:
         if listed.agent == agent and not listed.passive:
             yield from _target(*mesh.destination(listed), listed.params)
-    for entry in file.agents:
-        for planned in mesh.probes_of(entry) if entry.id == agent else ():
-            if not planned.entry.passive:
-                yield from _target(planned.entry.kind, planned.target, planned.params)
+    for series in mesh.series if agent in mesh.agents else ():
+        for far in () if series.entry.passive else series.far_ends_of(mesh.agents[agent]):
+            if not far.spared:
+                yield from _target(series.entry.kind, far.target, series.entry.params)
 
 
-def _flows_to(file: TopologyFile, agent: str, address: str | None) -> Iterator[_Flow]:
+def _flows_to(file: TopologyFile, mesh: Mesh, agent: str) -> Iterator[_Flow]:
     """The UDP flows that other agents send to this one."""
-    entries = [entry for entry in file.mesh if entry.kind == "udp" and not entry.passive]
-    own = [entry for entry in file.agents if entry.id == agent]
-    towards_it = Mesh(file.model_copy(update={"mesh": entries, "agents": own}))
-    for sender in file.agents:
-        yield from (_Flow(sender.id, address, p.params) for p in towards_it.probes_of(sender))
-    hosts = [target.host for target in _target(None, address, None)]
+    for series in mesh.series:
+        is_asked_for = series.entry.kind == "udp" and not series.entry.passive
+        for far in (far for far in series.far_ends if is_asked_for and far.peer == agent):
+            for sender in (sender for sender in file.agents if series.joins(sender, far)):
+                yield from (_Flow(sender.id, far.target, flow.params) for flow in series.flows)
+    hosts = [target.host for target in _at_host(mesh, agent)]
     for probe in file.probes:
         if probe.kind == "udp" and probe.agent != agent:
-            _, target = towards_it.destination(probe)
+            _, target = mesh.destination(probe)
             names_peer = f"agent:{agent}" in (probe.path or ())
             if names_peer or any(at.host in hosts for at in _target(None, target, None)):
                 yield _Flow(probe.agent, target, probe.params, names_peer)
 
 
-def _way_back(flow: _Flow, sender_address: str | None) -> Iterator[Target]:
+def _at_host(
+    mesh: Mesh, agent: str | None, kind: str | None = None, params: Mapping[str, Any] | None = None
+) -> Iterator[Target]:
+    """An agent's host, in each family that it has."""
+    entry = mesh.agents.get(agent or "")
+    for address in filter(None, mesh.addresses_of(entry) if entry else ()):
+        yield from _target(kind, address, params)
+
+
+def _way_back(mesh: Mesh, flow: _Flow) -> Iterator[Target]:
     if port := (flow.params or {}).get("source_port"):
-        yield from _target("udp", sender_address, {"port": port})
+        yield from _at_host(mesh, flow.sender, "udp", {"port": port})
 
 
 def _part_of_topology(path: Path, agent: str) -> _Part:
@@ -89,23 +97,29 @@ def _part_of_topology(path: Path, agent: str) -> _Part:
     if agent not in known:
         hint = did_you_mean(agent, sorted(known)) or "; name this one with --id"
         raise InputError(f"{path}: has no agent {agent!r}{hint}")
-    node_addresses = {node.id: node.address for node in file.nodes}
-    addresses = {entry.id: entry.address or node_addresses.get(entry.node) for entry in file.agents}
-    flows = list(_flows_to(file, agent, addresses.get(agent)))
-    ports = (address for link in file.links for address in link.addresses or ())
+    mesh = Mesh(file)
+    flows = list(_flows_to(file, mesh, agent))
+    ports = (a for k in file.links for a in (*(k.addresses or ()), *(k.addresses6 or ())))
     echo_params = [entry.params for entry in file.mesh if entry.kind == "udp" and not entry.passive]
     return _Part(
         [
-            *_own_targets(file, agent),
+            *_own_targets(file, mesh, agent),
             *(port for address in ports for port in _target("icmp", address, None)),
-            *(end for flow in flows for end in _way_back(flow, addresses.get(flow.sender or ""))),
+            *(end for flow in flows for end in _way_back(mesh, flow)),
         ],
-        [peer for address in addresses.values() for peer in _target(None, address, None)],
+        [host for peer in mesh.agents for host in _at_host(mesh, peer)],
         [
-            *(at for params in echo_params for at in _target("udp", addresses.get(agent), params)),
+            *(at for params in echo_params for at in _at_host(mesh, agent, "udp", params)),
             *(at for f in flows if f.names_peer for at in _target("udp", f.target, f.params)),
         ],
     )
+
+
+def _echo_addresses(part: _Part) -> tuple[tuple[Address, int], ...]:
+    """The first in each family at which peers ask."""
+    asked_at = [(host, port) for host, port in part.echo if port and not isinstance(host, str)]
+    by_family = {host.version: (host, port) for host, port in reversed(asked_at)}
+    return tuple(by_family[version] for version in sorted(by_family))
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
@@ -128,11 +142,10 @@ def load_configuration(settings: AgentSettings) -> Configuration:
         )
     part = _part_of_topology(settings.topology, settings.id) if settings.topology else _Part()
     rules = [*map(read_rule, settings.allow), *(rule_for(*target) for target in part.targets)]
-    asked_at = ((host, port) for host, port in part.echo if port and not isinstance(host, str))
     return Configuration(
         settings,
         AllowList(rules),
         AllowList([*rules, *(rule_for(*peer) for peer in part.peers)]),
-        echo_endpoint(settings.echo_listen) if settings.echo_listen else next(asked_at, None),
+        (echo_endpoint(settings.echo_listen),) if settings.echo_listen else _echo_addresses(part),
         _tls_context(settings.probe_ca_file),
     )

@@ -43,7 +43,7 @@ class Runner:
 
     def listen(self) -> None:
         """Answer UDP echo, if the configuration says where."""
-        if echo := self.resources.configuration.echo:
+        for echo in self.resources.configuration.echo:
             self.resources.echo_ports.listen(*echo)
 
     def configure(self, configuration: Configuration) -> None:

@@ -55,8 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check:
         print(printable(f"The settings are valid. Agent {configuration.settings.id!r} may probe:"))
         print(table(configuration.allowed.described(), indent="  "))
-        if configuration.echo:
-            print(f"It answers UDP echo on {Target(*configuration.echo)}.")
+        for echo in configuration.echo:
+            print(f"It answers UDP echo on {Target(*echo)}.")
         return 0
     if sys.platform != "linux":
         raise OperationError("the agent runs on Linux; elsewhere, see docs/results.md for Telegraf")

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
-        print("\n".join(map(printable, _lines(arguments.topology, topology, report))))
+        print("\n".join(map(printable, _lines(arguments.topology, topology.in_use(), report))))
     return 0
 
 
@@ -37,20 +37,22 @@ def _report(topology: Topology) -> dict[str, Any]:
     def ids(components: Sequence[int]) -> list[str]:
         return [topology.components[component].id for component in components]
 
-    coverage, advice = coverage_of(topology), best_further_agent(topology)
+    in_use = topology.in_use()
+    coverage, advice = coverage_of(in_use), best_further_agent(in_use)
     return {
         "version": _REPORT_VERSION,
         "nodes": len(topology.nodes),
         "links": len(topology.links),
         "agents": len(topology.agents),
         "components": len(topology.components),
-        "probes": len(topology.probes),
+        "probes": topology.probe_count,
+        "probes_in_use": len(in_use.probes),
         "identifiable": coverage.identifiable,
         "blind_spots": ids(coverage.blind_spots),
         "indistinguishable": [ids(group) for group in coverage.groups],
         "icmp_only_links": ids(coverage.icmp_only_links),
         "probes_without_target": [
-            p.id for p in topology.probes if p.agent and p.kind and not p.target and not p.passive
+            p.id for p in in_use.probes if p.agent and p.kind and not p.target and not p.passive
         ],
         "further_agent": advice and advice._asdict(),
         "warnings": list(topology.warnings),
@@ -64,6 +66,10 @@ def _lines(path: str, topology: Topology, report: dict[str, Any]) -> list[str]:
         f"{path} is valid: {', '.join(counts)}.",
         f"{report['identifiable']:,} of the components can be told from every other.",
     ]
+    if report["probes_in_use"] < report["probes"]:
+        lines.append(
+            f"The daemon covers the network with {report['probes_in_use']:,} of the probes."
+        )
     lines += _section("Blind spots, which no probe crosses", report["blind_spots"])
     addressed = {link.id for link in topology.links if any(link.addresses)}
     if topology.probes and not addressed.isdisjoint(report["blind_spots"]):

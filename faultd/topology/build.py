@@ -2,29 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
-from itertools import accumulate, chain, compress, count
+from functools import partial
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from faultd.arrays import Indices
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
-from faultd.topology.forwarding import RoutingModel, routing_for
+from faultd.topology.catalogue import MOST_SENT_WHOLE, Catalogue
 from faultd.topology.inventory import Inventory
-from faultd.topology.mesh import Mesh, Planned
+from faultd.topology.mesh import Mesh
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
-from faultd.topology.names import agent_component, lookalikes
-from faultd.topology.paths import Paths
-from faultd.topology.pieces import SharesBuilder
+from faultd.topology.names import lookalikes
+from faultd.topology.routed_mesh import RoutedMesh
 from faultd.topology.routing import TooManyCrossingsError
 from faultd.topology.schema import (
     MAX_COMPONENTS,
     MAX_CROSSINGS,
+    MAX_MESH_PROBES,
     MAX_PROBES,
-    AgentEntry,
     TopologyFile,
 )
 
@@ -41,14 +39,15 @@ def build_topology(document: Document) -> Topology:
     try:
         return _Builder(document.validate(TopologyFile), document).build()
     except TooManyCrossingsError:
-        raise _too_large(document, MAX_CROSSINGS, "components on all paths together") from None
+        raise _too_large(
+            document.source, MAX_CROSSINGS, "components on all paths together"
+        ) from None
 
 
-def _too_large(document: Document, limit: int, what: str) -> InputError:
-    return document.error(
-        (),
-        f"more than the limit of {limit:,} {what}; give the agents `targets`, "
-        "or split the network into regions",
+def _too_large(source: str, limit: int, what: str) -> InputError:
+    return InputError(
+        f"{source}: more than the limit of {limit:,} {what}; give the agents `targets`, "
+        "or split the network into regions"
     )
 
 
@@ -57,9 +56,9 @@ def _refuse_long_lists(document: Document) -> None:
     data = document.data if isinstance(document.data, dict) else {}
     lengths = {key: len(value) for key, value in data.items() if isinstance(value, list)}
     if lengths.pop("probes", 0) > MAX_PROBES:
-        raise _too_large(document, MAX_PROBES, "probes")
+        raise _too_large(document.source, MAX_PROBES, "probes")
     if sum(lengths.values()) > MAX_COMPONENTS:
-        raise _too_large(document, MAX_COMPONENTS, "components")
+        raise _too_large(document.source, MAX_COMPONENTS, "components")
 
 
 class _Builder:
@@ -68,36 +67,31 @@ class _Builder:
         self._document = document
         self._inventory = Inventory(file, document)
         self._mesh = Mesh(file)
+        self._routed = RoutedMesh(self._mesh, self._inventory)
         self._warnings = self._inventory.warnings
         self._crossings = 0
 
-    @cached_property
-    def _routing(self) -> RoutingModel:
-        return routing_for(self._inventory)
-
     def build(self) -> Topology:
-        inventory = self._inventory
+        inventory, too_large = self._inventory, partial(_too_large, self._document.source)
         listed = self._listed_probes()
-        plans = self._plans({probe.id for probe in listed})
-        listed_shares = self._with_routes(self._listed_paths())
-        builder = SharesBuilder.empty(len(inventory.components))
-        meshes = [self._mesh_probes(agent, planned, builder) for agent, planned in plans]
-        probes = (*chain.from_iterable(probes for probes, _ in meshes), *listed)
-        rows = [*(rows for _, rows in meshes), builder.shares.shape[0] + np.arange(len(listed))]
-        builder.append(listed_shares)
-        paths = Paths(builder.shares, np.concatenate(rows))
-        if not probes:
-            self._warnings.append("there are no probes; add `agents` or `probes`")
-        return Topology(
-            tuple(inventory.components),
-            probes,
-            paths,
-            tuple(inventory.nodes),
-            tuple(inventory.links),
-            self._agents(listed),
-            tuple(self._warnings),
-            inventory.routing,
+        self._check_mesh()
+        catalogue = Catalogue(
+            self._routed, listed, self._with_routes(self._listed_paths()), too_large
         )
+        if not catalogue.count:
+            self._warnings.append("there are no probes; add `agents` or `probes`")
+        agents = self._agents(listed)
+        network: dict[str, Any] = {
+            "components": tuple(inventory.components),
+            "nodes": tuple(inventory.nodes),
+            "links": tuple(inventory.links),
+            "agents": agents,
+            "warnings": tuple(self._warnings),
+            "routing": inventory.routing,
+        }
+        if catalogue.mesh_size > MOST_SENT_WHOLE:
+            return Topology.implicit(catalogue, network)
+        return Topology(probes=catalogue.probes(), paths=catalogue.paths(), **network)
 
     def _listed_probes(self) -> list[Probe]:
         probes: dict[str, Probe] = {}
@@ -140,7 +134,7 @@ class _Builder:
         if not index and not paths:
             raise self._document.error((), "the topology is empty; it needs `nodes` or `probes`")
         if len(index) > MAX_COMPONENTS:
-            raise _too_large(self._document, MAX_COMPONENTS, "components")
+            raise _too_large(self._document.source, MAX_COMPONENTS, "components")
         inventory.components += map(Component, undeclared)
         self._warnings += [f"{pair} are two components" for pair in lookalikes(undeclared)]
         values = np.ones(len(columns))
@@ -177,68 +171,34 @@ class _Builder:
         placed = sparse.csr_array((routes.data, (positions[routes.row], routes.col)), paths.shape)
         return sparse.csr_array(paths.maximum(placed))
 
-    def _plans(self, replaced: set[str]) -> list[tuple[AgentEntry, list[Planned]]]:
-        """Each agent's part of the mesh, less the probes that are listed under the same id."""
-        sizes = accumulate(map(self._mesh.size_of, self._file.agents), initial=len(replaced))
-        if any(size > MAX_PROBES for size in sizes):
-            raise _too_large(self._document, MAX_PROBES, "probes")
-        plans, seen = [], set[str]()
-        for agent in self._file.agents:
-            planned = [each for each in self._mesh.probes_of(agent) if each.id not in replaced]
-            for each in planned:
-                if each.id in seen:
-                    raise self._document.error(
-                        ("mesh", self._file.mesh.index(each.entry)),
-                        f"two probes would be called {each.id!r}; give this entry a `name`",
-                    )
-                seen.add(each.id)
-            plans.append((agent, planned))
-        return plans
-
-    def _mesh_probes(
-        self, agent: AgentEntry, planned: list[Planned], builder: SharesBuilder
-    ) -> tuple[list[Probe], Indices]:
-        """With the rows of their paths. Those with one node and peer at the far end share one."""
-        far_ends: dict[tuple[str, str | None], int] = defaultdict(count().__next__)
-        of_probe = np.array([far_ends[each.node, each.peer] for each in planned], np.intp)
-        shares = self._routes(agent.id, [node for node, _ in far_ends])
-        leads_there = np.diff(shares.indptr) > 0
-        reachable = leads_there[of_probe]
-        if agent.targets is not None and not reachable.all():
-            lost = ", ".join(dict.fromkeys(planned[i].node for i in np.flatnonzero(~reachable)))
-            self._warnings.append(f"no links lead from the agent {agent.id} to its targets {lost}")
-        peers = {
-            row: agent_component(peer)
-            for (_, peer), row in far_ends.items()
-            if peer and leads_there[row]
-        }
-        probes = [_mesh_probe(agent.id, each) for each in compress(planned, reachable)]
-        first_row = builder.shares.shape[0]
-        builder.append(self._also_crossing(shares, peers))
-        return probes, first_row + of_probe[reachable]
-
     def _routes(self, agent: str, nodes: list[str]) -> sparse.csr_array:
         """(nodes, components): the round trip from an agent, or nothing if there is no way."""
-        index = self._inventory.index
-        if not nodes:
-            return sparse.csr_array((0, len(index)))
-        distinct, rows = np.unique([index[node] for node in nodes], return_inverse=True)
-        shares = self._routing.round_trips(index[str(self._inventory.agents[agent].node)], distinct)
-        lengths = np.diff(shares.indptr)[rows]
+        stops = np.array([self._inventory.index[node] for node in nodes], np.intp)
+        shares = self._routed.round_trips(self._mesh.agents[agent], stops)
         self._count(shares.nnz)
-        shares = sparse.csr_array(
-            (shares.data, shares.indices, shares.indptr), shape=(len(distinct), len(index))
-        )
-        reached = dict.fromkeys(np.flatnonzero(lengths).tolist(), agent_component(agent))
-        return self._also_crossing(shares[rows], reached)
+        return shares
 
-    def _also_crossing(self, shares: sparse.csr_array, added: dict[int, str]) -> sparse.csr_array:
-        """With one more component on the paths of some rows."""
-        if not added:
-            return shares
-        columns = [self._inventory.index[component] for component in added.values()]
-        more = sparse.csr_array((np.ones(len(added)), (list(added), columns)), shares.shape)
-        return sparse.csr_array(shares + more)
+    def _check_mesh(self) -> None:
+        mesh, index, size = self._mesh, self._inventory.index, 0
+        for agent in self._file.agents:
+            planned = [(series, series.far_ends_of(agent)) for series in mesh.series]
+            size += sum(len(far_ends) * len(series.flows) for series, far_ends in planned)
+            if size > MAX_MESH_PROBES:
+                raise _too_large(self._document.source, MAX_MESH_PROBES, "probes")
+            if agent.targets:
+                in_reach = self._routed.in_reach(agent)
+                nodes = dict.fromkeys(far.node for _, far_ends in planned for far in far_ends)
+                if lost := ", ".join(node for node in nodes if not in_reach[index[node]]):
+                    self._warnings.append(
+                        f"no links lead from the agent {agent.id} to its targets {lost}"
+                    )
+        listed = {probe.id for probe in self._file.probes}
+        for name in mesh.doubtful_ids():
+            if name not in listed and len(twins := list(mesh.called(name))) > 1:
+                raise self._document.error(
+                    ("mesh", twins[1].series.position),
+                    f"two probes would be called {name!r}; give this entry a `name`",
+                )
 
     def _count(self, crossings: int) -> None:
         self._crossings += crossings
@@ -255,10 +215,3 @@ class _Builder:
                 )
         self._warnings += [f"{pair} are two agents" for pair in lookalikes(others)]
         return (*declared.values(), *map(Agent, others))
-
-
-def _mesh_probe(agent: str, planned: Planned) -> Probe:
-    name, node, target, params, entry, peer = planned
-    judged = (entry.passive, entry.max_rtt_ms, entry.valid_for_s, entry.model)
-    mesh = entry.name or entry.kind
-    return Probe(name, agent, entry.kind, target, params or NOTHING, *judged, mesh, node, peer)

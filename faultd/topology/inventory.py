@@ -8,9 +8,7 @@ from faultd.formats.documents import Document, Place
 from faultd.topology.fabric import leaves_of
 from faultd.topology.model import NOTHING, Agent, Component, Link, Node
 from faultd.topology.names import agent_component, default_link_id
-from faultd.topology.schema import MIN_COST, Breakable, LinkEntry, State, TopologyFile
-
-_BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
+from faultd.topology.schema import BY_SEVERITY, MIN_COST, Breakable, LinkEntry, State, TopologyFile
 
 
 class Inventory:
@@ -70,7 +68,7 @@ class Inventory:
                     ("links", position, "ends"), f"both ends are {first!r}; a link joins two nodes"
                 )
             name = self._name(link, unnamed)
-            state = max(link.state, *map(self._state, link.ends), key=_BY_SEVERITY.index)
+            state = max(link.state, *map(self._state, link.ends), key=BY_SEVERITY.index)
             self._add(_component(name, "link", link, state), ("links", position))
             risks = tuple(dict.fromkeys(link.shared_risks))
             cost, ports = self._cost(position, free_to_leave), link.ports
@@ -144,7 +142,7 @@ class Inventory:
                 addresses = first.addresses if any(first.addresses) else first.addresses6
                 name += f"@{min(filter(None, addresses))}"
             bundles.add(name)
-            state = min((self._state(self.links[m].id) for m in members), key=_BY_SEVERITY.index)
+            state = min((self._state(self.links[m].id) for m in members), key=BY_SEVERITY.index)
             self._add(Component(name, "bundle", state=state), ("links", members[0]))
             for member in members:
                 link = self.links[member]
@@ -178,7 +176,7 @@ class Inventory:
             if entry.id in describable:
                 describable.remove(entry.id)
                 plain = self.components[self.index[entry.id]]
-                state = max(plain.state, entry.state, key=_BY_SEVERITY.index)
+                state = max(plain.state, entry.state, key=BY_SEVERITY.index)
                 kind = "agent" if plain.kind == "agent" else entry.kind or plain.kind
                 self.components[self.index[entry.id]] = _component(entry.id, kind, entry, state)
             else:

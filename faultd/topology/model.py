@@ -1,20 +1,21 @@
 """A loaded topology. Probes and components are known by their positions in it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Indices, Mask
 from faultd.topology.paths import Paths
-from faultd.topology.schema import RoutingProtocol
+from faultd.topology.schema import BY_SEVERITY, RoutingProtocol
 from faultd.topology.schema import State as State
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
+_UNLISTED = MappingProxyType({"unlisted": "true"})
 
 
 class Component(NamedTuple):
@@ -71,11 +72,25 @@ class Agent(NamedTuple):
     address6: str | None = None
 
 
+class ImplicitProbes(Protocol):
+    """A file's probes where they are too many to make unasked; see `catalogue`."""
+
+    count: int
+
+    def probes(self) -> tuple[Probe, ...]: ...
+    def paths(self) -> Paths: ...
+    def in_use(self, also: Collection[str]) -> tuple[tuple[Probe, ...], Paths]: ...
+    def mesh_probes_of(self, agent: str) -> list[Probe]: ...
+    def mesh_probe(self, probe_id: str) -> tuple[Probe, dict[str, float]] | None: ...
+    def agent_of(self, probe_id: str) -> str | None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Topology:
     """What can break, and which probes depend on it. `load_topology` makes one.
 
     Its public part is `components`, `probes`, `nodes`, `links`, `agents` and `warnings`.
+    A large mesh's `probes` and `paths` are made when first read, so the daemon reads `in_use()`.
     """
 
     components: tuple[Component, ...]
@@ -86,9 +101,82 @@ class Topology:
     agents: tuple[Agent, ...] = ()
     warnings: tuple[str, ...] = ()
     routing: RoutingProtocol = "link-state"
+    catalogue: ImplicitProbes | None = None  # of the file, if its mesh is large
+
+    @classmethod
+    def implicit(cls, catalogue: ImplicitProbes, other_fields: Mapping[str, Any]) -> Self:
+        topology = cls.__new__(cls)
+        vars(topology).update(other_fields, catalogue=catalogue)
+        return topology
+
+    if not TYPE_CHECKING:  # which would take any misspelt name for an attribute
+
+        def __getattr__(self, name):
+            if name not in ("probes", "paths") or self.catalogue is None:
+                raise AttributeError(f"'Topology' object has no attribute {name!r}")
+            return vars(self).setdefault(name, getattr(self.catalogue, name)())
 
     def __repr__(self) -> str:
-        return f"<Topology of {len(self.components)} components and {len(self.probes)} probes>"
+        return f"<Topology of {len(self.components)} components and {self.probe_count} probes>"
+
+    @property
+    def probe_count(self) -> int:
+        """The length of `probes`, without making them."""
+        if self.catalogue and "probes" not in vars(self):
+            return self.catalogue.count
+        return len(self.probes)
+
+    def in_use(self, also: Collection[str] = ()) -> "Topology":
+        """With the listed and passive probes, a part of a large mesh that covers the network, and
+        all probes of the agents in `also`."""
+        return self._with_agents(also) if also else self._covering
+
+    @cached_property
+    def _covering(self) -> "Topology":
+        """Kept, as the configuration and the engine both ask for it."""
+        return self._with_agents(())
+
+    def _with_agents(self, agents: Collection[str]) -> "Topology":
+        if self.catalogue is None:
+            return self
+        probes, paths = self.catalogue.in_use(agents)
+        return replace(self, probes=probes, paths=paths)
+
+    def agent_of(self, probe_id: str) -> str | None:
+        """Who runs one of the file's probes, in use or not. None also for an unknown id."""
+        if self.catalogue:
+            return self.catalogue.agent_of(probe_id)
+        probe = self.probe_index.get(probe_id)
+        return None if probe is None else self.probes[probe].agent
+
+    def with_learned(self, nodes: Sequence[Node], links: Sequence[Link]) -> Self:
+        """With nodes and links that the file lacks, each after the file's own.
+
+        Take `in_use()` first, since that numbers the components as the file does.
+        """
+        node_end, link_end = len(self.nodes), len(self.nodes) + len(self.links)
+        components = (
+            *self.components[:node_end],
+            *(Component(node.id, "node", labels=_UNLISTED) for node in nodes),
+            *self.components[node_end:link_end],
+            *(Component(k.id, "link", labels=_UNLISTED, state=self._state_at(k)) for k in links),
+            *self.components[link_end:],
+        )
+        columns = np.arange(len(self.components))
+        columns[node_end:] += len(nodes)
+        columns[link_end:] += len(links)
+        return replace(
+            self,
+            components=components,
+            paths=replace(self.paths, shares=self.paths.shares.moved(columns, len(components))),
+            nodes=(*self.nodes, *nodes),
+            links=(*self.links, *links),
+        )
+
+    def _state_at(self, link: Link) -> State:
+        ends = (self.component_index.get(end) for end in link.ends)
+        states = [self.components[end].state for end in ends if end is not None]
+        return max(states, key=BY_SEVERITY.index, default="active")
 
     @cached_property
     def component_index(self) -> dict[str, int]:

@@ -21,6 +21,7 @@ from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
 
 # An arc with a penalty is used only where there is no way round. Leaving an area is the least evil.
 FOREIGN_AREA_PENALTY, AVOIDED_PENALTY, DEAD_PENALTY = 1, 32, 1024
+_DENSE_ARCS_A_NODE = 10
 
 
 class TooManyCrossingsError(Exception):
@@ -82,11 +83,29 @@ class ShortestPaths:
     def distances(self, root: int, outward: bool = True) -> NDArray[Any]:
         """The cost from `root` to each node, or back; -1 where there is no way."""
         if (key := (root, outward or self.symmetric)) not in self._distances:
-            leaving = list(self._leaving if key[1] else self._entering)
-            for node in self._own_nodes(root):
-                leaving[node] = self._neighbours(self._arcs_into[node] ^ 1, key[1])
-            self._distances[key] = np.array(_dijkstra(leaving, root), self._costs.dtype)
+            is_dense = len(self.tails) > _DENSE_ARCS_A_NODE * self.node_count
+            self._distances[key] = (self._in_waves if is_dense else self._one_by_one)(*key)
         return self._distances[key]
+
+    def _one_by_one(self, root: int, outward: bool) -> NDArray[Any]:
+        leaving = list(self._leaving if outward else self._entering)
+        for node in self._own_nodes(root):
+            leaving[node] = self._neighbours(self._arcs_into[node] ^ 1, outward)
+        return np.array(_dijkstra(leaving, root), self._costs.dtype)
+
+    def _in_waves(self, root: int, outward: bool) -> NDArray[Any]:
+        """Bellman and Ford's way takes a pass for each hop, and a fabric has few."""
+        is_open, never = self._open_to(root), self._costs.sum() + 1
+        far = np.full(self.node_count, never, self._costs.dtype)
+        far[root] = 0
+        changed = far < never
+        while len(arcs := np.flatnonzero(changed[self.tails] & is_open)):
+            before = far.copy()
+            costs = far[self.tails[arcs]] + self._costs[arcs ^ (not outward)]
+            np.minimum.at(far, self.heads[arcs], costs)
+            changed = far < before
+        far[far == never] = -1
+        return far
 
     def _own_nodes(self, root: int) -> list[int]:
         """Those that carry the root's traffic, though they may carry nobody else's."""

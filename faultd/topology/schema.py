@@ -22,7 +22,8 @@ from pydantic import (
 from faultd.formats.parsing import with_meant_values
 
 VERSION = 1
-MAX_PROBES = 2_000_000
+MAX_PROBES = 3_000_000  # that are listed, in use, or spelt out for a program
+MAX_MESH_PROBES = 20_000_000
 MAX_COMPONENTS = 1_000_000
 MAX_CROSSINGS = 50_000_000  # the lengths of all routes and listed paths together
 MAX_ID_CHARACTERS = 1024
@@ -33,6 +34,7 @@ MIN_COST = 1e-6  # costs are compared in whole multiples of this, so 0.1 + 0.2 e
 NOT_IN_AGENT_ID = re.compile(r"[/+#\x00-\x1f\x7f-\x9f]")
 
 State = Literal["active", "maintenance", "drained"]
+BY_SEVERITY: tuple[State, ...] = ("active", "maintenance", "drained")
 RoutingProtocol = Literal["link-state", "bgp"]
 OSPF_BACKBONE, LEVEL_2 = "0.0.0.0", "level-2"
 

@@ -62,6 +62,12 @@ class Shares:
         layout = values, self.uses.indices, self.uses.indptr
         return replace(self, uses=sparse.csr_array(layout, self.uses.shape))
 
+    def moved(self, columns: Indices, width: int) -> Self:
+        """With each component in another column, in the same order."""
+        pieces = self.pieces
+        layout = pieces.data, columns[pieces.indices].astype(pieces.indices.dtype), pieces.indptr
+        return replace(self, pieces=sparse.csr_array(layout, (pieces.shape[0], width)))
+
     def counting(self, dtype: type = np.intp) -> Self:
         """With a one for each crossing, whatever its share."""
         return self.with_values(np.ones(len(self.uses.data), dtype))

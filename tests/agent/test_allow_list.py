@@ -204,4 +204,6 @@ def test_a_topology_allows_pings_to_links_and_traces_of_the_flows_that_come_in(t
 )
 def test_it_answers_echo_only_where_the_topology_sends_some(tmp_path, topology, echo):
     (path := tmp_path / "topology.yaml").write_text(topology)
-    assert load_configuration(AgentSettings(id="a", topology=path)).echo == echo
+    assert load_configuration(AgentSettings(id="a", topology=path)).echo == (
+        (echo,) if echo else ()
+    )

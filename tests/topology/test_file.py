@@ -7,7 +7,7 @@ import pytest
 
 from faultd import InputError, load_topology
 from faultd.formats.documents import read_document
-from faultd.topology import build, routing
+from faultd.topology import build, catalogue, routing
 from faultd.topology.build import build_topology
 from faultd.topology.mesh import Mesh
 from faultd.topology.schema import TopologyFile
@@ -289,12 +289,13 @@ def test_an_empty_topology_is_refused(text):
 @pytest.mark.parametrize(
     ("module", "limit", "text"),
     [
-        (build, "MAX_PROBES", TWO_AGENTS),
+        (build, "MAX_MESH_PROBES", TWO_AGENTS),
+        (catalogue, "MAX_PROBES", TWO_AGENTS),
         (build, "MAX_PROBES", "probes: [{}, {}, {}, {}]"),
         (build, "MAX_COMPONENTS", TRIANGLE),
         (build, "MAX_COMPONENTS", "probes: [{id: p, path: [a, b, c, d]}]"),
         (build, "MAX_CROSSINGS", "probes: [{id: p, path: [a, b, c, d]}]"),
-        (build, "MAX_CROSSINGS", TRIANGLE),
+        (catalogue, "MAX_CROSSINGS", TRIANGLE),
         (routing, "MAX_CROSSINGS", TRIANGLE),
     ],
 )
@@ -319,8 +320,8 @@ def test_an_agent_knows_the_targets_that_it_will_be_asked_for(name):
     mesh = Mesh(entries)
     for agent in entries.agents:
         asked = [probe.target for probe in topology.probes if probe.agent == agent.id]
-        assert [planned.target for planned in mesh.probes_of(agent)] == asked
-        assert mesh.size_of(agent) == len(asked)
+        planned = ((series, far) for series in mesh.series for far in series.far_ends_of(agent))
+        assert [far.target for series, far in planned for _ in series.flows] == asked
 
 
 def test_an_agent_reads_the_file_without_the_heavy_libraries():

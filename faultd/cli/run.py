@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
     if arguments.check:
         loaded = load_without_secrets(settings)
-        probes, models = len(loaded.topology.probes), len(loaded.models)
+        probes, models = loaded.topology.probe_count, len(loaded.models)
         print(f"The settings are valid: {counted(probes, 'probe')}, {counted(models, 'model')}.")
         return 0
     set_up_logging(settings.log_level, settings.log_format)

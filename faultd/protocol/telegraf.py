@@ -2,7 +2,8 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -62,23 +63,35 @@ def _unix_time(timestamp: float | str | None) -> float | str | None:
 
 
 class TelegrafReader:
-    def __init__(self, probes: Sequence[_Probe]) -> None:
+    def __init__(
+        self, probes: Sequence[_Probe], mesh_of: Callable[[str], Sequence[_Probe]] | None = None
+    ) -> None:
+        """`mesh_of` has an agent's whole part of a large mesh, and is asked once that reports."""
         self._agents = {probe.agent.casefold(): probe.agent for probe in probes if probe.agent}
-        self._probes: dict[tuple[str | None, str, str], list[_Probe]] = defaultdict(list)
-        spellings: dict[tuple[str, str, str], str] = {}  # most targets are shared by many agents
-        for probe in probes:
-            if probe.target:
-                kind = "http" if probe.kind == "https" else probe.kind or "icmp"
-                given = (probe.kind or kind, probe.target, str(probe.params.get("port")))
-                if given not in spellings:
-                    spellings[given] = _destination(*given)
-                self._probes[probe.agent, kind, spellings[given]].append(probe)
+        self._probes: dict[tuple[str | None, str, str], dict[str, _Probe]] = defaultdict(dict)
+        self._mesh_of, self._heard = mesh_of, set[str]()
+        self._add(probes)
         self._have_pinged: set[tuple[str, str | None]] = set()  # each probe's id and target
         self._latest: dict[str, tuple[float, list[int]]] = {}  # a time, and its metrics' tags
 
+    def _add(self, probes: Sequence[_Probe]) -> None:
+        spelt = cache(_destination)  # most targets are shared by many agents
+        for probe in probes:
+            if probe.target:
+                kind = "http" if probe.kind == "https" else probe.kind or "icmp"
+                destination = spelt(probe.kind or kind, probe.target, str(probe.params.get("port")))
+                self._probes[probe.agent, kind, destination][probe.id] = probe
+
+    def _hear(self, agent: str) -> None:
+        if self._mesh_of and agent not in self._heard and agent.casefold() in self._agents:
+            self._heard.add(agent)
+            self._add(self._mesh_of(agent))
+
     def take_over(self, earlier: "TelegrafReader") -> None:
         """Keep, over a reload, which pings have worked."""
-        probes = (probe for alike in self._probes.values() for probe in alike)
+        for agent in list(earlier._heard):
+            self._hear(agent)
+        probes = (probe for alike in self._probes.values() for probe in alike.values())
         self._have_pinged = earlier._have_pinged & {(probe.id, probe.target) for probe in probes}
 
     def read(self, topic: str, payload: bytes) -> tuple[dict[str, list[Result]], list[Rejection]]:
@@ -108,6 +121,7 @@ class TelegrafReader:
         return self._agents.get(name) or self._agents.get(name.partition(".")[0])
 
     def _results(self, agent: str, metric: Metric) -> list[Result] | Rejection:
+        self._hear(agent)
         kind, target_tag, meaning = INPUTS[metric.name]
         if metric.name == "net_response":
             kind = metric.tags.get("protocol", kind)
@@ -116,7 +130,7 @@ class TelegrafReader:
         probes = [
             probe
             for owner in (agent, None)
-            for probe in self._probes.get((owner, kind, destination), ())
+            for probe in self._probes.get((owner, kind, destination), {}).values()
             if _asks_the_same(probe, metric)
         ]
         if not probes:

@@ -65,12 +65,14 @@ def load_without_secrets(settings: Settings) -> Configuration:
             "no topology is named; pass --topology FILE, or --config FILE with `topology` in it"
         )
     topology = load_topology(settings.topology)
-    if not topology.probes:
+    if not topology.probe_count:
         raise InputError(
             f"{settings.topology}: has no probes, so nothing can be found; add `agents` or `probes`"
         )
-    telegraf = TelegrafReader(topology.probes) if settings.telegraf_topics else None
-    models, receivers = _load_models(settings, topology), make_receivers(settings.notify)
+    in_use = topology.in_use()
+    others = topology.catalogue.mesh_probes_of if topology.catalogue else None
+    telegraf = TelegrafReader(in_use.probes, others) if settings.telegraf_topics else None
+    models, receivers = _load_models(settings, in_use), make_receivers(settings.notify)
     return Configuration(settings, topology, models, telegraf, receivers=receivers)
 
 

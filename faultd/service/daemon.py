@@ -181,6 +181,6 @@ class Daemon:
 
     def _log_topology(self, event: str, **fields: str) -> None:
         topology = self.configuration.topology
-        log.info(event, components=len(topology.components), probes=len(topology.probes), **fields)
+        log.info(event, components=len(topology.components), probes=topology.probe_count, **fields)
         for warning in topology.warnings[:10]:
             log.warning("the topology has a weakness", detail=warning)

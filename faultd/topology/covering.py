@@ -3,7 +3,6 @@
 Choices go by lots that depend only on ids, so a change to the network changes few of them.
 """
 
-import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +59,7 @@ class _Cover:
             count = _WITNESSES
             if series.entry.kind == "udp":
                 pairs = _FLOWS_A_LINK * len(self._routed.inventory.links) / len(series.flows)
-                count = max(count, math.ceil(pairs / max(len(series.senders), 1)))
+                count = max(count, round(pairs / max(len(series.senders), 1)))
             lowest = np.full((count, len(self._stop_keys)), np.inf)
             for agent, stops in enumerate(stops_of):
                 lots = _lots(self._agent_keys[agent], self._stop_keys[stops])

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.documents import Document
-from faultd.topology.catalogue import MOST_SENT_WHOLE, Catalogue
+from faultd.topology.catalogue import Catalogue
 from faultd.topology.inventory import Inventory
 from faultd.topology.mesh import Mesh
 from faultd.topology.model import NOTHING, Agent, Component, Probe, Topology
@@ -89,7 +89,7 @@ class _Builder:
             "warnings": tuple(self._warnings),
             "routing": inventory.routing,
         }
-        if catalogue.mesh_size > MOST_SENT_WHOLE:
+        if not catalogue.is_all_in_use:
             return Topology.implicit(catalogue, network)
         return Topology(probes=catalogue.probes(), paths=catalogue.paths(), **network)
 

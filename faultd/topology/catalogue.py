@@ -39,8 +39,11 @@ class Catalogue:
         for probe in listed if routed.agents else ():
             if planned := self._planned(probe.id):
                 self._replaced[planned.agent.id].add(probe.id)
-        self.mesh_size = sum(_size(chosen) for _, chosen in self._everything())
-        self.count = self.mesh_size + len(listed) - sum(map(len, self._replaced.values()))
+        size = sum(_size(chosen) for _, chosen in self._everything())
+        self.count = size + len(listed) - sum(map(len, self._replaced.values()))
+        spares = any(far.spared for series in routed.mesh.series for far in series.far_ends)
+        self._is_large = size > MOST_SENT_WHOLE
+        self.is_all_in_use = not (size and (self._is_large or spares))
 
     def probes(self) -> tuple[Probe, ...]:
         self._refuse_too_many()
@@ -97,14 +100,15 @@ class Catalogue:
     @cached_property
     def _covering(self) -> list[tuple[AgentEntry, Chosen]]:
         parts: list[tuple[AgentEntry, Chosen]] = []
-        for (agent, whole), stops in zip(
-            self._everything(), covering_stops(self._routed), strict=True
-        ):
-            chosen = dict(whole)
+        covering = covering_stops(self._routed) if self._is_large else None
+        for number, (agent, whole) in enumerate(self._everything()):
+            chosen = {}
             for series, far_ends in whole.items():
-                if not series.entry.passive:
-                    places = np.flatnonzero(np.isin(self._routed.stops(far_ends), stops)).tolist()
-                    chosen[series] = [far_ends[p] for p in places if not far_ends[p].spared]
+                kept = far_ends
+                if covering and not series.entry.passive:
+                    is_kept = np.isin(self._routed.stops(far_ends), covering[number])
+                    kept = [far_ends[place] for place in np.flatnonzero(is_kept).tolist()]
+                chosen[series] = [far for far in kept if not far.spared]
             parts.append((agent, chosen))
         if sum(_size(chosen) for _, chosen in parts) > MAX_PROBES:
             raise self._too_large(MAX_PROBES, "probes in use")

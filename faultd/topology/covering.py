@@ -3,7 +3,6 @@
 Choices go by lots that depend only on ids, so a change to the network changes few of them.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse

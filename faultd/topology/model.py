@@ -101,7 +101,7 @@ class Topology:
     agents: tuple[Agent, ...] = ()
     warnings: tuple[str, ...] = ()
     routing: RoutingProtocol = "link-state"
-    catalogue: ImplicitProbes | None = None  # of the file, if its mesh is large
+    catalogue: ImplicitProbes | None = None  # of the file, unless all its probes are in use
 
     @classmethod
     def implicit(cls, catalogue: ImplicitProbes, other_fields: Mapping[str, Any]) -> Self:

@@ -8,7 +8,7 @@ import pytest
 
 from faultd import InputError
 from faultd.protocol.telegraf import TelegrafReader
-from faultd.topology import build
+from faultd.topology import build, catalogue
 from faultd.topology.coverage import coverage_of
 from faultd.topology.model import Link, Node
 from tests.topology.test_forwarding import fat_tree
@@ -41,7 +41,7 @@ def backbone(seed, highest_cost):
 def implicit(monkeypatch):
     def load(data):
         with monkeypatch.context() as patch:
-            patch.setattr(build, "MOST_SENT_WHOLE", 0)
+            patch.setattr(catalogue, "MOST_SENT_WHOLE", 0)
             return build.topology_from(data)
 
     return load
@@ -163,6 +163,8 @@ def test_the_large_pings_of_an_ospf_import_spare_the_routers():
         ("x>b/large/v6", "2001:db8::20", 1452),
     }
     assert "agent:y" in path_of(topology, "x>b/large")
+    assert topology.in_use().probe_index.keys() == {"x>b/large", "x>b/large/v6"}
     assert topology.agent_of("y>a/large") == "y"
+    assert "y>a/large" in topology.in_use({"y"}).probe_index
     by_hand = build.topology_from(data | {"links": [{"ends": ["a", "b"]}]})
     assert not any(probe.passive or probe.peer for probe in by_hand.probes)

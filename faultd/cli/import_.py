@@ -21,7 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="an OSPF database, LLDP neighbours, GraphML, GML, containerlab, CSV of links, NetBox "
+        help="an OSPF or IS-IS database; BGP, LLDP or CDP neighbours; GraphML, GML, containerlab, "
+        "CSV of links, NetBox "
         "cables or addresses; or the output of traceroute, tracepath or mtr, or RIPE Atlas results",
     )
     parser.add_argument(
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--from",
         dest="origin",
         metavar="NAME",
-        help="the agent where a trace ran, or the device whose LLDP neighbours these are",
+        help="the agent where a trace ran, or the device whose neighbours these are",
     )
     parser.add_argument(
         "--update", metavar="TOPOLOGY", help="print this topology with the changes merged in"

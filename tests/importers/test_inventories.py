@@ -148,7 +148,7 @@ def test_agents_get_ids_that_fit_a_topic(imported):
     [
         ("", "the file is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
-        ("Dear colleague,\nthe links follow.\n", "not GraphML, GML, a containerlab file"),
+        ("Dear colleague,\nthe links follow.\n", "GraphML, GML, a containerlab file"),
         ("version: 1\nnodes: [{id: a}]\n", "a faultd topology already"),
         (GRAPHML[:600], "the XML is cut short or broken"),
         ("<html><body/></html>", "XML, but not GraphML"),

@@ -116,7 +116,7 @@ def test_a_file_that_is_not_named_after_its_host_is_pointed_out(imported):
         (napalm("", e1="b e2")[1][:-8], "the JSON is cut short"),
         ('{"lldp": [{"interface": 3}]}', "found '3' in place of keys"),
         ("Interface:    e1, via: LLDP, RID: 1\n  Chassis:\n", "within the neighbour on e1"),
-        ("Device ID  Local Intf  Hold-time  Capability  Port ID\n", "get_lldp_neighbors"),
+        ("lldp.eth0.via=LLDP\n", "get_lldp_neighbors"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(refused, text, cause):

@@ -1,26 +1,21 @@
 """One topology from all that the files hold: a new one, or an update of one that exists."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from faultd.errors import InputError
 from faultd.formats.documents import Document, read_document
 from faultd.formats.editing import REMOVED, edited
-from faultd.inputs.importers.combining.addressing import apply_addresses
-from faultd.inputs.importers.combining.joining import join_cabling
+from faultd.inputs.importers.combining.assembling import assembled
 from faultd.inputs.importers.combining.updating import Update
 from faultd.inputs.importers.merging import merged_document
 from faultd.inputs.importers.network import (
     Entry,
     Network,
-    add_aliases,
     in_order,
-    shared_addresses,
     with_ids,
 )
 from faultd.inputs.importers.notes import Notes
-from faultd.inputs.importers.ospf.routed import MESH, routed_network
 from faultd.inputs.importers.sources import Sources
 from faultd.inputs.importers.traced import agent_id
 from faultd.inputs.importers.traces.sites import with_own_private_hops
@@ -32,6 +27,7 @@ from faultd.topology.placement import place_agents
 from faultd.topology.schema import VERSION, TopologyFile
 
 Files = Sequence[tuple[str, str]]  # each one's name and text
+_MTU_BYTES, _FLOWS = 1500, 8
 
 
 class Updated(NamedTuple):
@@ -46,11 +42,12 @@ def import_texts(files: Files, agent_count: int = 0, origin: str | None = None) 
     made_from = f"the topology made from {sources.name}"
     if not sources.has_links:
         return _from_traces(sources, agent_count, made_from)
-    network, notes = _network(sources), sources.notes
+    network, notes = assembled(sources), sources.notes
     links = with_ids(network.links, (node["id"] for node in network.nodes))
-    document = {"version": VERSION, "nodes": list(map(in_order, network.nodes)), "links": links}
-    if sources.database.sources:
-        document["mesh"] = MESH
+    document: Entry = {"version": VERSION} | ({"routing": "bgp"} if network.is_fabric else {})
+    document |= {"nodes": list(map(in_order, network.nodes)), "links": links}
+    if sources.database or sources.sessions:
+        document["mesh"] = _mesh(network)
     topology = topology_from(document, made_from)
     nodes = place_agents(topology, agent_count) if agent_count else []
     document["agents"] = _agents_at(nodes)
@@ -72,7 +69,7 @@ def update_text(
         problem = "--update takes inventories; `faultd discover` renews traced paths"
         raise InputError("\n".join([f"{sources.name}: {problem}", *sources.notes.lines()]))
     update = Update(old, [link.id for link in Inventory(file, document).links], sources.notes)
-    new = update.merged(_network(sources, update.known()), prune)
+    new = update.merged(assembled(sources, update.known()), prune)
     meant = _without_removed(new)
     result = edited(text, source, old, new)
     _check_edit(result, Document(meant, f"{source}, updated from {sources.name}"))
@@ -80,40 +77,12 @@ def update_text(
     return Updated(result, update.changes, sources.notes.lines())
 
 
-def _network(sources: Sources, known: Network | None = None) -> Network:
-    """Cabling and addresses complete OSPF's network, be it in the files or in `known`."""
-    notes, rows, subnets = sources.notes, sources.draft.address_rows, None
-    network = cabling = sources.draft.finish()
-    used = apply_addresses(cabling, rows, notes)
-    if sources.database.sources:
-        network, subnets = routed_network(sources.database, notes)
-    elif known and (not cabling.nodes or any(link.get("area") for link in known.links)):
-        network = known
-    if network is not cabling:
-        used |= apply_addresses(network, rows, notes, overrule=not sources.has_links)
-        if cabling.nodes:
-            join_cabling(network, cabling, subnets, notes)
-    for row in rows:
-        if row not in used:
-            notes.add(f"{row.source}: skipped names that are no node's", row.name)
-    _unshare_addresses(network, notes)
-    return network
-
-
-def _unshare_addresses(network: Network, notes: Notes) -> None:
-    """An address that says nothing about a link may still say which node answers."""
-    shared, nodes = shared_addresses(network.links), {node["id"]: node for node in network.nodes}
-    owners = defaultdict(set)
-    for link in network.links:
-        for end, address in zip(link["ends"], link.get("addresses") or (), strict=False):
-            owners[address].add(end)
-        if not shared.isdisjoint(link.get("addresses") or ()):
-            kept = [None if each in shared else each for each in link.pop("addresses")]
-            link.update({"addresses": kept} if any(kept) else {})
-    for address in sorted(shared):
-        notes.add("left off the links addresses that are on several, as on a hub's port", address)
-        if len(owners[address]) == 1:
-            add_aliases(nodes[min(owners[address])], [address])
+def _mesh(network: Network) -> list[Entry]:
+    """Large packets go between agents, since routers rate-limit the bytes that they answer."""
+    has_ipv6 = any(":" in str(n.get("address6", n.get("address"))) for n in network.nodes)
+    large = {"size_bytes": _MTU_BYTES - (48 if has_ipv6 else 28)}  # less the headers of IP and UDP
+    flows = {"kind": "udp", "flows": _FLOWS}
+    return [{"kind": "icmp"}, flows, flows | {"name": "large", "params": large}]
 
 
 def _from_traces(sources: Sources, agent_count: int, made_from: str) -> Imported:

@@ -1,19 +1,28 @@
 """Nodes and links as the entries of a topology file, on their way there."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from ipaddress import ip_address
+from typing import Any, TypeVar
 
+from faultd.errors import InputError
+from faultd.inputs.importers.notes import Notes, some
 from faultd.topology.names import default_link_id
+from faultd.topology.spelling import as_address
 
 Entry = dict[str, Any]
+T = TypeVar("T")
+ADDRESS_KEYS = ("addresses", "addresses6")  # of a link
+_DEFAULT_VRFS = ("", "default", "master", "global")
 
 
 @dataclass
 class Network:
     nodes: list[Entry] = field(default_factory=list)
     links: list[Entry] = field(default_factory=list)
+    is_fabric: bool = False  # in which no route passes through a leaf
 
 
 def given(keys: Mapping[str, Any]) -> Entry:
@@ -24,8 +33,45 @@ def link_name(link: Entry) -> str:
     return str(link.get("id") or default_link_id(link["ends"], link.get("ports")))
 
 
+def with_whole_ports(link: Entry) -> Entry:
+    """`ports` takes two, so a lone one is kept in the id."""
+    if all(ports := link.get("ports", ())):
+        return link
+    ends = sorted(zip(link["ends"], ports, strict=True), key=lambda end: end[0])
+    name = "--".join(f"{node}:{port}" if port else node for node, port in ends)
+    return given(({"id": name} if any(ports) else {}) | link | {"ports": None})
+
+
+def without_label(name: str) -> str:
+    """NetBox displays a port as `Gi0/1 (uplink)`, and a cell may list several."""
+    return re.sub(r"(?<=\S) \([^()]*\)(?=,|$)", "", name)
+
+
+def port_addresses(link: Entry) -> list[str]:
+    return [address for key in ADDRESS_KEYS for address in link.get(key) or () if address]
+
+
+def routable(text: str) -> str | None:
+    """The address, unless it is of a sort that no agent could ping from afar."""
+    if not (address := as_address(text)):
+        return None
+    parsed = ip_address(address)
+    is_local = parsed.is_link_local or parsed.is_loopback or address.startswith("0.")
+    return None if is_local or parsed.is_multicast or parsed.is_unspecified else address
+
+
+def of_one_vrf(found: Sequence[T], vrf: Callable[[T], str], sources: str, notes: Notes) -> list[T]:
+    """The default VRF's, or else the only one's. Another may use the same addresses."""
+    kept = [each for each in found if vrf(each).casefold() in _DEFAULT_VRFS]
+    others = sorted({vrf(each) for each in found if vrf(each).casefold() not in _DEFAULT_VRFS})
+    if not kept and len(others) > 1:
+        raise InputError(f"{sources}: has the VRFs {some(others)}; give the output for one")
+    notes.add("left out the VRFs other than the default", *(others if kept else ()))
+    return kept or list(found)
+
+
 def add_aliases(node: Entry, names: Iterable[str | None]) -> None:
-    known = {node["id"], node.get("address"), *node.get("aliases", ())}
+    known = {node["id"], node.get("address"), node.get("address6"), *node.get("aliases", ())}
     if others := [name for name in dict.fromkeys(names) if name and name not in known]:
         node["aliases"] = [*node.get("aliases", ()), *others]
 
@@ -43,8 +89,9 @@ def shared_addresses(links: Iterable[Entry]) -> set[str]:
     """Those on links with different ends. In a topology, an address means one port or bundle."""
     places = defaultdict(set)
     for link in links:
-        for side, address in enumerate(link.get("addresses") or ()):
-            places[address].add((link["ends"][side], link["ends"][1 - side]))
+        for key in ADDRESS_KEYS:
+            for side, address in enumerate(link.get(key) or ()):
+                places[address].add((link["ends"][side], link["ends"][1 - side]))
     return {address for address, ends in places.items() if address and len(ends) > 1}
 
 
@@ -63,6 +110,7 @@ def with_ids(links: Iterable[Entry], taken: Iterable[str]) -> list[Entry]:
 
 
 def in_order(entry: Entry) -> Entry:
-    """With the keys that say what it is first."""
-    first = ("id", "address", "ends", "ports", "addresses")
+    """With the keys that say what it is first, and without one that goes without saying."""
+    entry = {key: value for key, value in entry.items() if (key, value) != ("transit", True)}
+    first = ("id", "address", "address6", "ends", "ports", *ADDRESS_KEYS)
     return {key: entry[key] for key in first if key in entry} | entry

@@ -7,7 +7,16 @@ from collections.abc import Collection, Sequence
 from faultd.inputs.importers.combining.matching import match_nodes
 from faultd.inputs.importers.inventories.draft import AddressRow, at_site
 from faultd.inputs.importers.inventories.hosts import one_name_a_host
-from faultd.inputs.importers.network import Entry, Network, add_aliases, rename_nodes
+from faultd.inputs.importers.inventories.netbox import without_asset_tags
+from faultd.inputs.importers.network import (
+    ADDRESS_KEYS,
+    Entry,
+    Network,
+    add_aliases,
+    port_addresses,
+    rename_nodes,
+    routable,
+)
 from faultd.inputs.importers.notes import Notes
 from faultd.topology.spelling import as_address, port_key
 
@@ -26,8 +35,7 @@ def apply_addresses(
     matches = match_nodes(network, Network(listed))
     of_node = {node: of_name[name] for name, node in matches.items()}
     _complete_links(network.links, of_node, notes)
-    on_links = {address for link in network.links for address in link.get("addresses") or ()}
-    on_links.discard(None)
+    on_links = {address for link in network.links for address in port_addresses(link)}
     in_use = on_links.union(*([n["id"], n.get("address")] for n in network.nodes))
     unsure = [
         row
@@ -56,7 +64,10 @@ def apply_addresses(
 def _by_host(
     rows: Sequence[AddressRow], nodes: Collection[str], notes: Notes
 ) -> dict[str, list[AddressRow]]:
-    names = [sited if (sited := at_site(r.name, r.site)) in nodes else r.name for r in rows]
+    plain = without_asset_tags((row.site, row.name) for row in rows)
+    names = [row.name if row.name in nodes else plain[row.site, row.name] for row in rows]
+    sited = (at_site(name, row.site) for name, row in zip(names, rows, strict=True))
+    names = [each if each in nodes else name for each, name in zip(sited, names, strict=True)]
     distinct = dict.fromkeys(names)
     renames = one_name_a_host(distinct, nodes, distinct, [], notes)
     of_name = defaultdict(list)
@@ -68,12 +79,18 @@ def _by_host(
 def _complete_node(node: Entry, rows: Sequence[AddressRow], overrule: bool, notes: Notes) -> None:
     probed = [row for row in rows if row.address and not row.is_router_id]
     probed.sort(key=lambda row: not _LOOPBACK.fullmatch(port_key(row.port)))
-    if probed and node.get("address") not in {row.address for row in rows}:
-        is_loopback = _LOOPBACK.fullmatch(port_key(probed[0].port))
-        if not node.get("address") or (overrule and is_loopback):
-            node["address"] = probed[0].address
+    ipv6 = [row for row in probed if ":" in row.address and routable(row.address)]
+    others = [row for row in probed if ":" not in row.address]
+    is_dual_stack = others or ":" not in node.get("address", ":")
+    for key, own in (
+        {"address": others, "address6": ipv6}.items() if is_dual_stack else [("address", ipv6)]
+    ):
+        if own and node.get(key) not in {row.address for row in rows}:
+            is_loopback = _LOOPBACK.fullmatch(port_key(own[0].port))
+            if not node.get(key) or (overrule and is_loopback):
+                node[key] = own[0].address
     for row in probed:
-        if not row.port and row.address != node["address"]:
+        if not row.port and row.address not in (node.get("address"), node.get("address6")):
             notes.add(f"{row.source}: a node is probed at its first address, and not", row.address)
     add_aliases(node, (row.address for row in rows))
 
@@ -82,20 +99,22 @@ def _complete_links(
     links: Sequence[Entry], of_node: dict[str, list[AddressRow]], notes: Notes
 ) -> None:
     ports: dict[tuple[str, str | None], str] = {}
-    addresses: dict[tuple[str, str], str] = {}
+    addresses: dict[tuple[str, str, bool], str] = {}
     for node, rows in of_node.items():
-        for row in sorted(rows, key=lambda row: ":" in row.address):  # IPv4 first
+        for row in rows:
             if row.port and (address := as_address(row.address)):
                 ports.setdefault((node, address), row.port)
-                addresses.setdefault((node, port_key(row.port)), address)
+                if ":" not in address or routable(address):
+                    addresses.setdefault((node, port_key(row.port), ":" in address), address)
     for link in links:
-        if link.get("ports") and not link.get("addresses"):
-            ends = zip(link["ends"], map(port_key, link["ports"]), strict=True)
-            if any(found := [addresses.get(end) for end in ends]):
-                link["addresses"] = found
-        elif link.get("addresses") and not link.get("ports"):
+        if link.get("addresses") and not link.get("ports"):
             found = [ports.get(end) for end in zip(link["ends"], link["addresses"], strict=True)]
             if all(found):
                 link["ports"] = found
             elif any(found) and all(link["addresses"]):
                 notes.add("links with a port's name at one end only", "--".join(link["ends"]))
+        for is_ipv6, key in zip((False, True), ADDRESS_KEYS, strict=True):
+            ends = zip(link["ends"], link.get("ports") or (), strict=False)
+            found = [addresses.get((end, port_key(port or ""), is_ipv6)) for end, port in ends]
+            if any(found) and not link.get(key) and not set(found) & set(port_addresses(link)):
+                link[key] = found

@@ -1,20 +1,38 @@
 """Cabling joined to a routed network, which alone says what carries traffic and at what cost."""
 
 from collections import defaultdict
-from ipaddress import IPv4Address, ip_address
+from collections.abc import Collection
+
+import networkx as nx
 
 from faultd.inputs.importers.combining.matching import facing, match_links, match_nodes
-from faultd.inputs.importers.network import Entry, Network, add_aliases, link_name, rename_nodes
+from faultd.inputs.importers.linkstate.adjacencies import Subnets
+from faultd.inputs.importers.network import (
+    Entry,
+    Network,
+    add_aliases,
+    link_name,
+    rename_nodes,
+    with_whole_ports,
+)
 from faultd.inputs.importers.notes import Notes
-from faultd.inputs.importers.ospf.adjacencies import Subnets
 from faultd.topology.spelling import as_address
 
 
-def join_cabling(routed: Network, cabling: Network, subnets: Subnets | None, notes: Notes) -> None:
-    """Gives routers their names, and links their ports and labels."""
+def join_cabling(
+    routed: Network,
+    cabling: Network,
+    protocol: str,
+    notes: Notes,
+    subnets: Subnets | None = None,
+    kept: Collection[str] = (),
+) -> None:
+    """Gives routers their names, and links their ports and labels. Of the other devices, it adds
+    those in `kept`, and hosts in the routers' `subnets`."""
     matches = match_nodes(routed, cabling)
     routers = {node["id"]: node for node in routed.nodes}
     hosts = _hosts(routed, cabling, matches, subnets) if subnets else {}
+    hosts |= {n["id"]: n for n in cabling.nodes if n["id"] in kept and n["id"] not in matches}
     renames = {}
     for device in cabling.nodes:
         if (name := device["id"]) in matches:
@@ -23,8 +41,8 @@ def join_cabling(routed: Network, cabling: Network, subnets: Subnets | None, not
                 renames[matches[name]] = name
         elif name not in hosts:
             notes.add(
-                "left out devices that no address shows to be a router of OSPF or a host on one; "
-                "a CSV with the columns `node` and `address` joins them",
+                f"left out devices that no address shows to be a router of {protocol} or a host on "
+                "one; a CSV with the columns `node` and `address` joins them",
                 name,
             )
     ids = matches | {name: name for name in hosts}
@@ -33,28 +51,44 @@ def join_cabling(routed: Network, cabling: Network, subnets: Subnets | None, not
     found = match_links(routed.links, translated)
     for known, fresh in found.fresh_of.items():
         link = routed.links[known]
-        link.update(facing(translated[fresh], link["ends"]) | link)
+        cable = facing(translated[fresh], link["ends"])
+        if ports := link.get("ports"):  # of which BGP may know only one
+            link["ports"] = [
+                a or b for a, b in zip(ports, cable.get("ports") or ports, strict=True)
+            ]
+        link.update(cable | link)
     for position in found.unsure:
         notes.add(
-            "cannot tell which parallel link of OSPF these cables are, so they are left out; "
+            f"cannot tell which parallel link of {protocol} these cables are, so they are "
+            "left out; "
             "a CSV with the columns `node`, `port` and `address` tells",
-            link_name(cables[position]),
+            _name(cables[position]),
         )
+    graph = nx.Graph(link["ends"] for link in routed.links) if found.new else nx.Graph()
+    parts = {node: n for n, part in enumerate(nx.connected_components(graph)) for node in part}
+    cost = {"cost": 1} if any("cost" in link for link in routed.links) else {}
     for position in found.new:
-        if hosts.keys() & cables[position]["ends"]:
-            routed.links.append({"cost": 1} | translated[position])
+        near, far = translated[position]["ends"]
+        # Routers that BGP does not join, as in an overlay, are joined by a protocol not given.
+        if hosts.keys() & {near, far} or (not cost and parts.get(near, near) != parts.get(far)):
+            routed.links.append(cost | translated[position])
         else:
-            notes.add("left out cables that OSPF does not use", link_name(cables[position]))
+            notes.add(f"left out cables that {protocol} does not use", _name(cables[position]))
     cabled = (routed.links[position] for position in found.missing if cabling.links)
-    notes.add(
-        "kept links whose cables are missing", *(link_name(k) for k in cabled if k.get("ports"))
-    )
+    named = (link_name(link) for link in cabled if all(link.get("ports") or [None]))
+    notes.add("kept links whose cables are missing", *named)
     routed.nodes += hosts.values()
     rename_nodes(routed, renames)
 
 
+def _name(link: Entry) -> str:
+    return link_name(with_whole_ports(link))
+
+
 def _complete_router(router: Entry, device: Entry) -> None:
-    details = {key: value for key, value in device.items() if key not in ("aliases", "probe")}
+    details = {
+        key: value for key, value in device.items() if key not in ("aliases", "probe", "transit")
+    }
     router.update(details | router)
     add_aliases(router, [device["id"], device.get("address"), *device.get("aliases", ())])
 
@@ -76,8 +110,6 @@ def _hosts(
             continue
         router = routers.get(matches.get(min(neighbours[name]), ""), {})
         names = {router.get("id"), router.get("address"), *router.get("aliases", ())}
-        if isinstance(parsed := ip_address(address), IPv4Address) and any(
-            names.intersection(map(str, subnets.routers[each])) for each in subnets.around(parsed)
-        ):
+        if any(names & subnets.routers[each] for each in subnets.around(address)):
             hosts[name] = device
     return hosts

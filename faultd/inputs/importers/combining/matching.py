@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from typing import TypeVar
 
-from faultd.inputs.importers.network import Entry, Network, link_name
+from faultd.inputs.importers.network import ADDRESS_KEYS, Entry, Network, link_name, without_label
 from faultd.topology.names import default_link_id
 from faultd.topology.spelling import as_address, host_labels, port_key
 
@@ -48,7 +48,7 @@ def match_nodes(known: Network, fresh: Network) -> dict[str, str]:
 
 def _spellings(network: Network) -> Iterator[tuple[str, str]]:
     for node in network.nodes:
-        names = (node["id"], node.get("address"), *node.get("aliases", ()))
+        names = (node["id"], node.get("address"), node.get("address6"), *node.get("aliases", ()))
         yield from ((node["id"], name) for name in names if name)
 
 
@@ -70,7 +70,7 @@ def _own_addresses(network: Network) -> Keys[str]:
 def _all_addresses(network: Network) -> Keys[str]:
     yield from _own_addresses(network)
     for link in network.links:
-        yield from _at_ends(link, "addresses")
+        yield from (pair for key in ADDRESS_KEYS for pair in _at_ends(link, key))
 
 
 def _attached_addresses(network: Network) -> Keys[str]:
@@ -83,7 +83,9 @@ def _attached_addresses(network: Network) -> Keys[str]:
 
 def _at_ends(link: Entry, key: str) -> list[tuple[str, str]]:
     pairs = zip(link["ends"], link.get(key) or (), strict=False)
-    return sorted((end, port_key(v) if key == "ports" else v) for end, v in pairs if v)
+    return sorted(
+        (end, port_key(without_label(v)) if key == "ports" else v) for end, v in pairs if v
+    )
 
 
 @dataclass
@@ -136,6 +138,7 @@ def _match_parallel(olds: dict[int, Entry], news: dict[int, Entry], found: LinkM
         _either("ports"),
         _both("addresses"),
         _either("addresses"),
+        _either("addresses6"),
         _chosen_id,
     ):
         _sole(_keyed(olds, keys), _keyed(news, keys), matches)
@@ -162,7 +165,7 @@ def _match_parallel(olds: dict[int, Entry], news: dict[int, Entry], found: LinkM
 
 
 def _bundles(olds: Mapping[int, Entry], news: Mapping[int, Entry]) -> dict[int, int]:
-    """OSPF shows one link for all the members that have its addresses."""
+    """Routing shows one link for all the members that have its addresses."""
     addresses = _both("addresses")
     portless: dict[Hashable, list[int]] = defaultdict(list)
     for new, key in _keyed(news, addresses):
@@ -181,12 +184,12 @@ def _without(links: Mapping[int, Entry], positions: Iterable[int]) -> dict[int, 
 
 
 def _sort(link: Entry) -> frozenset[str]:
-    return frozenset(key for key in ("ports", "addresses") if any(link.get(key) or ()))
+    return frozenset(key for key in ("ports", *ADDRESS_KEYS) if any(link.get(key) or ()))
 
 
 def facing(link: Entry, ends: Sequence[str]) -> Entry:
     """The link, turned round if need be to have its ends in that order."""
     if link["ends"][0] == ends[0]:
         return link
-    pairs = (key for key in ("ends", "ports", "addresses", "cost") if type(link.get(key)) is list)
+    pairs = (key for key in ("ends", "ports", *ADDRESS_KEYS, "cost") if type(link.get(key)) is list)
     return link | {key: link[key][::-1] for key in pairs}

@@ -3,16 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any
 
 from faultd.formats.editing import REMOVED, flow_text
 from faultd.inputs.importers.combining.matching import facing, match_links, match_nodes
 from faultd.inputs.importers.network import (
+    ADDRESS_KEYS,
     Entry,
     Network,
     add_aliases,
+    given,
     in_order,
     link_name,
+    port_addresses,
     shared_addresses,
     with_ids,
 )
@@ -42,7 +46,7 @@ class Update:
         known = self.known()
         ids = match_nodes(known, fresh)
         links = _onto_known_lans(known, fresh, ids)
-        on_links = {address for link in links for address in link.get("addresses") or ()}
+        on_links = {address for link in links for address in port_addresses(link)}
         by_id = {node["id"]: node for node in self._nodes}
         for node in fresh.nodes:
             if node["id"] in ids:
@@ -65,12 +69,21 @@ class Update:
 
     def _change_node(self, node: Entry, fresh: Entry, on_links: Collection[str]) -> None:
         before = deepcopy(node)
-        old, new = node.get("address"), fresh.get("address")
-        # A host name, or another of the node's addresses, was someone's choice.
-        is_chosen = not as_address(old) or old in fresh.get("aliases", ()) or old in on_links
-        if new and (not old or not (is_chosen or new in on_links)):
-            node["address"] = new
-        names = [fresh["id"], *fresh.get("aliases", ()), None if new in on_links else new]
+        names = [fresh["id"], *fresh.get("aliases", ())]
+        for key in ("address", "address6"):
+            old, new = node.get(key), fresh.get(key)
+            # A host name, or another of the node's addresses, was someone's choice.
+            is_chosen = not as_address(old) or old in fresh.get("aliases", ()) or old in on_links
+            if new and (not old or not (is_chosen or new in on_links)):
+                node[key] = new
+            names.append(None if new in on_links else new)
+        # An overload bit comes and goes. Which routers of a fabric are leaves does not.
+        if self._document.get("routing") != "bgp" and "transit" in fresh:
+            node |= (
+                {}
+                if fresh["transit"] == node.get("transit", True)
+                else {"transit": fresh["transit"]}
+            )
         if fresh.get("probe") is not False:  # a transit network's name is of our own making
             add_aliases(node, names)
         if node.get("lat") is None and "lat" in fresh:
@@ -84,9 +97,10 @@ class Update:
         if ports := fresh.get("ports"):
             pairs = zip(link.get("ports") or ports, ports, strict=True)
             link["ports"] = [old if port_key(old) == port_key(new) else new for old, new in pairs]
-        if addresses := fresh.get("addresses"):
-            pairs = zip(link.get("addresses") or addresses, addresses, strict=True)
-            link["addresses"] = [new or old for old, new in pairs]
+        for key in ADDRESS_KEYS:
+            if (addresses := fresh.get(key)) and addresses != link.get("addresses"):
+                pairs = zip(link.get(key) or addresses, addresses, strict=True)
+                link[key] = [new or old for old, new in pairs]
         if (cost := fresh.get("cost")) and _each_way(cost) != link.get("cost", [1, 1]):
             link["cost"] = cost
         if "area" in fresh:
@@ -107,7 +121,7 @@ class Update:
             self.changes.append(f"changed {noun} {name}: {', '.join(parts)}")
 
     def _report_missing(self, links: Sequence[int], nodes: set[str], prune: bool) -> None:
-        """An agent's node always stays. So do its links, unless OSPF had them: no inventory of
+        """An agent's node always stays. So do its links, unless they have an area: no inventory of
         routers has the hosts that agents run on."""
         hosts = nodes & {agent["node"] for agent in self._document.get("agents", ())}
         self._notes.add(
@@ -141,11 +155,11 @@ class Update:
         """A link that is kept gives up an address that the routers now have on another."""
         kept = {i: link for i, link in enumerate(self._links) if link is not REMOVED}
         moved = shared_addresses([*kept.values(), *fresh])
-        ends_of = {a: set(link["ends"]) for link in fresh for a in link.get("addresses") or ()}
-        for position, link in kept.items():
-            if moved.intersection(addresses := link.get("addresses") or ()):
+        ends_of = {a: set(link["ends"]) for link in fresh for a in port_addresses(link)}
+        for (position, link), key in product(kept.items(), ADDRESS_KEYS):
+            if moved.intersection(addresses := link.get(key) or ()):
                 before, ends = deepcopy(link), set(link["ends"])
-                link["addresses"] = [
+                link[key] = [
                     None if a in moved and ends_of.get(a) != ends else a for a in addresses
                 ]
                 self._report("link", self._link_ids[position], before, link)
@@ -165,7 +179,10 @@ class Update:
             self._links[position] = in_order(link)
 
     def _add(self, nodes: Sequence[Entry], links: Sequence[Entry]) -> None:
-        self._nodes += map(in_order, nodes)
+        # Where a fabric's file marks no leaf, the cabling shows them all. One mark would end that.
+        is_unmarked = not any(n is not REMOVED and "transit" in n for n in self._nodes)
+        unsaid = {"transit": None} if is_unmarked and self._document.get("routing") == "bgp" else {}
+        self._nodes += (in_order(given(node | unsaid)) for node in nodes)
         listed = [each["id"] for each in self._document.get("components", ())]
         ids = [node["id"] for node in self._nodes if node is not REMOVED]
         links = with_ids(links, [*ids, *listed, *self._link_ids])

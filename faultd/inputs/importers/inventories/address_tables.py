@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from faultd.errors import InputError
 from faultd.formats.tables import read_table
 from faultd.inputs.importers.inventories.draft import NO_VALUE, AddressRow, Draft, composed
+from faultd.inputs.importers.network import without_label
 
 _NODE_COLUMNS = ("node", "device", "router", "hostname", "host_name", "host", "parent", "name")
 _ROUTER_ID_COLUMNS = ("router_id", "ospf_router_id", "routerid", "rid")
@@ -31,7 +32,7 @@ def read_address_table(text: str, draft: Draft) -> None:
         if not (name := composed(cells.get(node_column, ""))):
             draft.note("skipped rows without a name", f"line {row.line}")
             continue
-        site, port = cells.get("site", ""), cells.get(port_column, "")
+        site, port = cells.get("site", ""), without_label(cells.get(port_column, ""))
         addresses = [
             (address.partition("/")[0], column in _ROUTER_ID_COLUMNS)
             for column in _ADDRESS_COLUMNS

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from faultd.inputs.importers.network import Entry
+from faultd.inputs.importers.network import Entry, with_whole_ports
 from faultd.inputs.importers.notes import Notes
 from faultd.topology.spelling import port_key
 
@@ -170,10 +170,5 @@ def _absorb(kept: Cable, other: Cable) -> None:
 
 
 def _link(cable: Cable) -> Entry:
-    link: Entry = {"ends": [end.node for end in cable.ends]}
-    ports = [end.port for end in cable.ends if end.port]
-    if len(ports) == 2:
-        link["ports"] = ports
-    elif ports:  # `ports` takes two, so a lone one is kept in the id
-        link["id"] = str(cable)
-    return link | cable.keys
+    ends, ports = [end.node for end in cable.ends], [end.port for end in cable.ends]
+    return with_whole_ports({"ends": ends, "ports": ports}) | cable.keys

@@ -1,6 +1,7 @@
 """Which columns of a table of links are about which side."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 # What the two sides of a link are called, and the patterns that make a column's name of a side.
@@ -20,22 +21,26 @@ _SIDES = [
     ("near", "far"),
     ("left", "right"),
     ("1", "2"),
+    ("local", "nbr"),
     ("", "neighbor"),
     ("", "neighbour"),
+    ("", "nbr"),
     ("", "peer"),
     ("", "remote"),
 ]
-_NODE_WORDS = ("device", "node", "router", "switch", "host", "hostname", "system", "end", "side")
-_PORT_WORDS = ("port", "interface", "termination", "intf", "iface", "int", "if", "portid")
+_NODE_WORDS = ("device", "node", "router", "switch", "host", "system", "sys", "dev", "end", "side")
+_PORT_WORDS = ("port", "interface", "termination", "intf", "iface", "int", "if")
 
 
 def _patterns(words: Iterable[str]) -> list[str]:
     """Columns are compared without their spaces and underscores, as `StartPort` has none."""
     forms = ("{word}{{}}", "{{}}{word}", "side{{}}{word}", "{{}}end{word}", "{{}}side{word}")
-    return [f.format(word=word) + end for end in ("", "name") for word in words for f in forms]
+    return [
+        f.format(word=word) + end for end in ("", "name", "id") for word in words for f in forms
+    ]
 
 
-_NODE_PATTERNS = [*_patterns(_NODE_WORDS), "{}"]
+_NODE_PATTERNS = [*_patterns(_NODE_WORDS), "{}name", "name{}", "{}", "{}id"]
 _PORT_PATTERNS = [*_patterns(_PORT_WORDS), "side{}name"]
 _ADDRESS_PATTERNS = _patterns(("address", "ip", "ipaddress"))
 _SITE_PATTERNS = _patterns(("site",))
@@ -57,6 +62,10 @@ def is_link_header(columns: Sequence[str]) -> bool:
     return any(_pair(columns, patterns) for patterns in (_NODE_PATTERNS, ["termination{}"]))
 
 
+def is_title(cell: str) -> bool:
+    return cell.casefold().replace(" ", "") in _names((*_NODE_PATTERNS, *_PORT_PATTERNS), ("",))
+
+
 def side_columns(columns: Sequence[str]) -> list[SideColumns]:
     """Of the first side and the second, or none if the nodes have no columns."""
     others = (_PORT_PATTERNS, _SITE_PATTERNS, _TYPE_PATTERNS, _ADDRESS_PATTERNS)
@@ -73,19 +82,29 @@ def _pair(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
     present = _squeezed(columns)
     if len(present) < 2:
         return []
-    pairs = [[pattern.format(side) for side in sides] for pattern in patterns for sides in _SIDES]
-    pairs += [[word, side] for own, side in _SIDES if not own for word in _NODE_WORDS]
-    found = (pair for pair in pairs if set(pair) <= present.keys() and pair not in _NOT_NODES)
-    return [present[name] for name in next(found, [])]
+    for sides in _SIDES:  # each may have its own word, as in `device_name` and `peer`
+        pair = [_first(present, patterns, [side]) for side in sides]
+        if all(pair) and pair not in _NOT_NODES and pair[0] != "id":
+            return pair
+    return []
+
+
+def _first(present: dict[str, str], patterns: Sequence[str], sides: Iterable[str]) -> str:
+    names = _names(tuple(patterns), tuple(sides))
+    return present[min(found, key=names.__getitem__)] if (found := present.keys() & names) else ""
+
+
+@cache
+def _names(patterns: tuple[str, ...], sides: tuple[str, ...]) -> dict[str, int]:
+    """With their ranks."""
+    names = dict.fromkeys(pattern.format(side) for pattern in patterns for side in sides)
+    return {name: rank for rank, name in enumerate(names)}
 
 
 def _each_side(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
     """The column of that thing for the first side and for the second, or "" where there is none."""
-    present, found = _squeezed(columns), []
-    named = [sides for sides in _SIDES if all(sides)]
-    for sides in zip(*named, strict=True):
-        names = (pattern.format(side) for pattern in patterns for side in sides)
-        found.append(next((present[name] for name in names if name in present), ""))
-    if found[1] and not found[0]:  # as in `Interface` and `Peer Interface`
-        found[0] = next(filter(None, (present.get(each.format("")) for each in patterns)), "")
-    return found
+    present = _squeezed(columns)
+    named = zip(*(sides for sides in _SIDES if all(sides)), strict=True)
+    near, far = (_first(present, patterns, sides) for sides in named)
+    # The first may have no word for its side, as in `Interface` and `Peer Interface`.
+    return [near or (far and _first(present, patterns, [""])), far]

@@ -12,9 +12,17 @@ from faultd.inputs.importers.inventories.draft import NO_VALUE, Draft, usable_co
 from faultd.inputs.importers.inventories.link_columns import (
     SideColumns,
     is_link_header,
+    is_title,
     side_columns,
 )
-from faultd.inputs.importers.inventories.netbox import Side, cable_ends, carries_no_traffic
+from faultd.inputs.importers.inventories.netbox import (
+    Side,
+    cable_ends,
+    carries_no_traffic,
+    devices_on,
+    without_asset_tags,
+)
+from faultd.inputs.importers.network import without_label
 from faultd.topology.spelling import is_mac_address
 
 _COST_COLUMNS = [
@@ -44,13 +52,17 @@ def read_link_table(text: str, draft: Draft) -> None:
     rows = [(row, [_side(row, each) for each in columns]) for row in table.rows]
     if not (is_netbox or text.endswith("\n")) and sum(bool(s.device) for s in rows[-1][1]) == 1:
         raise table.error(table.rows[-1], "the file ends in the middle of this row")
+    if len(top := {side.device for side in rows[0][1]}) == 1 and all(top) and is_title(min(top)):
+        raise table.error(table.rows[0], "a second row of titles; give each column one title")
+    shown = (device for _, sides in rows for side in sides for device in devices_on(side))
+    names = without_asset_tags(shown) if columns[0].port == "termination_a" else {}
     managing = are_for_management([[End(s.device, s.port) for s in sides] for _, sides in rows])
     unnamed: set[frozenset[str]] = set()
     for (row, sides), is_for_management in zip(rows, managing, strict=True):
         if what := _reason_to_skip(row, sides, is_for_management):
             draft.note(f"skipped {what}", f"line {row.line}")
         elif is_netbox:  # whose ids are database keys
-            for ends in cable_ends(sides, row.line, draft):
+            for ends in cable_ends(sides, names, row.line, draft):
                 _add_link(table, row, ends, None, columns, draft)
         elif plain := _plain_ends(sides, row.line, draft):
             _add_link(table, row, plain, name := _cell(row, *_ID_COLUMNS), columns, draft)
@@ -62,7 +74,8 @@ def read_link_table(text: str, draft: Draft) -> None:
 
 def _side(row: Row, columns: SideColumns) -> Side:
     wanted = (columns.node, columns.port, columns.site, columns.type)
-    return Side(*(_cell(row, column) for column in wanted))
+    side = Side(*(_cell(row, column) for column in wanted))
+    return side._replace(port=without_label(side.port))
 
 
 def _reason_to_skip(row: Row, sides: Sequence[Side], is_for_management: bool) -> str | None:

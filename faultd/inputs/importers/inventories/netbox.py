@@ -1,11 +1,13 @@
 """What is particular to NetBox's cables: power and consoles, breakouts and circuits."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from faultd.inputs.importers.inventories.cables import End
 from faultd.inputs.importers.inventories.draft import Draft
+from faultd.inputs.importers.network import add_aliases, without_label
 
 _CIRCUIT = re.compile(r"(.+): Termination ([AZ])", re.IGNORECASE)
 _NO_TRAFFIC_TYPE = re.compile(r"power|console|usb|rs-?232", re.IGNORECASE)
@@ -19,6 +21,9 @@ _NO_TRAFFIC_PORT = re.compile(
 _PANEL_TYPE = re.compile(r"(front|rear) ?port", re.IGNORECASE)
 
 
+Names = dict[tuple[str, str], str]
+
+
 class Side(NamedTuple):
     """The cells of one side of a row."""
 
@@ -26,6 +31,22 @@ class Side(NamedTuple):
     port: str
     site: str
     type: str
+
+
+def without_asset_tags(shown: Iterable[tuple[str, str]]) -> Names:
+    """By site and displayed name. NetBox displays a device as `NAME (ASSET TAG)`, and the tag stays
+    only where nothing else tells two devices apart."""
+    plain = {(site, name): without_label(name) for site, name in shown}
+    uses = Counter((site, name) for (site, _), name in plain.items())
+    return {key: name if uses[key[0], name] == 1 else key[1] for key, name in plain.items()}
+
+
+def devices_on(side: Side) -> list[tuple[str, str]]:
+    """Each one's site and name. With one termination, a comma is part of the device's name."""
+    names = _listed(side.device) if len(_listed(side.port)) > 1 else [side.device]
+    if len(names) < 2 or len(sites := _listed(side.site)) != len(names):
+        sites = [side.site if len(names) < 2 or len(_listed(side.site)) < 2 else ""] * len(names)
+    return list(zip(sites, names, strict=True))
 
 
 def carries_no_traffic(sides: Sequence[Side], cable_type: str) -> bool:
@@ -37,12 +58,14 @@ def carries_no_traffic(sides: Sequence[Side], cable_type: str) -> bool:
     return any(_NO_TRAFFIC_PORT.fullmatch(port) for side in sides for port in _listed(side.port))
 
 
-def cable_ends(sides: Sequence[Side], line: int, draft: Draft) -> list[tuple[End, End]]:
+def cable_ends(
+    sides: Sequence[Side], names: Names, line: int, draft: Draft
+) -> list[tuple[End, End]]:
     """A cable may have several terminations on a side, which a cell lists with commas."""
     if not all(side.device or _CIRCUIT.fullmatch(side.port) for side in sides):
         draft.note("skipped cables without a device at each end", f"line {line}")
         return []
-    near, far = (_terminations(side, line, draft) for side in sides)
+    near, far = (_terminations(side, names, line, draft) for side in sides)
     if min(len(near), len(far)) == 1:
         return [(one, other) for one in near for other in far]
     if len(near) != len(far) or len({end.node for end in near + far}) > 2:
@@ -52,15 +75,13 @@ def cable_ends(sides: Sequence[Side], line: int, draft: Draft) -> list[tuple[End
     return list(zip(near, far, strict=True))
 
 
-def _terminations(side: Side, line: int, draft: Draft) -> list[End]:
+def _terminations(side: Side, names: Names, line: int, draft: Draft) -> list[End]:
     if not side.device and (circuit := _CIRCUIT.fullmatch(side.port)):
         return [End(circuit[1], circuit[2].upper(), is_circuit=True)]
-    ports, sites = _listed(side.port), _listed(side.site)
-    # With one termination, a comma is part of the device's name.
-    names = _listed(side.device) if len(ports) > 1 else [side.device]
-    if len(names) < 2 or len(sites) != len(names):
-        sites = [side.site if len(names) < 2 or len(sites) < 2 else ""] * len(names)
-    nodes = [draft.device(n, site, is_host=True) for n, site in zip(names, sites, strict=True)]
+    ports, nodes = _listed(side.port), []
+    for site, shown in devices_on(side):
+        nodes.append(draft.device(names.get((site, shown), shown), site, is_host=True))
+        add_aliases(draft.nodes[nodes[-1]], [shown] if shown != without_label(shown) else [])
     if _PANEL_TYPE.search(side.type):
         draft.note("patch panels are nodes, so routes may cross from any port to any", side.device)
     if len(nodes) == 1:

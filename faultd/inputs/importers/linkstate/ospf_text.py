@@ -9,43 +9,46 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network
 
 from faultd.errors import InputError
+from faultd.inputs.importers.linkstate.database import Advert, EntryType, Process
+from faultd.inputs.importers.linkstate.ospf import BORDER_BIT, MAX_METRIC, Lsa, area_of, link_type
 from faultd.inputs.importers.notes import Notes
-from faultd.inputs.importers.ospf.database import (
-    BACKBONE,
-    BORDER_BIT,
-    MAX_METRIC,
-    Database,
-    Entry,
-    EntryType,
-    Lsa,
-    area_of,
-    entry_type,
-)
+from faultd.topology.schema import OSPF_BACKBONE
 
+OSPF_TEXT = re.compile(
+    r"^[ \t]*+(?:ospf router with id|ospf (?:link state )?database, +area"
+    r"|link state id: *\d|(?:router|net) link states \(area|bits 0x\w+, link count)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _ADDRESS = r"(\d[\d.]{0,20})"
 _NUMBER = r"(\d{1,9})"
 
-_address = lru_cache(2**16)(IPv4Address)
+
+@lru_cache(2**16)
+def _address(text: str) -> str:
+    return str(IPv4Address(text))
 
 
 class _Reader:
     """A method for each sort of line, which takes the groups of its pattern in `_LINES`."""
 
-    def __init__(self, source: str, database: Database) -> None:
-        self.source, self.database = source, database
-        self.processes: set[str] = set()
+    def __init__(self, source: str) -> None:
+        self.source, self._process = source, Process()
         self.lsas: list[Lsa] = []
         self.lacks_area = False
-        self._area: IPv4Address | None = None
+        self._area: str | None = None
         self._age_s = 0
         self._type = ""
         self._is_border = False
         self._lsa: Lsa | None = None  # None within an LSA of another type
-        self._entry: tuple[EntryType, list[IPv4Address]] | None = None  # until its metric comes
+        self._entry: tuple[EntryType | None, list[str]] | None = None  # until its metric comes
+        self._vrf = ""
 
-    def printer(self, router: str, process: str | None) -> None:
-        self.database.printed_by.add(_address(router))
-        self.processes.add(process or "")
+    def printer(self, router: str, process: str | None, vrf: str | None) -> None:
+        self._process = Process(_address(router), process or "", vrf or self._vrf)
+        self._vrf = ""
+
+    def vrf(self, name: str) -> None:
+        self._process, self._vrf = Process(vrf=name), name
 
     def area(self, area: str) -> None:
         self._area, self._lsa = area_of(area), None
@@ -61,9 +64,9 @@ class _Reader:
         self._lsa = self._entry = None
         if self._type in ("router", "network"):
             self.lacks_area |= self._area is None
-            area = BACKBONE if self._area is None else self._area
-            is_router = self._type == "router"
-            self._lsa = Lsa(self.source, area, _address(lsa_id), is_router, self._age_s)
+            area, is_router = self._area or OSPF_BACKBONE, self._type == "router"
+            self._lsa = Lsa(self.source, self._process, area, _address(lsa_id), is_router)
+            self._lsa.age_s = self._age_s
             self._lsa.is_border = self._is_border
             self.lsas.append(self._lsa)
 
@@ -82,11 +85,11 @@ class _Reader:
             self._lsa.is_border = self._is_border
 
     def entry_count(self, count: str) -> None:
-        if self._lsa and self._lsa.entry_count is None:
-            self._lsa.entry_count = int(count)
+        if self._lsa and self._lsa.link_count is None:
+            self._lsa.link_count = int(count)
 
     def entry(self, words: str) -> None:
-        self._entry = (entry_type(words), []) if self._lsa else None
+        self._entry = (link_type(words), []) if self._lsa else None
 
     def entry_address(self, address: str) -> None:
         if self._entry:
@@ -97,7 +100,7 @@ class _Reader:
             if int(cost) > MAX_METRIC:
                 raise ValueError(f"a link's metric is at most {MAX_METRIC}")
             kind, (link_id, data) = self._entry
-            self._lsa.entries.append(Entry(kind, link_id, data, int(cost)))
+            self._lsa.links.append((kind, link_id, data, int(cost)))
         self._entry = None
 
     def mask(self, mask: str) -> None:
@@ -116,8 +119,8 @@ class _Reader:
         self.lsa_id(lsa_id)
         self.sequence(sequence)
         self.length(length)
-        if own and self._type == "router":
-            self.database.printed_by.add(_address(lsa_id))
+        if own and self._lsa and self._lsa.is_router:
+            self._lsa.process = self._process._replace(router=self._lsa.id)
 
     def junos_bits(self, flags: str, entry_count: str) -> None:
         self.flags(flags)
@@ -153,16 +156,15 @@ _PATTERNS: dict[str, Callable[..., None]] = {
     rf"(?:[\w -]{{1,30}} link states \(|ospf (?:link state )?database, )area {_ADDRESS}": (
         _Reader.area
     ),
-    rf"ospf router with id ?\({_ADDRESS}\)(?: \((?:process|instance) id ([^)]+))?": (
-        _Reader.printer
-    ),
+    rf"ospf router with id ?\({_ADDRESS}\)(?: \((?:process|instance) id ([^\s,)]+)"
+    r"(?:,? vrf ([^\s)]+))?)?": _Reader.printer,
+    r"(?:vrf name|(?:ospf )?instance): ?([^\d\s]\S*)$": _Reader.vrf,
 }
 _LINES = [(re.compile(pattern, re.IGNORECASE), method) for pattern, method in _PATTERNS.items()]
 
 
-def read_ospf_text(text: str, source: str, database: Database, notes: Notes) -> int:
-    """Returns how many router and network LSAs there were."""
-    reader = _Reader(source, database)
+def read_ospf_text(text: str, source: str, notes: Notes) -> list[Advert]:
+    reader = _Reader(source)
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
         try:
@@ -173,13 +175,9 @@ def read_ospf_text(text: str, source: str, database: Database, notes: Notes) -> 
             break  # cut within a line; what that costs is told with the rest of what is missing
         if number == len(lines) and method is _Reader.metric:
             notes.add(f"{source}: ends in a cost, which may have been cut", " ".join(line.split()))
-    for lsa in reader.lsas:
-        database.add(lsa)
     if reader.lacks_area:
         notes.add("took the backbone for the area of LSAs that have no heading", source)
-    if len(reader.processes) > 1:
-        notes.add(f"{source}: took these OSPF processes for one network", *sorted(reader.processes))
-    return sum(lsa.entry_count is not None or bool(lsa.attached) for lsa in reader.lsas)
+    return [lsa.advert() for lsa in reader.lsas]
 
 
 def _read_line(line: str, reader: _Reader) -> Callable[..., None] | None:

@@ -11,17 +11,11 @@ from pydantic.alias_generators import to_camel
 from faultd.errors import InputError
 from faultd.formats.documents import Document
 from faultd.formats.pasted import json_values
+from faultd.inputs.importers.linkstate.database import Advert, Process
+from faultd.inputs.importers.linkstate.ospf import BORDER_BIT, MAX_METRIC, Lsa, area_of, link_type
 from faultd.inputs.importers.notes import some
-from faultd.inputs.importers.ospf.database import (
-    BORDER_BIT,
-    MAX_METRIC,
-    Database,
-    Entry,
-    Lsa,
-    area_of,
-    entry_type,
-)
 
+OSPF_JSON = re.compile(r'"(?:router|network)LinkStates"\s*:')
 _NEIGHBOUR = re.compile(r'"neighborRouterId":\s*"([\d.]+)"')
 _ROUTER_WITH_LINKS = re.compile(r'"linkStateId":\s*"([\d.]+)"')
 
@@ -30,12 +24,17 @@ def _named(*keys: str) -> Any:
     return Field(validation_alias=AliasChoices(*keys))
 
 
+def _known_type(words: str) -> str:
+    link_type(words)
+    return words
+
+
 class _Part(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
 class _Link(_Part):
-    link_type: Annotated[str, AfterValidator(lambda words: entry_type(words) and words)]
+    link_type: Annotated[str, AfterValidator(_known_type)]
     id: IPv4Address = _named("neighborRouterId", "designatedRouterAddress", "networkAddress")
     data: IPv4Address = _named("routerInterfaceAddress", "networkMask")
     cost: int = Field(ge=0, le=MAX_METRIC, alias="tos0Metric")
@@ -54,7 +53,7 @@ class _Lsa(_Part):
     )
 
 
-_Area = Annotated[IPv4Address, BeforeValidator(lambda key: area_of(key.partition(" ")[0]))]
+_Area = Annotated[str, BeforeValidator(lambda key: area_of(key.partition(" ")[0]))]
 
 
 class _States(_Part):
@@ -63,53 +62,51 @@ class _States(_Part):
 
 class _Output(_Part):
     router_id: IPv4Address | None = None
+    ospf_instance: int | None = None
     router_link_states: _States = Field(default_factory=_States)
     network_link_states: _States = Field(default_factory=_States)
 
 
-def read_ospf_json(text: str, source: str, database: Database) -> int:
-    """Returns how many router and network LSAs there were."""
+def read_ospf_json(text: str, source: str) -> list[Advert]:
     try:
         values = list(json_values(text, source))
     except InputError as problem:
         raise InputError(f"{problem}{_missing_routers(text)}") from problem
-    count = 0
-    for value in values:
-        output = Document(_of_one_vrf(value, source), source).validate(_Output)
-        if output.router_id:
-            database.printed_by.add(output.router_id)
-        for lsa in _lsas(output, source):
-            database.add(lsa)
-            count += 1
-    return count
+    return [
+        lsa.advert()
+        for value in values
+        for vrf, inner in _by_vrf(value).items()
+        for lsa in _lsas(Document(inner, source).validate(_Output), source, vrf)
+    ]
 
 
-def _of_one_vrf(value: Any, source: str) -> Any:
+def _by_vrf(value: Any) -> dict[str, Any]:
     """With `vrf`, the output is wrapped in the VRF's name."""
-    inner = value if isinstance(value, dict) else {}
-    vrfs = [name for name, each in inner.items() if isinstance(each, dict) and "routerId" in each]
-    if len(vrfs) > 1:
-        raise InputError(f"{source}: has the VRFs {some(vrfs)}; show the database of one")
-    return value[vrfs[0]] if vrfs else value
+    inner = value.items() if isinstance(value, dict) else ()
+    return {k: each for k, each in inner if isinstance(each, dict) and "routerId" in each} or {
+        "": value
+    }
 
 
-def _lsas(output: _Output, source: str) -> Iterator[Lsa]:
+def _lsas(output: _Output, source: str, vrf: str) -> Iterator[Lsa]:
+    process = Process(str(output.router_id or ""), str(output.ospf_instance or ""), vrf)
     for states in (output.router_link_states, output.network_link_states):
         for area, lsas in states.areas.items():
             for lsa in lsas:
                 links = lsa.router_links.values()
                 yield Lsa(
                     source,
+                    process,
                     area,
-                    lsa.link_state_id,
+                    str(lsa.link_state_id),
                     is_router=states is output.router_link_states,
                     age_s=lsa.lsa_age,
                     sequence=int(lsa.lsa_seq_number, 16),
                     is_border=bool(lsa.flags & BORDER_BIT),
-                    entry_count=len(links) if lsa.num_of_links is None else lsa.num_of_links,
-                    entries=[Entry(entry_type(k.link_type), k.id, k.data, k.cost) for k in links],
+                    link_count=len(links) if lsa.num_of_links is None else lsa.num_of_links,
+                    links=[(link_type(k.link_type), str(k.id), str(k.data), k.cost) for k in links],
                     prefix_length=lsa.network_mask,
-                    attached=list(lsa.attached_routers),
+                    attached=list(map(str, lsa.attached_routers)),
                 )
 
 

@@ -1,1 +1,0 @@
-"""An OSPFv2 database, as routers print it, to routers and links."""

@@ -3,12 +3,12 @@
 import argparse
 import asyncio
 import signal
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from faultd.cli.setting_flags import add_flags, given_values, validated
 from faultd.cli.terminal import printable
-from faultd.demo.show import BACKBONE, run_show
+from faultd.demo.show import backbone, run_show
 from faultd.service.settings import Settings
 from faultd.transport.logs import set_up_logging
 
@@ -17,7 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--topology",
         type=Path,
-        default=BACKBONE,
         metavar="FILE",
         help="Simulate this network in place of GEANT. Nothing is sent to its addresses.",
     )
@@ -28,10 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    given = given_values(Settings, arguments)
-    settings = validated(Settings, {k: v for k, v in given.items() if k in ("topology", "listen")})
-    set_up_logging("warning", "auto")
-    asyncio.run(_until_stopped(arguments, settings.listen))
+    with nullcontext(arguments.topology) if arguments.topology else backbone() as topology:
+        arguments.topology, kept = topology, ("topology", "listen")
+        given = given_values(Settings, arguments)
+        settings = validated(Settings, {key: given[key] for key in kept if key in given})
+        set_up_logging("warning", "auto")
+        asyncio.run(_until_stopped(arguments, settings.listen))
     return 0
 
 

@@ -80,26 +80,27 @@ def _text(status: dict[str, Any]) -> str:
         for suspect in status["suspects"]
     ]
     bypassed = [
-        [link["component"], _health(link), _clock(link["since"])]
-        for link in status.get("bypassed", ())
+        [link["component"], _health(link), _clock(link["since"])] for link in status["bypassed"]
     ]
     planned = [[work["component"], work["state"]] for work in status["planned_work"]]
     unmatched = [
         [f"{each['count']:,}", each["source"], each["description"]]
-        for each in status.get("device_reports", {}).get("unmatched", ())
+        for each in status["device_reports"]["unmatched"]
     ]
     agents = [[agent["id"], agent["state"], f"{agent['probes']:,}"] for agent in status["agents"]]
     parts = [
         f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}"
         + _sight(status)
-        + _sensitivity(status.get("sensitivity")),
-        _example(status.get("example")),
+        + _sensitivity(status["sensitivity"]),
+        _example(status["example"]),
         _refused(status["refused"]),
-        _table(["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, None),
+        _table(
+            ["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, most=None
+        ),
         _quotations(status["faults"]),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
-        _table(["BYPASSED", "HEALTH", "SINCE"], bypassed),
-        _table(["PLANNED WORK", "STATE"], planned),
+        _table(["BYPASSED", "HEALTH", "SINCE"], bypassed, counts["bypassed_links"]),
+        _table(["PLANNED WORK", "STATE"], planned, counts["in_planned_work"]),
         _table(["REPORTS", "FROM", "THAT FIT NOTHING"], unmatched),
         _table(["AGENT", "STATE", "PROBES"], agents),
     ]
@@ -107,9 +108,7 @@ def _text(status: dict[str, Any]) -> str:
 
 
 def _sight(status: dict[str, Any]) -> str:
-    """Like the other keys that are read with `get`, an older daemon does not have it."""
-    if not (sight := status.get("sight")):
-        return ""
+    sight = status["sight"]
     line = f"\n{counted(sight['watched'], 'component')} watched: {sight['seen']:,} seen now"
     if sight["unseen"]:
         line += f", but not {_first_few(sight['unseen'], sight['watched'] - sight['seen'])}"
@@ -125,12 +124,12 @@ def _sensitivity(sensitivity: dict[str, Any] | None) -> str:
 def _remarks(fault: dict[str, Any]) -> str:
     """What the symptom's one word leaves out."""
     details = ("loss", "direction", "probe_class", "largest_packet_bytes", "flapping", "shut")
-    remarks = [fault["condition"].removeprefix("is ")] if any(map(fault.get, details)) else []
-    return "; ".join(remarks + ["acknowledged"] * fault.get("acknowledged", False))
+    remarks = [fault["condition"].removeprefix("is ")] if any(fault[key] for key in details) else []
+    return "; ".join(remarks + ["acknowledged"] * fault["acknowledged"])
 
 
 def _quotations(faults: list[dict[str, Any]]) -> str:
-    latest = (report for fault in faults for report in fault.get("reports", ())[-2:])
+    latest = (report for fault in faults for report in fault["reports"][-2:])
     return "\n".join(f"{_clock(each['time'])}  {printable(each['description'])}" for each in latest)
 
 
@@ -161,10 +160,12 @@ def _clock(unix_s: float) -> str:
     return datetime.fromtimestamp(unix_s).astimezone().strftime("%b %d %H:%M:%S %Z")
 
 
-def _table(header: list[str], rows: list[list[str]], most: int | None = _MOST_SHOWN) -> str:
+def _table(
+    header: list[str], rows: list[list[str]], total: int = 0, most: int | None = _MOST_SHOWN
+) -> str:
     if not rows:
         return ""
-    rest = len(rows) - len(rows[:most])
+    rest = max(total, len(rows)) - len(rows[:most])
     return table([header, *rows[:most]]) + (f"\nand {rest:,} more" if rest else "")
 
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,13 +18,24 @@ from faultd.service.settings import Settings
 from faultd.simulation.agents import answer_requests
 from faultd.simulation.network import SimulatedNetwork
 
-BACKBONE = Path(__file__).with_name("geant.yaml")
+_GEANT = Path(__file__).with_name("geant.yaml")
 
+# A ping cannot say on which leg it was lost. A UDP flow between two agents can.
+_WITH_FLOWS = "\nmesh: [{kind: icmp}, {kind: udp, flows: 1}]\n"
 _POLL_S = 0.1
 _LONGEST_LEARNING_S = 15.0
 _LONGEST_SEARCH_S = 60.0
 _ON_SHOW_S = 10.0  # long enough to read the page, and for Prometheus to scrape it
 _BETWEEN_SCENES_S = 3.0
+
+
+@contextmanager
+def backbone() -> Iterator[Path]:
+    """A topology file of GEANT, with UDP flows beside its pings."""
+    with TemporaryDirectory(prefix="faultd-demo-") as folder:
+        path = Path(folder, _GEANT.name)
+        path.write_text(_GEANT.read_text("utf-8") + _WITH_FLOWS, "utf-8")
+        yield path
 
 
 async def run_show(

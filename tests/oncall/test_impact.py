@@ -4,6 +4,7 @@ import pytest
 
 from faultd.topology.build import topology_from
 from tests.support.networks import addressed, network_document
+from tests.support.networks import ring as routers
 from tests.support.served import Served
 from tests.view.networks import geant, ring
 
@@ -52,3 +53,22 @@ def test_a_healed_cut_reroutes_and_a_second_one_moves_the_detour():
         moved = latest(served)["impact"]["rerouted"]
     (pair,) = (each for each in moved if {each["source"], each["target"]} == {"r0", "r1"})
     assert pair["normal_ms"] == pytest.approx(first["impact"]["rerouted"][0]["rtt_ms"], rel=0.3)
+
+
+@pytest.mark.parametrize("first", ["slow", "cut"])
+def test_a_later_cut_adds_nothing_to_the_reroutes_of_an_earlier_fault(first):
+    def rerouted(component):
+        (fault,) = served.api("incidents", component=component)["incidents"]
+        pairs = served.api("incident", id=fault["id"])["impact"]["rerouted"]
+        return {frozenset((p["source"], p["target"])): p["rtt_ms"] for p in pairs}
+
+    document = routers(8, [(0, 2), (0, 4), (2, 6)], agents=["r0", "r1", "r3", "r5"])
+    with Served(topology_from(addressed(document))) as served:
+        served.run(20)
+        served.break_component("r0--r1", first)
+        served.run(40)
+        before = rerouted("r0--r1")
+        served.break_component("r0--r2" if first == "cut" else "r0--r7")
+        served.run(40)
+        assert bool(before) == (first == "cut")
+        assert rerouted("r0--r1") == pytest.approx(before, rel=0.15)

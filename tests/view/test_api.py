@@ -144,14 +144,14 @@ def test_a_reload_replaces_the_map_and_the_coverage():
         assert served.api("coverage")["blind_spots"] == [HOSTILE]  # its agent is yet to speak
 
 
-def test_coverage_counts_only_agents_that_work_and_gives_advice():
+def test_coverage_counts_only_agents_that_work_and_advises_none_where_one_stands():
     with Served(ring()) as served:
         assert served.api("coverage")["probes_left_out"] == 0
         served.network.silent_agents.update("abcd")
         served.run(60)
         found, status = served.api("coverage"), served.api("status")
     assert {"a--c", "b--c"} <= set(found["blind_spots"])
-    assert (found["probes_left_out"], found["further_agent"]["node"] in "abcd") == (20, True)
+    assert (found["probes_left_out"], found["further_agent"]) == (20, None)
     assert (status["state"], "b--c" in status["sight"]["unseen"]) == ("partial", True)
 
 

@@ -100,6 +100,20 @@ def test_the_pacific_stays_whole_and_a_node_without_coordinates_goes_between():
     assert [places[name][0] for name in ("tokyo", "buoy", "seattle")] == [140, 189, 238]
 
 
+def test_the_globe_is_cut_where_no_link_crosses_though_the_atlantic_is_wider():
+    longitudes = {"nyc": -74, "lon": 0, "dxb": 55, "sin": 104, "akl": 175, "hnl": -158, "lax": -118}
+    links = [
+        ("lax", "nyc"),
+        ("nyc", "lon"),
+        ("lon", "dxb"),
+        ("dxb", "sin"),
+        ("sin", "akl"),
+        ("hnl", "lax"),
+    ]
+    _, places = layout_of(links, degrees={name: (9, lon) for name, lon in longitudes.items()})
+    assert max(abs(places[a][0] - places[b][0]) for a, b in links) < 80
+
+
 @settings(max_examples=60)
 @given(
     st.lists(st.tuples(st.integers(0, 7), st.integers(8, 12))),

@@ -5,14 +5,17 @@ import shlex
 import signal
 import subprocess
 from contextlib import suppress
+from itertools import pairwise
 
 from playwright.sync_api import Error, expect
 
 from faultd.topology.build import topology_from
+from tests.support import networks
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import program
 from tests.support.served import Served
 from tests.view.networks import GEANT_FILE, ROOT, ring
+from tests.view.test_restart import restart
 
 
 def search(page, text):
@@ -90,7 +93,83 @@ def test_it_is_not_green_while_it_is_blind(screen):
         expect(screen.locator("h1")).to_contain_text("4 agents are not answering")
         expect(screen.locator('.mark.unseen[data-component="b--c"]')).to_be_attached()
         screen.get_by_role("link", name="Seeing").click()
-        expect(screen.locator("#panel")).to_contain_text("A further agent would help most at")
+        expect(screen.locator(".steps li")).to_contain_text(["Start or repair 4 agents"])
+        expect(screen.locator("#panel")).not_to_contain_text("A further agent")
+        screen.locator(".steps").get_by_role("link", name="b", exact=True).click()
+        expect(screen.locator(".answer")).to_contain_text(re.compile("is down.*last heard .* ago"))
+
+
+def test_after_an_import_coverage_leads_with_addresses_and_then_agents(screen, tmp_path):
+    (path := tmp_path / "network.yaml").write_text(
+        "version: 1\nnodes: [{id: a}, {id: b}, {id: c, address: 192.0.2.3}]\n"
+        "links: [{ends: [a, b]}, {ends: [b, c]}]\nagents: [{id: a-1, node: a}, {id: c-1, node: c}]"
+    )
+    with DaemonProcess(tmp_path, path) as daemon:
+        daemon.wait_connected()
+        screen.goto(f"{daemon.url}/#coverage")
+        steps = ["Give 2 nodes an address", "Start or repair 2 agents"]
+        expect(screen.locator(".steps h4")).to_have_text(steps)
+        expect(screen.locator("#panel")).not_to_contain_text("A further agent")
+
+
+def test_with_its_agents_working_coverage_says_where_another_would_help(page):
+    with Served(ring()) as served:
+        page.goto(f"{served.url}/#coverage")
+        expect(page.locator(".steps")).to_have_count(0)
+        expect(page.locator("#panel")).to_contain_text("Blind spots (1)")
+    with Served(topology_from(networks.ring(6, [(0, 3)], agents=["r0"]))) as served:
+        page.goto(f"{served.url}/#coverage")
+        expect(page.locator(".answer")).to_contain_text(re.compile("would help most at r[1-5]"))
+
+
+def test_after_a_restart_an_open_fault_is_not_beside_advice_for_a_first_result(page):
+    with Served(ring()) as served:
+        served.break_component("c--d")
+        restart(served)
+        page.goto(served.url)
+        expect(page.locator("article.fault")).to_contain_text("c--d")
+        expect(page.locator("#vitals")).to_contain_text("No result since faultd started")
+        expect(page.locator("#panel")).not_to_contain_text("No result has arrived")
+
+
+def test_a_link_across_the_edge_of_a_world_map_takes_the_short_way(page):
+    places = {
+        "lon": (51, 0),
+        "sin": (1, 104),
+        "tyo": (36, 140),
+        "lax": (34, -118),
+        "nyc": (41, -74),
+    }
+    nodes = [{"id": name, "lat": lat, "lon": lon} for name, (lat, lon) in places.items()]
+    links = [{"ends": list(ends)} for ends in pairwise([*places, "lon"])]
+    document = {
+        "version": 1,
+        "nodes": nodes,
+        "links": links,
+        "agents": [{"id": "a", "node": "lon"}],
+    }
+    with Served(topology_from(document)) as served:
+        strokes = []
+        for link in served.network.topology.links:
+            page.goto(f"{served.url}/#component={link.id}")
+            lines = page.locator(f'.mark.selected[data-component="{link.id}"] line')
+            expect(lines.first).to_be_attached()
+            strokes.append([line.bounding_box()["width"] for line in lines.all()])
+        assert sorted(map(len, strokes)) == [1, 1, 1, 1, 2]
+        assert max(map(max, strokes)) < page.locator("#surface").bounding_box()["width"] / 2
+
+
+def test_the_matrix_keeps_the_broken_column_in_sight(screen):
+    names = [f"c{n:02}" for n in range(60)]
+    probes = [{"id": f"p{n}", "path": [*names[n:59:5], *["c59"] * (n < 3)]} for n in range(5)]
+    probes += [{"id": f"q{n}", "path": names[n:59:5]} for n in range(5)]
+    probes = [probe | {"agent": "a"} for probe in probes]
+    document = {"version": 1, "components": [{"id": name} for name in names], "probes": probes}
+    with Served(topology_from(document)) as served:
+        served.break_component("c59")
+        screen.goto(served.url)
+        box = screen.locator("#matrix th.fault").bounding_box()
+        assert box["x"] + box["width"] < screen.viewport_size["width"]
 
 
 def test_the_matrix_has_every_column_and_a_long_id_does_not_push_it_away(screen):

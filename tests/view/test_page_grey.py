@@ -37,6 +37,12 @@ def test_the_page_gives_the_rate_the_direction_and_the_class(screen, grey):
     expect(screen.locator(".callout.fault", has_text="loss towards r1")).to_be_attached()
 
 
+def test_a_to_b_names_the_slight_loss_on_its_way(page, grey):
+    page.goto(f"{grey.url}/#search=r0 to r1")
+    expect(page.locator(".answer")).to_contain_text(re.compile(f"On the way, .*{SLIGHT}"))
+    expect(page.locator(".answer")).not_to_contain_text("is well")
+
+
 def test_so_do_the_terminal_and_the_report(grey, capsys):
     main(["status", "--url", grey.url])
     assert re.search(f"r0--r1 +loss .*{SLIGHT}", capsys.readouterr().out)

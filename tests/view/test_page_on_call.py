@@ -49,8 +49,9 @@ def submit(page, **values):
 def test_acknowledging_asks_for_the_token_once_and_notes_stay_text(screen, served):
     screen.goto(served.url)
     press(screen, "Acknowledge")
+    expect(screen.locator("dialog .subject")).to_contain_text("link c--d is down")
     submit(screen, by="kim", text="Looking.", token="wrong")
-    expect(screen.get_by_role("alert")).to_contain_text("token is missing or wrong")
+    expect(screen.get_by_role("alert")).to_contain_text("That is not the operator's token.")
     submit(screen, token=served.operator_token)
     expect(screen.locator("article.fault")).to_contain_text("Acknowledged by kim")
     assert 'faultd_fault_acknowledged{component="c--d"} 1' in served.request("/metrics")[2]
@@ -59,7 +60,7 @@ def test_acknowledging_asks_for_the_token_once_and_notes_stay_text(screen, serve
     press(screen, "Add a note")
     expect(screen.locator("dialog [name=token]")).to_be_hidden()
     submit(screen, text="x" * 5000)
-    expect(screen.get_by_role("alert")).to_contain_text("text")
+    expect(screen.get_by_role("alert")).to_contain_text("The note has 5,000 characters")
     submit(screen, text=HOSTILE)
     expect(screen.locator(".timeline")).to_contain_text("Acknowledged by kimLooking.")
     expect(screen.locator(".timeline")).to_contain_text("Note by kim<img src=x")
@@ -100,19 +101,101 @@ def test_work_is_planned_in_the_viewer_s_zone_and_called_off(screen, served):
     press(screen, "Plan work")
     times = {"start": "2026-07-01T22:00", "end": "2026-07-01T21:00"}
     submit(screen, component="a", token=served.operator_token, **times)
-    expect(screen.get_by_role("alert")).to_contain_text("end")
+    expect(screen.get_by_role("alert")).to_have_text(
+        "End: 2026-07-01 21:00 CEST must be after the start, 2026-07-01 22:00 CEST."
+    )
+    submit(screen, start="2026-03-29T02:30")
+    expect(screen.get_by_role("alert")).to_contain_text("Start: 02:30 does not exist")
+    screen.locator("[name=start]").fill(times["start"])
     screen.get_by_role("button", name="8 h").click()
     submit(screen, component="a--bb")
-    expect(screen.get_by_role("alert")).to_contain_text("'a--bb'")
+    expect(screen.get_by_role("alert")).to_contain_text("Unknown component 'a--bb'")
     screen.get_by_role("button", name="Add another").click()
     screen.keyboard.type("e--f")
     submit(screen, component="a--b", note="New optics")
-    expect(screen.locator(".windows")).to_contain_text(re.compile("New optics.*22:00.*06:00 CEST"))
+    expect(screen.locator(".windows")).to_contain_text(
+        re.compile(r"New optics.*22:00.*06:00 CEST \(8 h\)")
+    )
     (window,) = served.api("maintenance")["windows"]
     assert (window["components"], window["start"]) == (["a--b", "e--f"], 1_782_936_000)
     press(screen, "Call off")
+    expect(screen.locator("dialog .subject")).to_contain_text("a--b, e--f, 1 Jul")
     submit(screen)
     expect(screen.locator("#panel section", has_text="Past")).to_contain_text("cancelled")
+
+
+def test_a_window_recurs_in_a_named_zone_and_one_night_is_skipped(screen, served):
+    screen.goto(f"{served.url}/#work")
+    press(screen, "Plan work")
+    screen.locator("[name=start]").fill("2026-03-03T22:00")
+    screen.get_by_label("Time zone").select_option("America/New_York")
+    screen.get_by_label("Repeats").select_option(label="Every Tuesday")
+    submit(screen, component="a", until="2026-06-30", token=served.operator_token)
+    listed = screen.locator(".windows").first
+    expect(listed).to_contain_text(
+        "every Tuesday, by the clock in America/New_York, until 2026-06-30"
+    )
+    expect(listed).to_contain_text(re.compile(r"4 Mar.*04:00 CET to .*\(2 h\)"))
+    press(screen, "Skip once")
+    submit(screen)
+    expect(listed).to_contain_text(
+        re.compile("11 Mar.*03:00 CET")
+    )  # New York's clocks have changed
+    press(screen, "Stop repeating")
+    submit(screen)
+    expect(screen.locator("#panel h3")).to_have_text(["Past"])
+
+
+def test_a_window_is_entered_afterwards_and_withdrawn(page, served):
+    served.run(130)
+    page.goto(f"{served.url}/#work")
+    press(page, "Plan work")
+    page.locator("[name=start]").fill("2026-01-01T01:00")
+    expect(page.locator("dialog")).to_contain_text("The start has passed")
+    submit(page, component="c--d", end="2026-01-01T01:01", token=served.operator_token)
+    expect(page.locator(".windows")).to_contain_text("entered afterwards")
+    assert served.api("report")["components"][0]["planned_s"] > 50
+    press(page, "Withdraw")
+    submit(page)
+    expect(page.locator(".windows")).to_contain_text("cancelled")
+    assert served.api("report")["components"][0]["planned_s"] == 0
+
+
+def test_the_next_person_reads_the_last_note_and_takes_over_though_an_answer_is_lost(page, served):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.goto(served.url)
+    press(page, "Acknowledge")
+    submit(page, by="kim", text="Carrier's ticket 4711", token=served.operator_token)
+    card = page.locator("article.fault")
+    expect(card).to_contain_text("Last noteCarrier's ticket 4711kim")
+    served.run(1)
+    press(page, "Take over")
+    expect(page.locator("dialog h2")).to_have_text("Take over from kim")
+    page.route("**/incident/notes?*", lose_the_answer, times=1)
+    submit(page, by="lee", text="Day shift")
+    expect(page.get_by_role("alert")).to_contain_text("safe to try again")
+    submit(page)
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(card).to_contain_text(re.compile("Day shift.*Acknowledged by lee"))
+    page.get_by_role("link", name="Open incident").click()
+    expect(page.locator(".timeline .written")).to_have_count(2)
+
+
+@pytest.mark.parametrize("view", ["incidents", "availability"])
+def test_dates_and_a_name_narrow_the_history(screen, history, view):
+    screen.goto(f"{history.url}/#{view}")
+    names = screen.locator("#panel tbody a.id")
+    screen.get_by_label("Filter").press_sequentially("at--it")
+    expect(names).to_have_text(["AT--IT"])
+    screen.locator("[name=to]").fill("2025-12-31")
+    expect(names).to_have_count(0)
+    screen.locator("[name=from]").fill("2026-01-01")
+    expect(screen.locator("#panel")).to_contain_text("The last day is before the first.")
+    screen.locator("[name=to]").fill("2026-01-01")
+    expect(names).to_have_text(["AT--IT"])
 
 
 def test_the_list_of_incidents_is_filtered_and_sorted(screen, history):

@@ -54,6 +54,38 @@ def test_dead_and_bypassed_are_told_apart(screen, healed):
     expect(screen.locator(".timeline")).to_contain_text("Routing left r0--r1")
 
 
+def test_a_to_b_names_its_detour_and_the_delay_from_before_it(screen, healed):
+    screen.goto(f"{healed.url}/#search=r0 to r1")
+    answer = screen.locator(".answer")
+    expect(answer).to_contain_text("r0 to r1 is rerouted round r0--r1: ")
+    now_ms, normal_ms = map(float, re.findall(r"([\d.]+) ms", answer.text_content()))
+    assert now_ms > 1.5 * normal_ms
+    screen.get_by_role("link", name="Link r0--r1 is down").click()
+    expect(screen.locator(".timeline")).to_be_visible()
+    assert healed.api("probes", search="r2 to r5")["between"]["avoided"] == ["r2--r5"]
+    assert healed.api("probes", search="r2 to r3")["between"]["avoided"] == []
+
+
+def test_a_list_that_is_cut_short_says_so(page, healed):
+    def with_many(route):
+        found = route.fetch().json()
+        found["bypassed"] = [found["bypassed"][0] | {"component": f"x{n}"} for n in range(1000)]
+        if "counts" in found:
+            found["counts"] |= {"bypassed_links": 1200, "differences": 1500}
+        else:
+            one = {"kind": "costs", "subject": "x", "probe": "p", "probes": 1, "time": 9}
+            found["differences"] = [one] * 1000
+        route.fulfill(json=found)
+
+    page.route(re.compile(r"api/v1/(status|routes)"), with_many)
+    page.goto(healed.url)
+    expect(page.locator("#vitals")).to_contain_text("1,200 links bypassed")
+    page.get_by_role("link", name="and 1,196 more").click()
+    words = r"\(1,200\).*and 200 more.*\(1,500\).*1 to 50 of 1,000.*first 1,000"
+    expect(page.locator("#panel")).to_contain_text(re.compile(words))
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_where_it_cannot_tell_it_says_so(screen, doubtful):
     screen.goto(doubtful.url)
     expect(screen.locator("h1")).to_have_text("Routing avoids link r0--r1, which may be down.")

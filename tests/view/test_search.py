@@ -50,3 +50,18 @@ def test_an_exact_id_comes_first_and_every_label_port_and_address_counts():
         assert ids(served, "components", "rack=row 19") == ["r19"]
         for search in ("circuit", "cx-0041", "r2 et-9", "10.9.0.1"):
             assert ids(served, "components", search) == ["wan"]
+
+
+def test_a_site_is_found_by_its_label_without_accents_or_case():
+    sites = {"z1": "Zürich", "z2": "Zu\u0308rich", "l1": "Łódź, Poland", "t1": "Tromsø"}
+    document = {
+        "version": 1,
+        "nodes": [{"id": node, "labels": {"site": site}} for node, site in sites.items()],
+        "links": [{"ends": ["l1", node]} for node in ("z1", "z2", "t1")],
+        "agents": [{"id": "at-l1", "node": "l1"}],
+    }
+    with Served(topology_from(document)) as served:
+        assert ids(served, "components", "zurich") == ["z1", "z2"]
+        assert ids(served, "components", "TROMSO") == ["t1"]
+        assert ids(served, "probes", "lodz to ZÜRICH") == ["at-l1>z1", "at-l1>z2"]
+        assert served.api("probes", search="łódź → tromsø")["between"]["target"] == "t1"

@@ -63,7 +63,7 @@ class Desk:
         self.notifier = Notifier(outbox, instruments, self._may_send)
         self.records = Records(still_open, keeper.unsaved, self.notifier.post, self._shared_notes)
         self.spans = SpanLog(keeper.unsaved)
-        self._instruments, self._surveyor = instruments, Surveyor()
+        self._instruments, self.surveyor = instruments, Surveyor()
         self._blindness = Blindness(shared)
         self._topology: Topology | None = None
         self._planned_for: tuple[Topology, str, int] | None = None
@@ -163,7 +163,7 @@ class Desk:
         self, snapshot: Snapshot, due: Sequence[Record]
     ) -> tuple[list[Finding], set[Subject], str | None, float]:
         began_s = time.thread_time()
-        findings = self._surveyor.survey(snapshot, due)
+        findings = self.surveyor.survey(snapshot, due)
         holding, blindness = self._watchfulness(snapshot)
         return findings, holding, blindness, time.thread_time() - began_s
 

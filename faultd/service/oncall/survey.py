@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from faultd.core.incidents.record.impact import Impact, Measured, assess, stops_
 from faultd.core.incidents.record.record import Record, with_moves
 from faultd.core.incidents.record.sites import Sites
 from faultd.core.routing.findings import RouteChange
+from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 
 _CALM_EVERY_S, _CALMS_KEPT = 5.0, 12
@@ -30,57 +31,100 @@ class Finding(NamedTuple):
     moves: tuple[RouteChange, ...]
 
 
-class _Calm(NamedTuple):
+class Calm(NamedTuple):
     """The probes at one moment, for a fault that may begin just after it."""
 
     unix_s: float
-    normal_ms: NDArray[np.float32]
     paths: Paths
+    normal_ms: NDArray[np.float32]
+    rtt_ms: NDArray[np.float32]
 
 
 class Surveyor:
     def __init__(self) -> None:
         self._sites: Sites | None = None
-        self._calms: deque[_Calm] = deque(maxlen=_CALMS_KEPT)
-        self._before: dict[str, _Calm | None] = {}  # by fault
+        self._calms: deque[Calm] = deque(maxlen=_CALMS_KEPT)
+        self._before: dict[str, Calm | None] = {}  # by fault
+        self._before_bypass: dict[str, Calm | None] = {}  # by link
+        self._troubles: tuple[Topology | None, Mapping[str, Calm | None]] = (None, {})
+
+    def calms(self, topology: Topology) -> Mapping[str, Calm | None]:
+        """From before each component that is out of use went so. Any thread may ask."""
+        surveyed, calms = self._troubles
+        return calms if surveyed is topology else {}
 
     def survey(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Finding]:
         if self._sites is None or self._sites.topology is not snapshot.topology:
-            self._sites, self._before = Sites(snapshot.topology), {}
+            self._sites, self._before, self._before_bypass = Sites(snapshot.topology), {}, {}
             self._calms.clear()
-        open_ids = {fault.id for fault in snapshot.faults}
-        self._before = {key: calm for key, calm in self._before.items() if key in open_ids}
+        self._follow_troubles(snapshot)
         idle = _idle_components(snapshot) if records else set()
         findings = [self._find(snapshot, self._sites, record, idle) for record in records]
         if not self._calms or abs(snapshot.unix_s - self._calms[-1].unix_s) >= _CALM_EVERY_S:
-            normal_ms = snapshot.probes.baseline_ms.astype(np.float32)
-            self._calms.append(_Calm(snapshot.unix_s, normal_ms, snapshot.paths))
+            probes = snapshot.probes
+            delays_ms = (each.astype(np.float32) for each in (probes.baseline_ms, probes.rtt_ms))
+            self._calms.append(Calm(snapshot.unix_s, snapshot.paths, *delays_ms))
         return findings
+
+    def _follow_troubles(self, snapshot: Snapshot) -> None:
+        self._before = {
+            f.id: self._before.get(f.id, self._calm_before(f.started_unix_s, f.declared_unix_s))
+            for f in snapshot.faults
+        }
+        self._before_bypass = {
+            b.link: self._before_bypass.get(b.link, self._calm_before(b.since_unix_s, 0))
+            for b in snapshot.routing.bypassed
+        }
+        dead = {f.component: self._before[f.id] for f in snapshot.faults if stops_traffic(f)}
+        index = snapshot.topology.component_index
+        calms = {name: calm for name, calm in (self._before_bypass | dead).items() if name in index}
+        self._troubles = snapshot.topology, calms
 
     def _find(self, snapshot: Snapshot, sites: Sites, record: Record, idle: set[str]) -> Finding:
         fault = record.incident
-        moves = with_moves(record, snapshot.routing.changes, sites.links_of(fault.component))
-        if fault.closed_unix_s is not None or fault.component not in sites.topology.component_index:
+        links = sites.links_of(fault.component)
+        moves = with_moves(record, snapshot.routing.changes, links)
+        if fault.id not in self._before or fault.component not in sites.topology.component_index:
             return Finding(record.impact, None, moves)
-        if fault.id not in self._before:
-            self._before[fault.id] = self._calm_before(fault)
-        measured = _measure(snapshot, fault, calm := self._before[fault.id])
+        calm = self._before[fault.id]
+        measured = _measure(snapshot, fault, calm)
+        if not stops_traffic(fault) and self._before_bypass.keys().isdisjoint(links):
+            # It still carries traffic, so whatever has left it did so for another reason.
+            measured = replace(measured, left=np.zeros_like(measured.left))
+        for other in filter(stops_traffic, snapshot.faults):
+            if (later := self._before[other.id]) and later.unix_s > fault.declared_unix_s:
+                measured = _apart_from(other, later, snapshot, fault, measured)
         is_young = snapshot.unix_s - fault.declared_unix_s < _CONVERGENCE_S
-        out = frozenset(idle - {fault.component, *sites.links_of(fault.component)})
+        out = frozenset(idle - {fault.component, *links})
         impact = assess(fault, sites, measured, out, snapshot.routing.followed and is_young)
         if calm is None and (earlier := record.impact):  # the delays from before it are forgotten
             rerouted, total = earlier.rerouted, earlier.rerouted_total
             impact = replace(impact, rerouted=rerouted, rerouted_total=total)
         return Finding(impact, None if record.chart else _chart(snapshot, fault, measured), moves)
 
-    def _calm_before(self, fault: Incident) -> _Calm | None:
-        earlier = [c for c in self._calms if c.unix_s < fault.started_unix_s - _CALM_EVERY_S]
+    def _calm_before(self, started_unix_s: float, named_unix_s: float) -> Calm | None:
+        earlier = [c for c in self._calms if c.unix_s < started_unix_s - _CALM_EVERY_S]
         if earlier:
             return earlier[-1]
-        return next((calm for calm in self._calms if calm.unix_s < fault.declared_unix_s), None)
+        return next((c for c in self._calms if c.unix_s < max(started_unix_s, named_unix_s)), None)
 
 
-def _measure(snapshot: Snapshot, fault: Incident, calm: _Calm | None) -> Measured:
+def _apart_from(
+    other: Incident, then: Calm, snapshot: Snapshot, fault: Incident, measured: Measured
+) -> Measured:
+    """Probes that a later fault has moved count for this one as they were before that."""
+    index = snapshot.topology.component_index
+    if other.component not in index:
+        return measured
+    moved = (then.paths.shares_of(index[other.component]) > 0) & measured.left
+    return replace(
+        measured,
+        left=measured.left & ~(moved & (then.paths.shares_of(index[fault.component]) > 0)),
+        rtt_ms=np.where(moved, then.rtt_ms, measured.rtt_ms),
+    )
+
+
+def _measure(snapshot: Snapshot, fault: Incident, calm: Calm | None) -> Measured:
     """Of the probes that stand for traffic. Without a calm, the file's paths stand in for it."""
     topology, probes = snapshot.topology, snapshot.probes
     component = topology.component_index[fault.component]

@@ -17,9 +17,10 @@ from aiohttp import web
 from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
+from faultd.service.oncall.desk import Desk
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
-from faultd.service.web.answers.example import example_answer
+from faultd.service.web.answers.example import example_answer, has_never_heard
 from faultd.service.web.answers.map import map_answer
 from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
 from faultd.service.web.answers.routes import routes_answer
@@ -67,9 +68,9 @@ class Api:
         refusals: Callable[[], Refusals | None],
         broker: Callable[[], BrokerSettings],
         demo: DemoControls | None,
-        is_acknowledged: Callable[[str], bool],
+        desk: Desk,
     ) -> None:
-        self._is_acknowledged, self._broker = is_acknowledged, broker
+        self._desk, self._broker = desk, broker
         self._monitor, self._refusals, self._demo = monitor, refusals, demo
         # Its own thread, and only one: many readers wait for each other, not the daemon for them.
         self._builder = ThreadPoolExecutor(1, "api")
@@ -91,13 +92,13 @@ class Api:
     async def status(self, _: web.Request) -> web.Response:
         snapshot, refusals = self._snapshot(), self._refusals()
         beside: Json = {"topology_revision": self._revision, "example": None}
-        if snapshot.last_result_unix_s is None:
+        if has_never_heard(snapshot):
             beside["example"] = example_answer(snapshot.topology, self._broker())
         if self._demo is not None:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]
             beside["demo_actions"] = self._demo.actions()
-        taken = {fault.id for fault in snapshot.faults if self._is_acknowledged(fault.id)}
+        taken = {f.id for f in snapshot.faults if self._desk.records.is_acknowledged(f.id)}
         return await self._reply(lambda: status_answer(snapshot, refusals, taken) | beside)
 
     async def agents(self, _: web.Request) -> web.Response:
@@ -149,6 +150,7 @@ class Api:
                 component=component,
                 search=query.search,
                 page=query.page,
+                calms=self._desk.surveyor.calms(snapshot.topology),
             )
         )
 

@@ -50,7 +50,7 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
-    api = Api(monitor, refusals, broker, demo, desk.records.is_acknowledged)
+    api = Api(monitor, refusals, broker, demo, desk)
     on_call = OnCallRoutes(desk, Access(operator_token, is_demo=demo is not None))
     app.add_routes([*api.routes(), *on_call.routes(), *page_routes()])
     app.on_cleanup.append(api.close)

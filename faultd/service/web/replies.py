@@ -1,6 +1,7 @@
 """How every answer leaves: as JSON if it is an error, and with headers that confine a browser."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,6 +28,11 @@ _HEADERS = {
 def listed(indices: Indices) -> list[int]:
     first: list[int] = indices[:MAX_LISTED].tolist()
     return first
+
+
+def finite(value: float) -> float | None:
+    """JSON has no NaN."""
+    return round(float(value), 5) if math.isfinite(value) else None
 
 
 def encode(answer: Mapping[str, Any]) -> bytes:

@@ -39,9 +39,19 @@ def worst_severity(record: Record) -> Severity:
 def with_moves(
     record: Record, changes: Iterable[RouteChange], links: Collection[str]
 ) -> tuple[RouteChange, ...]:
-    """Its moves, and those of `changes` that concern its `links` or that no link explains."""
-    since_unix_s = record.incident.started_unix_s - _MOVE_LEAD_S
-    own = (c for c in changes if c.time >= since_unix_s and (c.link is None or c.link in links))
+    """Its moves, and those of `changes` that concern its `links`.
+
+    One that no link explains is its own only if it comes with the start or the end of an outage.
+    """
+    fault = record.incident
+
+    def is_own(change: RouteChange) -> bool:
+        if change.link is not None:
+            return change.link in links and change.time >= fault.started_unix_s - _MOVE_LEAD_S
+        edges = (fault.started_unix_s, fault.ended_unix_s or fault.started_unix_s)
+        return stops_traffic(fault) and any(abs(change.time - s) <= _MOVE_LEAD_S for s in edges)
+
+    own = filter(is_own, changes)
     by_key = {(move.time, move.type, move.link): move for move in (*record.moves, *own)}
     moves = sorted(by_key.values(), key=lambda move: move.time)
     if len(moves) > _MOST_MOVES:  # how it began and how it ended matter most

@@ -25,11 +25,18 @@ def coverage_answer(snapshot: Snapshot, working: Mask) -> Json:
     coverage, ids = coverage_of(topology), [component.id for component in topology.components]
     advice, probes = best_further_agent(topology), snapshot.topology.probes
     aimless = [bool(p.agent and p.kind and not p.target and not p.passive) for p in probes]
+    if advice and any(agent.node == advice.node for agent in topology.agents):
+        advice = None  # that one has only to be made to work
+    # An agent of someone else's may know by itself where a node is.
+    reached = {probes[n].to for n in np.flatnonzero(np.isfinite(snapshot.probes.baseline_ms))}
+    unreached = {probes[n].to for n in np.flatnonzero(aimless)} - reached
     return {
+        "nodes_without_address": sorted(filter(None, unreached)),
         "blind_spots": [ids[component] for component in coverage.blind_spots],
         "indistinguishable": [[ids[member] for member in group] for group in coverage.groups],
         "icmp_only_links": [ids[link] for link in coverage.icmp_only_links],
         "probes_without_target": [probes[probe].id for probe in listed(np.flatnonzero(aimless))],
+        "probes_without_target_total": sum(aimless),
         "probes_left_out": int(np.count_nonzero(~working & expected_probes(snapshot))),
         "further_agent": advice and advice._asdict(),
     }

@@ -3,10 +3,20 @@
 import json
 import shlex
 
+import numpy as np
+
+from faultd.core.engine.snapshot import Snapshot
 from faultd.protocol.topics import Topics
 from faultd.service.web.replies import Json
 from faultd.topology.model import Topology
 from faultd.transport.settings import BrokerSettings
+
+
+def has_never_heard(snapshot: Snapshot) -> bool:
+    """After a restart no result has come either, but incidents and baselines show that some did."""
+    has_learned = np.isfinite(snapshot.probes.baseline_ms).any()
+    has_heard = snapshot.last_result_unix_s or snapshot.faults or snapshot.past_incidents
+    return not (has_heard or has_learned)
 
 
 def example_answer(topology: Topology, broker: BrokerSettings) -> Json | None:

@@ -1,17 +1,19 @@
 """One probe with its samples, and lists of probes."""
 
-import math
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 
-from faultd.arrays import Floats, Indices, Mask
+from faultd.arrays import Indices, Mask
 from faultd.core.detection.samples import Verdict
 from faultd.core.engine.snapshot import Snapshot
+from faultd.service.oncall.survey import Calm
+from faultd.service.web.answers.between import between_answer
 from faultd.service.web.answers.routes import taken_path
-from faultd.service.web.answers.search import Between, matching_probes, way_between
+from faultd.service.web.answers.search import matching_probes, way_between
 from faultd.service.web.lookups import ProbePast
-from faultd.service.web.replies import Json, listed
+from faultd.service.web.replies import Json, finite, listed
 from faultd.topology.model import Topology
 
 Only = Literal["failing", "healthy", "unknown", "unexplained", "lying", "errored"]
@@ -26,10 +28,10 @@ def probe_answer(snapshot: Snapshot, probe: int, past: ProbePast) -> Json:
     return _probe(snapshot, probe) | {
         "samples": [
             {
-                "time": _number(sample.time_s),
-                "rtt_ms": _number(sample.rtt_ms),
-                "loss": _number(sample.loss_ratio),
-                "statistic": _number(sample.statistic),
+                "time": finite(sample.time_s),
+                "rtt_ms": finite(sample.rtt_ms),
+                "loss": finite(sample.loss_ratio),
+                "statistic": finite(sample.statistic),
                 "verdict": Verdict(sample.verdict).name.lower(),
             }
             for sample in past.samples
@@ -46,6 +48,7 @@ def probes_answer(
     component: int | None,
     search: str,
     page: slice,
+    calms: Mapping[str, Calm | None],
 ) -> Json:
     """An exact id, then failing probes, then healthy, then unknown, in the topology's order."""
     probes = snapshot.topology.probes
@@ -64,27 +67,7 @@ def probes_answer(
     return {
         "total": len(found),
         "probes": [_probe(snapshot, probe) for probe in found[page].tolist()],
-        "between": between and _between(snapshot, between),
-    }
-
-
-def _between(snapshot: Snapshot, between: Between) -> Json:
-    columns = snapshot.probes
-    verdicts = columns.verdict[between.probes]
-    # A probe that only passes through both measures a longer way.
-    timed = between.probes[(verdicts != Verdict.UNKNOWN) & between.direct]
-
-    def typical(values: Floats) -> float | None:
-        known = values[timed][np.isfinite(values[timed])]
-        return _number(float(np.median(known))) if len(known) else None
-
-    return {
-        "source": between.source,
-        "target": between.target,
-        "direct": between.direct,
-        **{verdict.name.lower(): int((verdicts == verdict.value).sum()) for verdict in Verdict},
-        "rtt_ms": typical(columns.rtt_ms),
-        "baseline_ms": typical(columns.baseline_ms),
+        "between": between and between_answer(snapshot, between, calms),
     }
 
 
@@ -111,12 +94,12 @@ def _probe(snapshot: Snapshot, index: int) -> Json:
         "link": probe.link,
         "verdict": verdict.name.lower(),
         "reason": columns.reasons[columns.reason[index]] if verdict == Verdict.FAILING else None,
-        "rtt_ms": _number(columns.rtt_ms[index]),
-        "baseline_ms": _number(columns.baseline_ms[index]),
+        "rtt_ms": finite(columns.rtt_ms[index]),
+        "baseline_ms": finite(columns.baseline_ms[index]),
         "max_rtt_ms": probe.max_rtt_ms,
-        "loss": _number(columns.loss_ratio[index]),
-        "statistic": _number(columns.statistic[index]),
-        "last_result": _number(columns.last_result_unix_s[index]),
+        "loss": finite(columns.loss_ratio[index]),
+        "statistic": finite(columns.statistic[index]),
+        "last_result": finite(columns.last_result_unix_s[index]),
         "unexplained": bool(columns.unexplained[index]),
         "lying": bool(columns.lying[index]),
         "errored": bool(columns.errored[index]),
@@ -126,8 +109,3 @@ def _probe(snapshot: Snapshot, index: int) -> Json:
             for component, share in path
         ],
     }
-
-
-def _number(value: float) -> float | None:
-    """JSON has no NaN."""
-    return round(float(value), 5) if math.isfinite(value) else None

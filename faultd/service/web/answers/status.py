@@ -65,6 +65,8 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
             "unexplained": int(probes.unexplained.sum()),
             "lying": int(probes.lying.sum()),
             "errored": int(probes.errored.sum()),
+            "bypassed_links": len(snapshot.routing.bypassed),
+            "in_planned_work": int(snapshot.planned_work.sum()),
             "differences": len(snapshot.routing.differences),
         },
     }

@@ -19,8 +19,12 @@ def geographic_places(graph: sparse.csr_array, degrees: Floats) -> Floats | None
     if known.mean() < 0.5 or sites < max(2, len(degrees) / _MAX_NODES_A_SITE):
         return None
     latitude = np.radians(degrees[known, 0].clip(-_MAX_LATITUDE, _MAX_LATITUDE))
+    placed = np.flatnonzero(known)
     fixed = np.column_stack(
-        [_unwrapped(degrees[known, 1]), -np.degrees(np.arcsinh(np.tan(latitude)))]
+        [
+            _unwrapped(degrees[known, 1], graph[placed][:, placed]),
+            -np.degrees(np.arcsinh(np.tan(latitude))),
+        ]
     )
 
     # A node without coordinates settles at the mean of its neighbours.
@@ -34,8 +38,18 @@ def geographic_places(graph: sparse.csr_array, degrees: Floats) -> Floats | None
     return spaced(places, min(extent / (4.5 * len(places) ** 0.5 + 6), _MAX_GAP_DEGREES))
 
 
-def _unwrapped(longitudes: Floats) -> Floats:
-    """Cut the globe at the widest gap between nodes, so that a Pacific network stays whole."""
-    ordered = np.sort(longitudes)
-    gaps = np.diff(ordered, prepend=ordered[-1] - 360)
-    return np.where(longitudes < ordered[gaps.argmax()], longitudes + 360, longitudes)
+def _unwrapped(longitudes: Floats, graph: sparse.csr_array) -> Floats:
+    """Cut the globe in the gap between nodes that the fewest links cross, and then the widest.
+
+    A link takes the shorter way round. The page draws one that is cut as leaving by both edges.
+    """
+    ordered = np.unique(longitudes)
+    gaps = np.diff(ordered, prepend=ordered[-1] - 360)  # each is to the west of its longitude
+    west, east = np.sort(longitudes[np.array(graph.nonzero())], axis=0)
+    is_direct = east - west <= 180
+    steps = np.zeros(len(ordered) + 1)
+    np.add.at(steps, np.searchsorted(ordered, west) + 1, np.where(is_direct, 1, -1))
+    np.add.at(steps, np.searchsorted(ordered, east) + 1, np.where(is_direct, -1, 1))
+    crossings = np.count_nonzero(~is_direct) + steps.cumsum()[:-1]
+    first = ordered[np.lexsort((-gaps, crossings))[0]]
+    return np.where(longitudes < first, longitudes + 360, longitudes)

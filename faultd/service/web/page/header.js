@@ -32,17 +32,19 @@ export function showTabs(view) {
 }
 
 export function showStatus(status) {
-  const { counts, sight, bypassed, faults } = status;
+  const { counts, sight, faults } = status;
   const vital = (view, words, stressed) =>
     h("a", { href: addressOf(view) }, stressed ? h("strong", {}, words) : words);
   const [out, agents] = [sight.agents_out.length, counted(counts.agents, "agent")];
   const seen = `Seeing ${number(sight.seen)} of ${counted(sight.watched, "component")}`;
+  const lastResult = `Last result: ${ago(status.last_result, status.time)}`;
   const vitals = [
     vital("probes", probesInBrief(counts)),
     vital("coverage", seen, sight.seen < sight.watched),
     counts.agents > 0 && vital("agents", out ? `${out} of ${agents} not working` : agents, out),
-    bypassed.length > 0 && vital("routes", `${counted(bypassed.length, "link")} bypassed`),
-    h("span", {}, `Last result: ${ago(status.last_result, status.time)}`),
+    counts.bypassed_links > 0 &&
+      vital("routes", `${counted(counts.bypassed_links, "link")} bypassed`),
+    h("span", {}, status.last_result ? lastResult : "No result since faultd started"),
     !status.leading && h("span", {}, "This replica follows another"),
     !status.connected && h("strong", {}, "Everything below is what was last known"),
   ];

@@ -9,6 +9,7 @@ import { counted, number, percent } from "./words.js";
 
 const MAX_ROWS = 40;
 const MAX_COLUMNS = 150;
+const LEADING = ["fault", "suspect", "selected"];
 const DOTS = { failing: "✕", healthy: "●", unknown: "○" };
 
 export async function matrix(status, scene) {
@@ -17,7 +18,9 @@ export async function matrix(status, scene) {
   const crossed = new Set(probes.flatMap((probe) => probe.path.map((hop) => hop.component)));
   const marked = [...marks.keys()].filter((id) => crossed.has(id));
   const kept = new Set([...new Set([...marked, ...crossed])].slice(0, MAX_COLUMNS));
-  const columns = [...crossed].filter((id) => kept.has(id)).sort();
+  // What is broken or chosen comes first, since the rest may run off the screen.
+  const leading = marked.filter((id) => kept.has(id) && LEADING.includes(marks.get(id).tone));
+  const columns = [...new Set([...leading, ...[...kept].sort()])];
   const tone = (id) => ({ class: marks.get(id)?.tone, "data-component": id });
 
   const heading = (id) => {

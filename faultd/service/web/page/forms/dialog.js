@@ -3,11 +3,16 @@
 
 import { get, Refusal, send } from "../api.js";
 import { h, show } from "../dom.js";
+import { capital, number } from "../words.js";
+
+const LONGEST_NOTE = 2000; // `maxlength` would cut a pasted log short without a word
 
 const dialog = document.querySelector("dialog");
 
 export const field = (label, control, hint) =>
   h("label", {}, h("span", {}, label, hint && h("small", {}, hint)), control);
+
+export const noteBox = (attributes) => h("textarea", { rows: 4, ...attributes });
 
 export const nameField = () =>
   field(
@@ -19,7 +24,7 @@ export const nameField = () =>
  * Resolves when the dialog closes. `request` turns the form's values into the `method`, `url` and
  * `body` to send. The token is kept only while this tab is open.
  */
-export async function change({ title, about, fields = [], verb, request }) {
+export async function change({ title, subject, about, fields = [], verb, request }) {
   const { changes } = await get("operator").catch(() => ({ changes: "token" }));
   const problem = h("p.problem", { role: "alert" });
   const known = sessionStorage.getItem("faultd-token");
@@ -33,6 +38,7 @@ export async function change({ title, about, fields = [], verb, request }) {
     "form",
     {},
     h("h2", { id: "dialog-title" }, title),
+    subject && h("p.subject", {}, subject),
     about && h("p.note", {}, about),
     changes === "off" ? readOnly() : [fields, tokenField, problem],
     h("div.buttons", {}, cancel, changes !== "off" && submit),
@@ -45,9 +51,8 @@ export async function change({ title, about, fields = [], verb, request }) {
       await deliver(new FormData(form), request);
       dialog.close();
     } catch (refusal) {
-      const isOurs = refusal instanceof Refusal;
       if (refusal.status === 403) tokenField.hidden = false;
-      show(problem, isOurs ? refusal.message : "The daemon did not answer. Try again.");
+      show(problem, inPlainWords(refusal));
     }
     submit.disabled = false;
   };
@@ -58,11 +63,28 @@ export async function change({ title, about, fields = [], verb, request }) {
 
 async function deliver(values, request) {
   const [{ method, url, body }, token] = [request(values), values.get("token").trim()];
+  for (const { value } of dialog.querySelectorAll("textarea")) {
+    const length = [...value].length;
+    if (length > LONGEST_NOTE) {
+      const most = number(LONGEST_NOTE);
+      throw new Refusal(`The note has ${number(length)} characters, and ${most} is the most`);
+    }
+  }
   // A header cannot carry anything else, and `fetch` would fail as if the daemon were away.
-  if (!/^[ -~]*$/.test(token)) throw new Refusal("That is not the operator's token.", 403);
+  if (!/^[ -~]*$/.test(token)) throw new Refusal("", 403);
   await send(method, url, body, token);
   sessionStorage.setItem("faultd-token", token);
   if (values.has("by")) localStorage.setItem("faultd-name", values.get("by"));
+}
+
+/** The API names a key and then what is wrong with it. A person knows the field by its label. */
+function inPlainWords(refusal) {
+  if (!(refusal instanceof Refusal)) return "faultd did not answer. It is safe to try again.";
+  if (refusal.status === 403) return "That is not the operator's token.";
+  if (refusal.status === 404) return "faultd no longer has this. Close this, and look again.";
+  const [, key, cause] = /^(?:(\w+): )?(.*?)\.?$/s.exec(refusal.message);
+  const label = dialog.querySelector(`[name="${key}"]`)?.labels[0]?.firstChild.firstChild.data;
+  return `${label ? `${label}: ${cause}` : capital(cause)}${cause.endsWith("?") ? "" : "."}`;
 }
 
 const readOnly = () =>

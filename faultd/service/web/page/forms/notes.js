@@ -1,12 +1,14 @@
 import { routeUrl } from "../api.js";
-import { h } from "../dom.js";
-import { change, field, nameField } from "./dialog.js";
+import { change, field, nameField, noteBox } from "./dialog.js";
 
-function write(id, acknowledge, words) {
-  const text = h("textarea", { name: "text", rows: 4, required: !acknowledge });
+function write({ id, what }, acknowledge, words) {
   return change({
     ...words,
-    fields: [nameField(), field("Note", text, acknowledge && "optional")],
+    subject: `Incident ${id}: ${what}`,
+    fields: [
+      nameField(),
+      field("Note", noteBox({ name: "text", required: !acknowledge }), acknowledge && "optional"),
+    ],
     request: (values) => ({
       method: "POST",
       url: routeUrl("incident/notes", { id }),
@@ -15,11 +17,19 @@ function write(id, acknowledge, words) {
   });
 }
 
-export const acknowledge = ({ id }) =>
-  write(id, true, {
-    title: "Acknowledge this incident",
+export const acknowledge = (incident) =>
+  write(incident, true, {
+    title: "Acknowledge",
     about: "It tells others that you are on it. The fault stays open until it is repaired.",
     verb: "Acknowledge",
   });
 
-export const addNote = ({ id }) => write(id, false, { title: "Add a note", verb: "Add note" });
+export const takeOver = (incident) =>
+  write(incident, true, {
+    title: incident.owner ? `Take over from ${incident.owner}` : "Take over",
+    about: "It tells others that you are on it now. The earlier notes stay.",
+    verb: "Take over",
+  });
+
+export const addNote = (incident) =>
+  write(incident, false, { title: "Add a note", verb: "Add note" });

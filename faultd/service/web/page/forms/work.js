@@ -1,53 +1,95 @@
-import { get, routeUrl } from "../api.js";
+import { get, Refusal, routeUrl } from "../api.js";
 import { h, show } from "../dom.js";
 import { duration, zoneName } from "../words.js";
-import { change, field, nameField } from "./dialog.js";
+import { change, field, nameField, noteBox } from "./dialog.js";
 
 const LENGTHS_S = [1800, 7200, 28800, 86400];
 const USUAL_LENGTH_S = 7200;
 
-const unixTime = (text) => (text ? new Date(text).getTime() / 1000 : undefined);
-
-/** As an input of the type datetime-local takes it. */
-function localText(time) {
-  const offsetS = new Date(time * 1000).getTimezoneOffset() * 60;
-  return new Date((time - offsetS) * 1000).toISOString().slice(0, 16);
-}
+// Times stay as the clock on the wall shows them. The daemon reads them in the chosen zone, and
+// refuses one that a change of the clocks skips or repeats.
+const asIfUtc = (wall) => new Date(`${wall}Z`);
+const later = (wall, seconds) => new Date(+asIfUtc(wall) + seconds * 1000).toISOString().slice(0, 16);
+const wallAt = (time, timeZone) =>
+  new Date(time * 1000).toLocaleString("sv", { timeZone }).replace(" ", "T").slice(0, 16);
 
 export function planWork({ component }, { time: now }) {
-  const start = h("input", { type: "datetime-local", name: "start" });
-  const end = h("input", { type: "datetime-local", name: "end", required: true });
-  const last = (seconds) => (end.value = localText((unixTime(start.value) ?? now) + seconds));
+  const timeInput = (name, more) => h("input", { type: "datetime-local", name, ...more });
+  const [start, end] = [timeInput("start"), timeInput("end", { required: true })];
+  const zones = [...new Set([zoneName(), "UTC", ...Intl.supportedValuesOf("timeZone")])];
+  const zone = h("select", { name: "zone" }, zones.map(option));
+  const every = h("select", { name: "every" });
+  const until = field("Last day", h("input", { type: "date", name: "until" }), "none, if empty");
+  const summary = h("p.answer", { "aria-live": "polite" });
+  const begins = () => start.value || wallAt(now, zone.value);
+  let lengthS = USUAL_LENGTH_S; // until an end is typed, it follows the start
+
+  function update() {
+    if (lengthS) {
+      end.value = start.value ? later(start.value, lengthS) : wallAt(now + lengthS, zone.value);
+    }
+    const position = Math.max(0, every.selectedIndex);
+    every.replaceChildren(...recurrences(asIfUtc(begins())));
+    every.selectedIndex = position;
+    until.hidden = !every.value;
+    const isPast = begins() < wallAt(now, zone.value) && !every.value;
+    summary.hidden = !isPast;
+    show(summary, "The start has passed. Outages since then will count as planned work.");
+  }
+
   const lengths = LENGTHS_S.map((seconds) => {
     const button = h("button", { type: "button" }, duration(seconds));
-    button.onclick = () => last(seconds);
+    button.onclick = () => update((lengthS = seconds));
     return button;
   });
-  last(USUAL_LENGTH_S);
+  start.oninput = zone.oninput = every.oninput = update;
+  end.oninput = () => (lengthS = null);
+  update();
   return change({
-    title: "Plan work",
+    title: "Plan a maintenance window",
     about:
       "These components raise no fault meanwhile. If one is still broken at the end, it pages.",
     verb: "Plan work",
     fields: [
       componentFields(component),
-      h("div.pair", {}, field("Start", start, "now, if empty"), field("End", end, zoneName())),
+      h("div.pair", {}, field("Start", start, "now, if empty"), field("End", end)),
       h("div.buttons", {}, h("small", {}, "Lasts"), lengths),
-      field("Note", h("textarea", { name: "note", rows: 2 }), "such as a ticket's number"),
+      h("div.pair", {}, field("Time zone", zone), field("Repeats", every)),
+      until,
+      summary,
+      field("Note", noteBox({ name: "note", rows: 2 }), "such as a ticket's number"),
       nameField(),
     ],
-    request: (values) => ({
-      method: "POST",
-      url: routeUrl("maintenance"),
-      body: {
-        components: values.getAll("component").filter(Boolean),
-        start: unixTime(values.get("start")),
-        end: unixTime(values.get("end")),
-        note: values.get("note"),
-        by: values.get("by"),
-      },
-    }),
+    request(values) {
+      if (every.value && !start.value) throw new Refusal("A window that repeats needs a start");
+      const lastDay = every.value && values.get("until");
+      const body = {
+        components: values.getAll("component").flatMap((id) => id || []),
+        ...Object.fromEntries(["zone", "end", "note", "by"].map((key) => [key, values.get(key)])),
+        start: start.value || null,
+        every: every.value || null,
+        until: lastDay ? `${lastDay}T23:59` : null,
+      };
+      return { method: "POST", url: routeUrl("maintenance"), body };
+    },
   });
+}
+
+const option = (value) => h("option", { value }, value);
+
+/** What a calendar would offer for a window that starts on this day. */
+function recurrences(day) {
+  const weekday = day.toLocaleString("en", { weekday: "long", timeZone: "UTC" });
+  const week = ["first", "second", "third", "fourth", "last"][Math.floor((day.getUTCDate() - 1) / 7)];
+  return [
+    ["", "Never"],
+    ["day", "Every day"],
+    ["weekday", "Monday to Friday"],
+    [weekday, `Every ${weekday}`],
+    ["2 weeks", `Every other ${weekday}`],
+    [`${week} ${weekday}`, `Monthly, ${week} ${weekday}`],
+    ["month", `Monthly, on day ${day.getUTCDate()}`],
+  ].map(([value, words]) => h("option", { value }, words));
 }
 
 /** One input a component, since an id may hold any separator. */
@@ -68,12 +110,21 @@ function componentFields(first) {
   return h("div", {}, inputs, more, suggestions);
 }
 
-export function endWork({ id, state }) {
-  const isActive = state === "active";
-  return change({
-    title: isActive ? "End this work now?" : "Call off this work?",
-    about: isActive && "Whatever is still broken will page.",
-    verb: isActive ? "End now" : "Call off",
-    request: () => ({ method: "DELETE", url: routeUrl("maintenance", { id }) }),
-  });
+// For each way to end a window: its button, its question, and what follows from it.
+export const ENDINGS = {
+  now: ["End now", "End this window now?", "Whatever is still broken will page."],
+  cancel: ["Call off", "Call off this window?"],
+  skip: ["Skip once", "Skip this occurrence?", "The later ones stay planned."],
+  series: ["Stop repeating", "Stop this recurring window?", "This occurrence ends, and no more follow."],
+  withdraw: [
+    "Withdraw",
+    "Withdraw this window?",
+    "Outages from before it was entered will count against availability again.",
+  ],
+};
+
+export function endWork({ id, how, what }) {
+  const [verb, title, about] = ENDINGS[how];
+  const url = routeUrl("maintenance", { id, withdraw: how === "withdraw" });
+  return change({ title, subject: what, about, verb, request: () => ({ method: "DELETE", url }) });
 }

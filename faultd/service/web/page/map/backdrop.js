@@ -26,7 +26,7 @@ export function paintBackdrop(canvas, graph, camera, land) {
   // One stroke each: a single path of many crossing lines is far slower to fill.
   pen.strokeStyle = colour("link");
   pen.lineWidth = Math.max(0.5, Math.min(graph.nodeRadius / 4, 150 / graph.links.length + 0.6));
-  for (const { from, to } of graph.links) {
+  for (const { from, to } of graph.links.flatMap((link) => link.strokes)) {
     pen.beginPath();
     pen.moveTo(from.x, from.y);
     pen.lineTo(to.x, to.y);

@@ -2,6 +2,7 @@
 
 const LANE_PX = 7; // between parallel links
 const REACH_PX = 10;
+const EDGE_PX = 24; // from its end, for the badge of a link that leaves the map
 
 export class Graph {
   #shapes = new Map();
@@ -44,17 +45,24 @@ export class Graph {
     return this.#shapes.get(component) ?? [];
   }
 
-  /** Sets each shape's `at`, its middle on the screen, and each link's `from` and `to`. */
+  /** Sets each shape's `at`, its middle on the screen, and each link's `strokes`. */
   project(camera) {
     for (const node of this.nodes) node.at = camera.toScreen(node);
     for (const link of this.links) {
       const [a, b] = link.ends.map((end) => end.at);
-      const lane = link.lane - (link.bundle.size - 1) / 2;
-      const shift = (lane * LANE_PX) / (Math.hypot(b.x - a.x, b.y - a.y) || 1);
-      const shifted = ({ x, y }) => ({ x: x + (a.y - b.y) * shift, y: y + (b.x - a.x) * shift });
-      link.from = shifted(a);
-      link.to = shifted(b);
-      link.at = shifted({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
+      const eastwards = link.ends[1].x - link.ends[0].x;
+      // Where the globe is cut under a link, it leaves by one edge and comes back by the other.
+      const turns = this.layout === "geographic" ? Math.round(eastwards / 360) : 0;
+      const [dx, dy] = [b.x - a.x - turns * 360 * camera.scale, b.y - a.y];
+      const length = Math.hypot(dx, dy) || 1;
+      const shift = ((link.lane - (link.bundle.size - 1) / 2) * LANE_PX) / length;
+      const along = ({ x, y }, share) => ({
+        x: x + dx * share - dy * shift,
+        y: y + dy * share + dx * shift,
+      });
+      link.strokes = [{ from: along(a, 0), to: along(a, 1) }];
+      if (turns) link.strokes.push({ from: along(b, -1), to: along(b, 0) });
+      link.at = along(a, turns ? Math.min(0.5, EDGE_PX / length) : 0.5);
     }
     const spacingPx = Math.sqrt((camera.width * camera.height) / this.nodes.length) * camera.zoom;
     this.nodeRadius = Math.min(5.5, Math.max(1, spacingPx / 16));
@@ -75,7 +83,10 @@ export class Graph {
 
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
-function distanceToLink({ from, to }, point) {
+const distanceToLink = ({ strokes }, point) =>
+  Math.min(...strokes.map((stroke) => distanceToStroke(stroke, point)));
+
+function distanceToStroke({ from, to }, point) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const along = ((point.x - from.x) * dx + (point.y - from.y) * dy) / (dx * dx + dy * dy || 1);
   const share = Math.min(1, Math.max(0, along));

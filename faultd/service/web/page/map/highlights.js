@@ -5,7 +5,9 @@ import { svg } from "../dom.js";
 export const SIDES = ["earlier", "unknown", "passing", "failing"];
 
 /** It stops short of its nodes, which are on the backdrop beneath it. */
-function line({ from, to }, radius, attributes) {
+const line = ({ strokes }, ...look) => strokes.map((each) => stroke(each, ...look));
+
+function stroke({ from, to }, radius, attributes) {
   const trim = Math.min(0.3, (radius * 1.4) / Math.hypot(to.x - from.x, to.y - from.y));
   const [dx, dy] = [(to.x - from.x) * trim, (to.y - from.y) * trim];
   const ends = { x1: from.x + dx, y1: from.y + dy, x2: to.x - dx, y2: to.y - dy };
@@ -36,7 +38,8 @@ export function arrows(graph, hops = []) {
   const heads = hops.map(({ component, target }) => {
     const [link] = graph.shapesOf(component);
     if (!link?.ends) return null;
-    const [from, to] = link.ends[1].id === target ? [link.from, link.to] : [link.to, link.from];
+    const [{ from: a, to: b }] = link.strokes;
+    const [from, to] = link.ends[1].id === target ? [a, b] : [b, a];
     const degrees = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
     const transform = `translate(${link.at.x} ${link.at.y}) rotate(${degrees})`;
     return svg("path", { d: "M-5 -6l11 6-11 6z", transform });

@@ -79,7 +79,7 @@ export class NetworkMap {
     const [shape] = graph.shapesOf(component);
     if (!shape) return;
     const [a, b = a] = shape.ends ?? [shape];
-    const middle = { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 };
+    const middle = shape.strokes?.length > 1 ? { x: a.x, y: a.y } : { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 };
     const zoom = Math.sqrt(graph.nodes.length / COMFORTABLE_NODES);
     camera.measure();
     if (camera.sees(camera.toScreen(middle)) && camera.zoom >= zoom) return;

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { addressOf } from "../place.js";
 import { milliseconds, number, percent, spaced } from "../words.js";
 
-const SIGNS = { failing: "✕", healthy: "✓", unknown: "?" };
+const SIGNS = { failing: "✕", healthy: "✓", unknown: "?", rerouted: "↪" };
 
 export const componentLink = (id) => h("a.id", { href: addressOf("component", id) }, id);
 export const probeLink = (id) => h("a.id", { href: addressOf("probe", id) }, id);
@@ -64,6 +64,10 @@ export function chips(ids, link, { most = 8, total = ids.length, more = null } =
       h("li.more", {}, h(more ? "a" : "span", { href: more }, `and ${number(rest)} more`)),
   );
 }
+
+/** Says how many a list leaves out, and where they are. */
+export const andMore = (shown, total, href = null) =>
+  total > shown && note(h(href ? "a" : "span", { href }, `and ${number(total - shown)} more`));
 
 /** `address` gives the place of the page that starts at an offset. */
 export function pager(offset, size, total, address) {

@@ -25,8 +25,25 @@ export const conditionOf = (fault) => capital(fault.condition.replace(/^(is|has)
 export const lossRange = ({ ratio, lowest, highest }) =>
   `${percent(ratio)}, likely between ${percent(lowest)} and ${percent(highest)}`;
 
-export const acknowledgement = ({ acknowledged_by: by }) =>
-  pill("quiet", by ? `Acknowledged by ${by}` : "Acknowledged");
+export const acknowledgement = ({ owner }) =>
+  pill("quiet", owner ? `Acknowledged by ${owner}` : "Acknowledged");
+
+/** What can be done about an open incident. Each dialog is told what it acts on. */
+export function incidentActions(fault, owner) {
+  const given = { id: fault.id, what: fault.description };
+  return [
+    fault.acknowledged
+      ? action("takeOver", "Take over", { ...given, owner })
+      : action("acknowledge", "Acknowledge", given, "primary"),
+    action("addNote", "Add a note", given),
+    action("planWork", "Plan work", { component: fault.component }),
+  ];
+}
+
+const lastNote = ({ text, by, time }, now) => [
+  h("p.text", {}, text),
+  h("small", {}, [by, ago(time, now)].filter(Boolean).join(", ")),
+];
 
 /** `detail` is the component's answer, and `record` the incident's, where they are at hand. */
 export function faultCard(fault, status, detail, record) {
@@ -52,13 +69,13 @@ export function faultCard(fault, status, detail, record) {
       ["Loss", fault.loss && lossRange(fault.loss)],
       ["Why", why(fault, detail, bypassed).map((line) => h("p", {}, line))],
       ["Impact", record?.impact_summary.length && record.impact_summary.map((s) => h("p", {}, s))],
+      ["Last note", record?.last_note && lastNote(record.last_note, status.time)],
       ...(isGroup || !detail ? [] : [["Ends", endsOf(detail)], ...Object.entries(detail.labels)]),
     ]),
     h(
       "div.buttons",
       {},
-      !fault.acknowledged && action("acknowledge", "Acknowledge", { id: fault.id }, "primary"),
-      action("planWork", "Plan work", { component: fault.component }),
+      incidentActions(fault, record?.owner),
       h("a", { href: addressOf("incident", fault.id) }, "Open incident"),
       fault.acknowledged && acknowledgement(record ?? {}),
     ),

@@ -1,8 +1,9 @@
 // Short lists of incidents, windows of work and bypassed links, which several views show.
 
 import { h } from "../dom.js";
+import { ENDINGS } from "../forms/work.js";
 import { addressOf } from "../place.js";
-import { clock, counted, duration, spaced } from "../words.js";
+import { clock, counted, duration, number, spaced } from "../words.js";
 import { action, chips, componentLink, note, pill } from "./basics.js";
 import { conditionOf, membersOf } from "./fault.js";
 
@@ -36,24 +37,37 @@ export function incidentList(all) {
 }
 
 export function windowList(windows, now) {
-  const entry = ({ id, components, start, end, state, by, note: text }) => {
+  const entry = (one) => {
+    const { components, start, end, state, by, note: text, every, zone, until } = one;
     const left = {
       active: `ends in ${duration(end - now)}`,
       planned: `starts in ${duration(start - now)}`,
     }[state];
-    const times = `${clock(start, { zone: false, seconds: false })} to ${clock(end, { seconds: false })}`;
-    const stop = action("endWork", state === "active" ? "End now" : "Call off", { id, state });
+    const [from, to] = [start, end].map((time) => clock(time, { seconds: false }));
+    const times = `${from} to ${to} (${duration(end - start)})`;
+    const others = components.length > 3 ? ` and ${number(components.length - 3)} more` : "";
+    const what = `${components.slice(0, 3).join(", ")}${others}, ${times}`;
+    const stop = (how, id = one.id) => action("endWork", ENDINGS[how][0], { id, how, what });
+    const stops = [
+      state === "active" && stop("now", one.occurrence ?? one.id),
+      state === "planned" && (every ? stop("skip", one.occurrence) : stop("cancel")),
+      left && every && stop("series"),
+      one.backdated && !every && state !== "cancelled" && stop("withdraw"),
+    ].filter(Boolean);
+    const lastDay = until && new Date(until * 1000).toLocaleDateString("sv", { timeZone: zone });
     return h(
       "li",
       {},
-      h("div.title", {}, chips(components, componentLink), left && h("div.buttons", {}, stop)),
-      text && h("p.text", {}, text),
       h(
-        "p.note.spread",
+        "div.title",
         {},
+        chips(components, componentLink),
         pill(state === "active" ? "planned" : "quiet", left ?? state),
-        h("span", {}, times, by && ` · ${by}`),
       ),
+      text && h("p.text", {}, text),
+      note(times, by && ` · ${by}`, one.backdated && " · entered afterwards"),
+      every && note(`Repeats every ${every}, by the clock in ${zone}`, until && `, until ${lastDay}`),
+      stops.length > 0 && h("div.buttons", {}, stops),
     );
   };
   return h("ul.entries.windows", {}, windows.map(entry));

@@ -1,11 +1,32 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { agentLink, note, pager, pill, table } from "../parts/basics.js";
+import { agentLink, note, pager, pill, table, verdictSign } from "../parts/basics.js";
 import { addressOf } from "../place.js";
 import { ago, counted, number } from "../words.js";
 
 const PAGE = 100;
 const TONES = { online: "good", unknown: "doubt", erroring: "doubt" };
+
+const TROUBLES = {
+  offline: "This agent has stopped.",
+  lost: "This agent is down: the broker has lost its connection.",
+  silent: "This agent is down: it does not answer.",
+  unknown: "This agent has not been heard from.",
+  erroring: "This agent answers, but cannot run most of its probes.",
+};
+
+/** What the pages of one agent begin with, unless it works. */
+export async function agentTrouble(id, now) {
+  const agent = (await get("agents")).agents.find((each) => each.id === id);
+  if (!TROUBLES[agent?.state]) return null;
+  const words = [
+    h("strong", {}, TROUBLES[agent.state]),
+    agent.last_heard != null && ` It was last heard ${ago(agent.last_heard, now)}.`,
+    agent.in_planned_work && " It is in planned work.",
+    agent.up === false && " Its probes count for nothing until it is back.",
+  ];
+  return h("p.answer", {}, verdictSign(agent.up === false ? "failing" : "unknown"), h("span", {}, words));
+}
 
 export async function agents(status, { parameters }) {
   const all = (await get("agents")).agents;

@@ -1,68 +1,72 @@
 import { get, routeUrl } from "../api.js";
 import { h } from "../dom.js";
 import { note, pager, table, titleBar } from "../parts/basics.js";
+import { dateFilters, nameFilter, periodOf } from "../parts/filters.js";
 import { addressOf } from "../place.js";
 import { clock, counted, duration, number, spaced } from "../words.js";
 
 const PAGE = 50;
 const PERIODS = { 1: "Day", 7: "Week", 30: "30 days", 365: "Year" };
 const KEPT_S = 10; // a long period takes the daemon up to a second
+const HEADINGS = ["Component", "Availability", "Outages", "Down", "Longest", "Degraded", "Planned"];
 
 let kept = null;
 
 export async function availability({ time }, { parameters }) {
-  const [days, offset] = [parameters.get("days") ?? "30", Number(parameters.get("offset"))];
-  if (kept?.days !== days || Math.abs(time - kept.time) > KEPT_S) {
-    kept = { days, time, report: await get("report", { from: time - days * 86400 }) };
+  const [search, from, to] = ["search", "from", "to"].map((key) => parameters.get(key));
+  const chosen = { search, from, to, days: from ? null : (parameters.get("days") ?? "30") };
+  const { problem, ...period } = periodOf(chosen, time);
+  const key = JSON.stringify(chosen);
+  if (!problem && (kept?.key !== key || Math.abs(time - kept.time) > KEPT_S)) {
+    kept = { key, time, report: await get("report", { ...period, search }) };
   }
-  const { from, to, components, history_begins: begins, ...totals } = kept.report;
   const download = (label, format, name) =>
-    h("a", { href: routeUrl("report", { from, to, format }), download: name }, label);
-  const period = ([length, label]) => {
-    const href = addressOf("availability", "", { days: length });
-    return h("a", { href, "aria-current": length === days && "true" }, label);
+    h("a", { href: routeUrl("report", { ...period, search, format }), download: name }, label);
+  const lastDays = ([days, label]) => {
+    const href = addressOf("availability", "", { days, search });
+    return h("a", { href, "aria-current": days === chosen.days && !to && "true" }, label);
   };
-  const headings = [
-    "Component",
-    "Availability",
-    "Outages",
-    "Down",
-    "Longest",
-    "Degraded",
-    "Planned",
-  ];
   const content = [
     titleBar(
       "Availability",
-      download("CSV", "csv", "availability.csv"),
-      download("Markdown", "markdown", "availability.md"),
+      !problem && download("CSV", "csv", "availability.csv"),
+      !problem && download("Markdown", "markdown", "availability.md"),
     ),
-    h("div.buttons", {}, Object.entries(PERIODS).map(period)),
-    note(
-      `${counted(totals.incidents, "incident")} from ${clock(from)} to ${clock(to)}. `,
-      begins > from && `History begins at ${clock(begins)}. `,
-      "Planned work does not count. ",
-      totals.unwatched_s >= 1 &&
-        `Nor does the time that was not watched: ${duration(totals.unwatched_s)}.`,
-    ),
-    h(
-      "div.scrolls",
-      {},
-      table(headings, components.slice(offset, offset + PAGE).map(row), "figures"),
-    ),
-    pager(offset, PAGE, components.length, (next) =>
-      addressOf("availability", "", { days, offset: next }),
-    ),
+    h("div.filters", {}, nameFilter(search, "A name or a label"), dateFilters(chosen)),
+    h("div.buttons", {}, Object.entries(PERIODS).map(lastDays)),
+    problem || figures(kept.report, period, chosen, Number(parameters.get("offset"))),
   ];
   return { content, width: "full" };
+}
+
+function figures({ from, to, components, history_begins: begins, ...all }, wanted, chosen, offset) {
+  if (to <= from) return note(`Nothing is known of those days. History begins at ${clock(begins)}.`);
+  const rows = components.slice(offset, offset + PAGE).map((one) => row(one, chosen));
+  return [
+    note(
+      `${counted(all.incidents, "incident")} in the network from ${clock(from)} to ${clock(to)}. `,
+      begins > wanted.from && "The history begins there. ",
+      "Planned work does not count. ",
+      all.unwatched_s >= 1 &&
+        `Nor does the time that was not watched: ${duration(all.unwatched_s)}.`,
+    ),
+    rows.length ? h("div.scrolls", {}, table(HEADINGS, rows, "figures")) : note("Nothing matches."),
+    pager(offset, PAGE, components.length, (next) =>
+      addressOf("availability", "", { ...chosen, offset: next }),
+    ),
+  ];
 }
 
 /** Rounded down, so that only no outage is 100%. */
 const share = (ratio) => (ratio == null ? "–" : `${number(Math.floor(ratio * 1e5) / 1e3)}%`);
 
-const row = (one) => [
+const row = (one, { from, to, days }) => [
   [
-    h("a.id", { href: addressOf("incidents", "", { component: one.component }) }, one.component),
+    h(
+      "a.id",
+      { href: addressOf("incidents", "", { component: one.component, from, to, days }) },
+      one.component,
+    ),
     h("small", {}, spaced(one.kind)),
   ],
   share(one.availability),

@@ -17,6 +17,7 @@ import { comparison, endsOf, faultCard, membersOf } from "../parts/fault.js";
 import { bypassInWords, incidentList, windowList } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { clock, counted, number, probability } from "../words.js";
+import { agentTrouble } from "./agents.js";
 
 const INCIDENTS_SHOWN = 5;
 
@@ -37,6 +38,7 @@ export async function component(status, { id }) {
     );
   };
   const content = [
+    detail.kind === "agent" && (await agentTrouble(id.replace(/^agent:/, ""), status.time)),
     fault ? faultCard(fault, status, detail, record) : profile(detail, status),
     status.demo && demoButtons(status, detail),
     work.length > 0 && section("Planned work", windowList(work, status.time)),

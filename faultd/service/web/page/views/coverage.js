@@ -1,26 +1,30 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { chips, componentLink, note, probeLink, section } from "../parts/basics.js";
+import { agentLink, chips, componentLink, note, probeLink, section } from "../parts/basics.js";
 import { addressOf } from "../place.js";
 import { counted, number } from "../words.js";
 
 const MOST = 100;
 
-export async function coverage({ sight }) {
+export async function coverage({ sight, example }) {
   const found = await get("coverage");
   const { blind_spots: blind, indistinguishable: groups, probes_left_out: leftOut } = found;
   const listed = (title, ids, link, advice, total = ids.length) =>
     total > 0 &&
     section(`${title} (${number(total)})`, note(advice), chips(ids, link, { most: MOST, total }));
+  const steps = nextSteps(found.nodes_without_address, sight.agents_out, example);
+  // Until those are done, it would only make up for agents that exist already.
+  const advice = steps.length ? null : found.further_agent;
   const content = [
     h("h2", {}, "What the probes cannot see"),
+    steps.length > 0 && section("What to do next", h("ol.entries.steps", {}, steps)),
+    advice && furtherAgent(advice),
     leftOut > 0 &&
       note(
-        `This leaves out ${counted(leftOut, "probe")} that cannot be run, or whose `,
+        `What follows leaves out ${counted(leftOut, "probe")} that cannot be run, or whose `,
         h("a", { href: addressOf("agents") }, "agents"),
         " do not work.",
       ),
-    found.further_agent && furtherAgent(found.further_agent),
     listed(
       "Unseen now",
       sight.unseen,
@@ -41,7 +45,7 @@ export async function coverage({ sight }) {
           : "Every component that is crossed can be told from every other.",
       ),
       groups.slice(0, MOST).map((group) => h("div.group", {}, chips(group, componentLink))),
-      groups.length > MOST && note("/api/v1/coverage lists them all."),
+      groups.length > MOST && note(`These are the ${MOST} largest. faultd check lists them all.`),
     ),
     listed("Equal-cost links covered by ICMP alone", found.icmp_only_links, componentLink, [
       "A ping stays on one path and may never cross these. With an agent on either side, add ",
@@ -52,9 +56,29 @@ export async function coverage({ sight }) {
       found.probes_without_target,
       probeLink,
       "faultd agent cannot run these. Give each node an address, and each listed probe a target.",
+      found.probes_without_target_total,
     ),
   ];
-  return { content, scene: { blind: blind.slice(0, 1000), advised: found.further_agent?.node } };
+  return { content, scene: { blind: blind.slice(0, 1000), advised: advice?.node } };
+}
+
+function nextSteps(nodes, agents, example) {
+  const step = (title, ...content) => h("li", {}, h("h4", {}, title), content);
+  return [
+    nodes.length > 0 &&
+      step(
+        `Give ${counted(nodes.length, "node")} an address`,
+        note("Set each one's address in the topology, usually its loopback, and reload faultd."),
+        chips(nodes, componentLink, { most: 20 }),
+      ),
+    agents.length > 0 &&
+      step(
+        `Start or repair ${counted(agents.length, "agent")}`,
+        note("The topology has these, but they do not answer, or cannot run their probes."),
+        chips(agents, agentLink, { most: 20, more: addressOf("agents") }),
+        example?.agent_command && h("pre", {}, example.agent_command),
+      ),
+  ].filter(Boolean);
 }
 
 function furtherAgent({ node, blind_spots_seen: seen, more_told_apart: more }) {

@@ -4,6 +4,7 @@ import { get, Refusal, routeUrl } from "../api.js";
 import { h } from "../dom.js";
 import {
   action,
+  andMore,
   chips,
   componentLink,
   facts,
@@ -13,7 +14,13 @@ import {
   table,
 } from "../parts/basics.js";
 import { chart } from "../parts/chart.js";
-import { acknowledgement, conditionOf, faultHeading, lossRange } from "../parts/fault.js";
+import {
+  acknowledgement,
+  conditionOf,
+  faultHeading,
+  incidentActions,
+  lossRange,
+} from "../parts/fault.js";
 import { moveInWords, statePill } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { clock, counted, duration, milliseconds, number, percent, probability } from "../words.js";
@@ -52,9 +59,9 @@ export async function incident(_, { id }) {
     h(
       "div.buttons",
       {},
-      isOpen && !one.acknowledged && action("acknowledge", "Acknowledge", { id }, "primary"),
-      action("addNote", "Add a note", { id }),
-      isOpen && action("planWork", "Plan work", { component: one.component }),
+      isOpen
+        ? incidentActions(one, one.owner)
+        : action("addNote", "Add a note", { id, what: one.description }),
       h("a", report, "Report"),
     ),
     h(
@@ -104,6 +111,7 @@ function impact(found) {
     single.length > 0 && [
       h("h4", {}, `Now on a single link (${number(found.single_links_total)})`),
       single.slice(0, PAIRS_SHOWN).map(hanging),
+      andMore(PAIRS_SHOWN, found.single_links_total),
     ],
   ].filter(Boolean);
   return section("Impact", parts.length ? parts : note("No site is cut off or rerouted."));
@@ -125,7 +133,13 @@ function pairs(title, listed, total) {
       h("h4", {}, `${title}: ${counted(total, "pair")} of sites`),
       line(listed.slice(0, PAIRS_SHOWN), "Worst first"),
       rest.length > 0 &&
-        h("details", {}, h("summary", {}, `The next ${rest.length}`), line(rest, "")),
+        h(
+          "details",
+          {},
+          h("summary", {}, `The next ${rest.length}`),
+          line(rest, ""),
+          total > listed.length && note(`Only the worst ${listed.length} are kept.`),
+        ),
     ]
   );
 }

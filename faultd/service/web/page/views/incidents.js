@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { componentLink, note, pager, pill, table, titleBar } from "../parts/basics.js";
 import { conditionOf } from "../parts/fault.js";
+import { dateFilters, nameFilter, periodOf } from "../parts/filters.js";
 import { incidentLink, statePill } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { clock, counted, duration, number } from "../words.js";
@@ -26,13 +27,15 @@ const CHOICES = {
   acknowledged: ["Acknowledged", { true: "Yes", false: "No" }],
   days: ["Period", { 1: "Last day", 7: "Last week", 30: "Last 30 days", 365: "Last year" }],
 };
-const KEYS = [...Object.keys(CHOICES), "search", "component", "sort", "order", "offset"];
+const KEYS = [...Object.keys(CHOICES), "search", "from", "to", "component", "sort", "order", "offset"];
 
 export async function incidents(status, { parameters }) {
   const chosen = Object.fromEntries(KEYS.map((key) => [key, parameters.get(key)]));
   const { days, ...query } = chosen;
-  const from = days && status.time - days * 86400;
-  const found = await get("incidents", { ...query, from, limit: PAGE });
+  const { problem, ...period } = periodOf(chosen, status.time);
+  const found = problem
+    ? { total: 0 }
+    : await get("incidents", { ...query, ...period, limit: PAGE });
   const address = (changes) => addressOf("incidents", "", { ...chosen, offset: null, ...changes });
   const content = [
     titleBar(
@@ -40,10 +43,10 @@ export async function incidents(status, { parameters }) {
         counted(found.total, "incident"),
         query.component && [" of ", componentLink(query.component)],
       ],
-      h("a", { href: addressOf("availability") }, "Availability"),
+      h("a", { href: addressOf("availability", "", { days, from: query.from, to: query.to }) }, "Availability"),
     ),
     filters(chosen),
-    found.total ? listing(found.incidents, chosen, address) : note("None."),
+    found.total ? listing(found.incidents, chosen, address) : problem || note("None."),
     pager(Number(query.offset), PAGE, found.total, (offset) => address({ offset })),
     found.history_begins != null && note(`History begins at ${clock(found.history_begins)}.`),
   ];
@@ -64,12 +67,12 @@ function filters(chosen) {
         ),
       ),
     );
-  const words = { type: "search", name: "search", value: chosen.search ?? "" };
   return h(
     "div.filters",
     {},
-    h("label", {}, "Filter", h("input", { ...words, placeholder: "A name, or words in a note" })),
+    nameFilter(chosen.search, "A name, or words in a note"),
     Object.entries(CHOICES).map(choice),
+    dateFilters(chosen),
   );
 }
 
@@ -99,7 +102,7 @@ function listing(found, chosen, address) {
     clock(one.started),
     duration(one.duration_s),
     [number(one.peak_failing_probes), h("span.narrow", {}, " failed")],
-    [one.acknowledged && pill("quiet", one.acknowledged_by ?? "acknowledged"), statePill(one)],
+    [one.acknowledged && pill("quiet", one.owner ?? "acknowledged"), statePill(one)],
   ];
   return table(headings, found.map(row), "listing incidents");
 }

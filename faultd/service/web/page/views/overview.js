@@ -2,6 +2,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import {
   agentLink,
+  andMore,
   askingNext,
   chips,
   componentLink,
@@ -30,7 +31,7 @@ export async function overview(status) {
   const explained = faults.length ? faults.slice(0, FAULTS_EXPLAINED) : status.suspects.slice(0, 1);
   const [details, { incidents }, { windows }, ...odd] = await Promise.all([
     Promise.all(explained.map(({ component }) => get("component", { id: component }))),
-    get("incidents", { limit: Math.min(100, faults.length + LISTED) }),
+    get("incidents", { limit: Math.min(1000, faults.length + LISTED) }),
     get("maintenance"),
     oddProbes(status, "unexplained", "Failing, with no cause found"),
     oddProbes(status, "lying", "Probes that seem to lie"),
@@ -38,6 +39,7 @@ export async function overview(status) {
   ]);
   const named = new Set(faults.flatMap(membersOf));
   const bypassed = status.bypassed.filter(({ component }) => !named.has(component));
+  const unlisted = status.counts.bypassed_links - status.bypassed.length;
   const record = (fault) => incidents.find(({ id }) => id === fault.id);
   const standing = standingWork(status, windows);
   const past = incidents.filter((one) => one.closed != null).slice(0, LISTED);
@@ -53,12 +55,21 @@ export async function overview(status) {
       status.wanted_probe &&
       section("Would narrow it down", chips([status.wanted_probe], probeLink)),
     bypassed.length > 0 &&
-      section("Links that routing avoids", bypassedList(bypassed.slice(0, LISTED))),
+      section(
+        "Links that routing avoids",
+        bypassedList(bypassed.slice(0, LISTED)),
+        andMore(LISTED, bypassed.length + unlisted, addressOf("routes")),
+      ),
     odd,
     refusedResults(status),
     unmatchedReports(status),
     (windows.length > 0 || standing) &&
-      section("Planned work", windowList(windows.slice(0, LISTED), status.time), standing),
+      section(
+        "Planned work",
+        windowList(windows.slice(0, LISTED), status.time),
+        andMore(LISTED, windows.length, addressOf("work")),
+        standing,
+      ),
     !faults.length && probeTiles(status.counts),
     (!faults.length || past.length > 0) && section("Latest incidents", incidentList(past)),
   ];

@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { componentLink, pager, probeTable } from "../parts/basics.js";
 import { addressOf } from "../place.js";
 import { counted } from "../words.js";
+import { agentTrouble } from "./agents.js";
 
 const PAGE = 50;
 const FILTERS = [null, "failing", "unexplained", "lying", "errored", "unknown", "healthy"];
@@ -15,7 +16,7 @@ const MEANINGS = {
     "These have no recent verdict. While all is well, only enough probes to cross everything are run.",
 };
 
-export async function probes(_, { parameters }) {
+export async function probes(status, { parameters }) {
   const [only, agent, component] = ["only", "agent", "component"].map((key) => parameters.get(key));
   const offset = Number(parameters.get("offset"));
   const found = await get("probes", { only, agent, component, offset, limit: PAGE });
@@ -30,6 +31,7 @@ export async function probes(_, { parameters }) {
       agent && ` of ${agent}`,
       component && [" across ", componentLink(component)],
     ),
+    agent && (await agentTrouble(agent, status.time)),
     h(
       "div.buttons",
       {},

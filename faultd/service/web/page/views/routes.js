@@ -1,7 +1,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { agentLink, chips, note, probeLink, section } from "../parts/basics.js";
+import { agentLink, andMore, chips, note, pager, probeLink, section } from "../parts/basics.js";
 import { bypassedList, moveInWords } from "../parts/lists.js";
+import { addressOf } from "../place.js";
 import { clock, counted, number } from "../words.js";
 
 const MOST = 50;
@@ -11,9 +12,10 @@ const DIFFERENCES = {
   costs: (subject) => ["The file's costs do not give the route over ", h("strong", {}, subject)],
 };
 
-export async function routes({ counts }) {
+export async function routes({ counts }, { parameters }) {
   const found = await get("routes");
   const { bypassed, changes, differences, cannot_trace: mute } = found;
+  const offset = Number(parameters.get("offset"));
   const content = [
     h("h2", {}, "Routes"),
     note(
@@ -23,14 +25,18 @@ export async function routes({ counts }) {
     ),
     (found.followed || bypassed.length > 0) && [
       section(
-        `Links that routing avoids (${bypassed.length})`,
+        `Links that routing avoids (${number(counts.bypassed_links)})`,
         bypassed.length ? bypassedList(bypassed) : note("None."),
+        andMore(bypassed.length, counts.bypassed_links),
       ),
       section(
-        `Differences from the file (${differences.length})`,
+        `Differences from the file (${number(counts.differences)})`,
         differences.length
-          ? h("ul.entries", {}, differences.slice(0, MOST).map(difference))
+          ? h("ul.entries", {}, differences.slice(offset, offset + MOST).map(difference))
           : note("The traces agree with the topology."),
+        pager(offset, MOST, differences.length, (next) => addressOf("routes", "", { offset: next })),
+        counts.differences > differences.length &&
+          note(`Only the first ${number(differences.length)} can be listed.`),
       ),
     ],
     mute.length > 0 &&
@@ -40,7 +46,10 @@ export async function routes({ counts }) {
         chips(mute, agentLink, { most: MOST }),
       ),
     changes.length > 0 &&
-      section("Latest changes", h("ol.timeline", {}, changes.slice(0, MOST).map(change))),
+      section(
+        changes.length < MOST ? "Latest changes" : `The latest ${MOST} changes`,
+        h("ol.timeline", {}, changes.slice(0, MOST).map(change)),
+      ),
   ];
   return { content };
 }

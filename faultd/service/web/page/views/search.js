@@ -13,7 +13,7 @@ import {
   verdictSign,
 } from "../parts/basics.js";
 import { addressOf } from "../place.js";
-import { counted, milliseconds, number, spaced } from "../words.js";
+import { capital, counted, milliseconds, number, spaced } from "../words.js";
 
 const PAGE = 20;
 
@@ -39,6 +39,7 @@ export async function search(_, { id: text, parameters }) {
     heading("search", text),
     between &&
       h("p.answer", {}, verdictSign(verdictOf(between)), h("span", {}, wayInWords(between))),
+    between?.faults.length > 0 && section("Incidents", between.faults.map(faultLink)),
     total > 0 && between && probeSection(),
     found.total > 0 &&
       section(
@@ -56,22 +57,42 @@ export async function search(_, { id: text, parameters }) {
   }
 }
 
-export const verdictOf = ({ failing, healthy }) =>
-  failing ? "failing" : healthy ? "healthy" : "unknown";
+function verdictOf({ failing, healthy, faults, avoided }) {
+  if (failing || faults.some(({ crossed }) => crossed)) return "failing";
+  return avoided.length ? "rerouted" : healthy ? "healthy" : "unknown";
+}
 
 /** The answer to "how is A to B?". */
-export function wayInWords({ source, target, direct, failing, healthy, unknown, ...delay }) {
+export function wayInWords({ source, target, direct, failing, healthy, unknown, ...found }) {
   const [all, way] = [failing + healthy + unknown, `${source} to ${target}`];
   if (!all) return `No probe measures ${way}.`;
   const probes = counted(all, "probe");
   const count = failing
     ? `${number(failing)} of ${probes} failing`
     : `${number(healthy)} of ${probes} healthy`;
-  if (!direct) return `No probe runs from ${way}. Through both: ${count}.`;
-  const state = failing ? "is failing" : healthy ? "is well" : "has no recent result";
-  const usual = delay.baseline_ms == null ? "" : `, normally ${milliseconds(delay.baseline_ms)}`;
-  return `${way} ${state}: ${count}${delay.rtt_ms == null ? "" : `; ${milliseconds(delay.rtt_ms)}${usual}`}.`;
+  const crossed = found.faults.filter((fault) => fault.crossed);
+  const round = found.avoided.length > 0 && `rerouted round ${firstFew(found.avoided)}`;
+  const causes = [
+    crossed.length > 0 && `On the way, ${firstFew(crossed.map((fault) => fault.description))}.`,
+    round && (!direct || failing || crossed.length > 0) && `It is ${round}.`,
+  ].filter(Boolean);
+  if (!direct) return [`No probe runs from ${way}. Through both: ${count}.`, ...causes].join(" ");
+  const state = [
+    failing && "is failing",
+    crossed.length && "crosses a fault",
+    round && `is ${round}`,
+    healthy ? "is well" : "has no recent result",
+  ].find(Boolean);
+  const usual = found.baseline_ms == null ? "" : `, normally ${milliseconds(found.baseline_ms)}`;
+  const delay = found.rtt_ms == null ? "" : `; ${milliseconds(found.rtt_ms)}${usual}`;
+  return [`${way} ${state}: ${count}${delay}.`, ...causes].join(" ");
 }
+
+const firstFew = (words) =>
+  words.slice(0, 2).join(" and ") + (words.length > 2 ? ` and ${words.length - 2} more` : "");
+
+const faultLink = ({ id, description }) =>
+  h("p", {}, h("a", { href: addressOf("incident", id) }, capital(description)));
 
 function pathsOf(probes) {
   const lit = (verdict) =>

@@ -1,23 +1,37 @@
 import { get } from "../api.js";
-import { action, chips, componentLink, facts, note, section, titleBar } from "../parts/basics.js";
+import {
+  action,
+  andMore,
+  chips,
+  componentLink,
+  facts,
+  note,
+  pager,
+  section,
+  titleBar,
+} from "../parts/basics.js";
 import { windowList } from "../parts/lists.js";
+import { addressOf } from "../place.js";
 
 const PAST_SHOWN = 20;
 
-export async function work(status) {
+export async function work(status, { parameters }) {
   const { windows } = await get("maintenance", { past: true });
   const inState = (...states) => windows.filter(({ state }) => states.includes(state));
   const listed = (title, some) => some.length > 0 && section(title, windowList(some, status.time));
   const standing = standingWork(status, windows);
+  const past = inState("ended", "cancelled").toReversed();
+  const offset = Number(parameters.get("offset"));
   const content = [
-    titleBar("Planned work", action("planWork", "Plan work", {}, "primary")),
+    titleBar("Maintenance windows", action("planWork", "Plan work", {}, "primary")),
     note(
       "A component in planned work raises no fault. Work on a router covers its links and its agents.",
     ),
     listed("Now", inState("active")),
     listed("To come", inState("planned")),
     standing && section("Also in work", standing),
-    listed("Past", inState("ended", "cancelled").toReversed().slice(0, PAST_SHOWN)),
+    listed("Past", past.slice(offset, offset + PAST_SHOWN)),
+    pager(offset, PAST_SHOWN, past.length, (next) => addressOf("work", "", { offset: next })),
   ];
   return { content };
 }
@@ -35,5 +49,6 @@ export function standingWork(status, windows) {
     ["Maintenance", inState("maintenance")],
     ["Drained", inState("drained")],
   ];
-  return rest.length > 0 && facts(states);
+  const unlisted = andMore(status.planned_work.length, status.counts.in_planned_work);
+  return rest.length > 0 && [facts(states), unlisted];
 }

@@ -18,6 +18,8 @@ groups:
       # Each open fault, with its component's labels: 2 if critical, otherwise 1. A fault stays
       # until a daemon that is scraped, connected and 30 s old stops reporting it. This is one
       # query, so that a scrape cannot land between its two halves.
+      # The daemon holds back a short burst, exactly as it does for --notify. A `for` could not:
+      # it would count in scrapes, and could not tell a fault that lasts from one about to close.
       - record: component:faultd_fault:open
         expr: |
           max without (instance, pod, replica) (
@@ -34,6 +36,7 @@ groups:
             )
             * on (job, instance) group_left (prefix) faultd_mqtt_info
             and on (job, instance) faultd_mqtt_connected == 1
+            unless on (job, instance, component) faultd_fault_held == 1
           )
           or on (job, prefix, component) (
             (component:faultd_fault:worst and on (job, prefix) instance:faultd_mqtt:info)

@@ -7,8 +7,8 @@ import time
 from faultd.cli.setting_flags import add_flags, settings_from
 from faultd.errors import InputError
 from faultd.service.configuration import load_receivers
+from faultd.service.notify.delivery import DeliveryError, Receiver
 from faultd.service.notify.messages import trial
-from faultd.service.notify.receivers import DeliveryError, Receiver
 from faultd.service.settings import Settings
 
 
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _try(receiver: Receiver, page_url: str) -> bool:
     try:
-        await receiver.send(trial(time.time()), page_url)
+        await receiver.send(trial(time.time()), page_url, set())
     except DeliveryError as problem:
         print(f"{receiver.name}: failed: {problem}.")
         return False

@@ -92,6 +92,7 @@ def _text(status: dict[str, Any]) -> str:
         f"{printable(status['summary'])}\n{counted(counts['probes'], 'probe')}: {verdicts}"
         + _sight(status)
         + _sensitivity(status["sensitivity"]),
+        "\n".join(printable(trouble["description"]) for trouble in status["troubles"]),
         _example(status["example"]),
         _refused(status["refused"]),
         _table(

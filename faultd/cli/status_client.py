@@ -73,6 +73,8 @@ class Client:
         cause = _json(refusal.read(_MAX_ANSWER_BYTES)).get("error")
         if cause and is_about_input and refusal.code in (400, 404):
             return InputError(cause)
+        if cause and refusal.code == 507:
+            return OperationError(cause)
         advice = "check --username and --password-file" if refusal.code == 401 else "is it faultd?"
         if cause and refusal.code == 403:
             advice = "check --operator-token-file" if "wrong" in str(cause) else cause

@@ -22,7 +22,7 @@ class AvoidedArc(pydantic.BaseModel):
 class Heartbeat(pydantic.BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     instance: str = Field(max_length=64)  # new with every process
     role: Role
     since: float = 0  # when it took that role, in Unix seconds; it only settles ties
@@ -31,7 +31,8 @@ class Heartbeat(pydantic.BaseModel):
     digest: str = Field("", max_length=64)  # of the shared entries that the sender holds
     shared: list[dict[str, Any]] = []  # some of them, for a replica with another digest
     asks_as: str = Field("", max_length=64)  # how the ids of its requests begin
-    avoided: list[AvoidedArc] | None = None  # by the leader's word; the first release has none
+    avoided: list[AvoidedArc] = []  # by the leader's word
+    components: list[str] = []  # a few, by which a handover is known to be of this network
 
 
 def read_heartbeat(payload: bytes) -> Heartbeat:

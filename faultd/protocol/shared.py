@@ -1,10 +1,11 @@
-"""What replicas share beside their faults: planned work, notes, and what has been told to whom.
+"""What replicas share: incidents, maintenance windows, notes, and what has been told to whom.
 
 Any replica may write an entry. Two versions of one entry merge to the same value in either order,
 so replicas agree once each has heard the other, and none has to lead.
 """
 
-from typing import Annotated, Literal, Self
+from hashlib import blake2b
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import ConfigDict, Field
@@ -108,15 +109,18 @@ class Receipt(_Entry):
     """How far one receiver has been told one story. Its id names both."""
 
     type: Literal["receipt"] = "receipt"
+    opening: int = Field(1, ge=1)  # of its incident
     time: UnixSeconds  # of the latest thing told
     gravity: int = Field(ge=0, le=100)  # the worst told
     is_final: bool
 
     @property
     def expires_unix_s(self) -> float:
-        return self.time + 7 * _DAY_S
+        return self.time + 35 * _DAY_S  # after its incident, which would otherwise be told again
 
     def merged(self, other: Self) -> Self:
+        if self.opening != other.opening:
+            return max(self, other, key=lambda receipt: receipt.opening)
         fields = ("time", "gravity", "is_final")
         return self.model_copy(update={f: max(getattr(self, f), getattr(other, f)) for f in fields})
 
@@ -137,4 +141,53 @@ class BlindSpell(_Entry):
         return min(self, other, key=lambda spell: spell.expires_unix_s)
 
 
-Entry = Annotated[Window | Series | Note | Receipt | BlindSpell, Field(discriminator="type")]
+class IncidentEntry(_Entry):
+    """How an incident stands. A later opening beats a closing, and the first closing counts."""
+
+    type: Literal["incident"] = "incident"
+    opening: int = Field(1, ge=1)  # it opens again if it outlasts a maintenance window
+    changed: UnixSeconds
+    closed: UnixSeconds | None = None
+    twin_of: Name = ""  # the incident that another replica had opened for the same fault
+    record: dict[str, Any]
+
+    @property
+    def expires_unix_s(self) -> float:
+        return float("inf") if self.closed is None else self.closed + 30 * _DAY_S
+
+    def merged(self, other: Self) -> Self:
+        def rank(entry: Self) -> tuple[int, bool, float, str]:
+            recency = entry.changed if entry.closed is None else -entry.closed
+            return entry.opening, entry.closed is not None, recency, entry.model_dump_json()
+
+        return max(self, other, key=rank)
+
+
+class SpanEntry(_Entry):
+    """A time in which a leader was watching, was blind, or had a component in maintenance."""
+
+    type: Literal["span"] = "span"
+    kind: Literal["watching", "blind", "planned"]
+    component: str
+    start: UnixSeconds
+    end: UnixSeconds
+
+    @classmethod
+    def of(
+        cls, kind: Literal["watching", "blind", "planned"], component: str, start: float, end: float
+    ) -> Self:
+        name = blake2b(repr((kind, component, start)).encode(), digest_size=8).hexdigest()
+        return cls(id=name, kind=kind, component=component, start=start, end=end)
+
+    @property
+    def expires_unix_s(self) -> float:
+        return self.end + 30 * _DAY_S
+
+    def merged(self, other: Self) -> Self:
+        return max(self, other, key=lambda span: span.end)
+
+
+Entry = Annotated[
+    Window | Series | Note | Receipt | BlindSpell | IncidentEntry | SpanEntry,
+    Field(discriminator="type"),
+]

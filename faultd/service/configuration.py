@@ -10,7 +10,8 @@ from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
 from faultd.loading import load_topology
 from faultd.protocol.telegraf import TelegrafReader
-from faultd.service.notify.receivers import Receiver, make_receivers
+from faultd.service.notify.delivery import Receiver
+from faultd.service.notify.receivers import make_receivers
 from faultd.service.settings import NEED_RESTART, Settings
 from faultd.topology.model import Topology
 from faultd.transport.credentials import load_certificate, read_secret, read_token

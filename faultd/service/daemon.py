@@ -5,28 +5,33 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Self
 
 import structlog
 
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.saved import SavedState
+from faultd.core.incidents.wording import duration
 from faultd.errors import InputError
+from faultd.service.clock import FOLLOW_AFTER_S, Clock
 from faultd.service.configuration import (
     Configuration,
     load_configuration,
     refuse_changes_that_need_restart,
 )
-from faultd.service.loop import Loop, read_clocks
+from faultd.service.loop import Loop
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
 from faultd.service.settings import Settings
-from faultd.service.state.keeper import StateKeeper, locked_directory
+from faultd.service.state.directory import KeptSession, named_directory, usual_directory
+from faultd.service.state.keeper import StateKeeper
 from faultd.service.state.queries import still_open
 from faultd.service.web.app import DemoControls, make_app
 from faultd.service.web.connections import Connections
 from faultd.service.web.server import serving, waiting_for
 from faultd.service.worker import Worker
+from faultd.transport.logs import without_secrets
 from faultd.transport.settings import BrokerSettings
 
 log = structlog.get_logger()
@@ -45,6 +50,7 @@ class Daemon:
         self._demo = demo
         self._instruments = Instruments(settings.prefix)
         self._reloading = asyncio.Lock()
+        self._reload_problem: str | None = None
         self._life = self._live()
 
     @property
@@ -68,9 +74,10 @@ class Daemon:
                 await self._loop.reconfigure(configuration)
             except InputError as problem:
                 self._instruments.reload_successful.set(0)
+                self._reload_problem = without_secrets(str(problem))
                 log.error("reload failed; nothing has changed", problem=str(problem))
                 return False
-            self.configuration = configuration
+            self.configuration, self._reload_problem = configuration, None
             self.desk.configure(configuration, self.http_url)
             self._instruments.reload_successful.set(1)
             self._instruments.reloaded_at.set_to_current_time()
@@ -81,11 +88,10 @@ class Daemon:
     async def _live(self) -> AsyncIterator[None]:
         settings = self.configuration.settings
         async with AsyncExitStack() as stack:
-            if settings.state_dir:
-                stack.enter_context(locked_directory(settings.state_dir))
-            keeper = StateKeeper(settings.state_dir, self._instruments)
+            folder, problem = self._find_state(stack)
+            keeper = StateKeeper(folder, self._instruments, problem)
             self.broker = await self._find_broker(stack)
-            await self._restore(keeper)
+            await self._restore(keeper, folder)
             stack.callback(self.monitor.close)
             self.http_url = await stack.enter_async_context(self._serve_http(keeper))
             self.desk.configure(self.configuration, self.http_url)
@@ -94,9 +100,24 @@ class Daemon:
                 "started",
                 version=version("faultd"),
                 http=self.http_url,
+                state_dir=str(folder or "none"),
                 broker=str(self.broker.endpoint) + ("" if settings.broker else " (embedded)"),
             )
             yield
+
+    def _find_state(self, stack: AsyncExitStack) -> tuple[Path | None, str | None]:
+        """Its folder, or why it has none. Faults are worth finding even then."""
+        settings = self.configuration.settings
+        if settings.state_dir:
+            return stack.enter_context(named_directory(settings.state_dir)), None
+        if self._demo or settings.topology is None:
+            return None, None
+        try:
+            return stack.enter_context(usual_directory(settings.topology, settings.prefix)), None
+        except OSError as failure:
+            problem = f"{failure.filename}: {failure.strerror}; name a folder with --state-dir"
+            log.warning("cannot save the state", problem=problem)
+            return None, problem
 
     async def _find_broker(self, stack: AsyncExitStack) -> BrokerSettings:
         settings = self.configuration.settings
@@ -107,16 +128,18 @@ class Daemon:
         url = await stack.enter_async_context(embedded_broker(settings.embedded_broker_port))
         return settings.model_copy(update={"broker": url})
 
-    async def _restore(self, keeper: StateKeeper) -> None:
+    async def _restore(self, keeper: StateKeeper, folder: Path | None) -> None:
         loaded = self.configuration
         saved = keeper.load()
+        documents = saved.documents if saved else {}
+        self._clock = clock = Clock(documents.get("clock", b""))
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
         monitor = Worker(
             Engine(
                 loaded.topology,
-                read_clocks(),
+                clock.now(),
                 policy,
                 loaded.models,
                 saved,
@@ -124,15 +147,44 @@ class Daemon:
                 prefix=loaded.settings.prefix,
             )
         )
-        documents, records = saved.documents if saved else {}, await keeper.read(still_open)
-        self.desk = Desk(
-            lambda: self.monitor, read_clocks, keeper, self._instruments, documents, records
+        records = await keeper.read(still_open)
+        self.desk = desk = Desk(
+            lambda: self.monitor, clock.now, keeper, self._instruments, documents, records
         )
-        self._loop = Loop(monitor, loaded, self.broker, self._instruments, self.desk)
+        desk.aged_unix_s, desk.troubles = clock.aged_unix_s, self._troubles
+        self._session = None
+        if folder and loaded.settings.broker:  # the embedded one ends with the daemon
+            stored = documents.get("session", b"")
+            self._session = KeptSession(folder, loaded.settings, stored, clock.away_s)
+        self._loop = Loop(
+            monitor, loaded, self.broker, self._instruments, desk, clock, self._session, documents
+        )
 
     async def _present_state(self) -> SavedState:
         state = await self.monitor.run(Engine.save)
-        return replace(state, documents={**state.documents, **self.desk.documents()})
+        own = {"clock": self._clock.document(), "events": self._loop.events.document()}
+        if self._session:
+            own["session"] = self._session.document()
+        return replace(state, documents={**state.documents, **self.desk.documents(), **own})
+
+    def _troubles(self) -> list[dict[str, str]]:
+        found = []
+        if problem := self.desk.keeper.problem:
+            effect = "Maintenance windows and notes are refused, and a restart would lose history."
+            found.append(("saves_fail", f"faultd cannot save its state: {problem}. {effect}"))
+        if problem := self._reload_problem:
+            words = f"The last reload failed, so the old settings and topology run on: {problem}"
+            found.append(("reload_failed", words))
+        for receiver, problem in self.desk.notifier.problems.items():
+            found.append(("messages_wait", f"Messages for {receiver} are waiting: {problem}."))
+        if step_s := self._clock.step_s:
+            words = (
+                f"The system's clock has jumped {duration(abs(step_s))} "
+                f"{'ahead' if step_s > 0 else 'back'}. faultd keeps its own time until that has "
+                f"lasted {duration(FOLLOW_AFTER_S)}."
+            )
+            found.append(("clock_stepped", words))
+        return [{"kind": kind, "description": words} for kind, words in found]
 
     def _serve_http(self, keeper: StateKeeper) -> AbstractAsyncContextManager[str]:
         app = make_app(
@@ -170,12 +222,13 @@ class Daemon:
                     await asyncio.wait([notifier])  # its receipts are yet to be shared and saved
                     await self.monitor.between_jobs()
                     self.desk.spans.end_all()
-                    loop.send_events()
+                    loop.wind_up()
                     loop.recorder.close()
-                    keeper.close()
                     for task in endless:
                         task.cancel()
-                    await asyncio.wait([*endless, *writers])
+                    await asyncio.wait(endless)  # the broker acknowledges the last events
+                    keeper.close()
+                    await asyncio.wait(writers)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
 

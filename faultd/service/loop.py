@@ -8,8 +8,7 @@ reading comes first: the broker's queue is first come, first served, and only fa
 import asyncio
 import contextlib
 import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
@@ -19,9 +18,10 @@ from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
 from faultd.core.engine.messages import Step
 from faultd.core.engine.snapshot import Snapshot
-from faultd.protocol.events import Event, write_event
 from faultd.protocol.topics import Topics
+from faultd.service.clock import Clock
 from faultd.service.configuration import Configuration
+from faultd.service.events import UnsentEvents
 from faultd.service.intake.bypass import Bypass
 from faultd.service.intake.flood_watch import BEHIND_S
 from faultd.service.intake.intake import Intake
@@ -31,7 +31,7 @@ from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
 from faultd.service.replication.replica import Replica
 from faultd.service.worker import Worker
-from faultd.transport.link import Link, Message
+from faultd.transport.link import Link, Message, Session
 from faultd.transport.settings import BrokerSettings
 from faultd.transport.systemd import Watchdog, notify
 
@@ -39,13 +39,8 @@ _SHORTEST_REST_S, _LONGEST_REST_S = 0.02, 0.2
 _REST_PER_STEP = 5  # a step has a fixed cost, which larger batches spread
 _LONGEST_WAIT_S = 1.0
 _STALLED_AFTER_S = 30.0
-_MAX_UNSENT_EVENTS = 1000
 
 log = structlog.get_logger()
-
-
-def read_clocks() -> Instant:
-    return Instant(time.monotonic(), time.time())
 
 
 class Loop:
@@ -56,16 +51,19 @@ class Loop:
         broker: BrokerSettings,
         instruments: Instruments,
         desk: Desk,
+        clock: Clock,
+        session: Session | None,
+        documents: Mapping[str, bytes],
     ) -> None:
         settings = configuration.settings
         self.monitor, self._instruments, self._keeper = monitor, instruments, desk.keeper
-        self._desk = desk
+        self._desk, self._clock = desk, clock
         self._topics = topics = Topics(settings.prefix)
         self._heartbeat_stem = topics.replica("")
         self._intake = Intake(configuration, instruments)
         self.recorder = Recorder(settings, instruments)
-        self._replica = replica = Replica(topics, settings.replica_name, desk.shared)
-        desk.voice = lambda: replica.voice(read_clocks(), self.link.connected)
+        self._replica = replica = Replica(topics, settings.replica_name, desk.shared, desk.ledger)
+        desk.voice = lambda: replica.voice(self._clock.now(), self.link.connected)
         desk.between_steps = monitor.between_jobs
         desk.shared.on_write = self._share
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
@@ -80,8 +78,11 @@ class Loop:
             client_id=f"faultd{replica.election.instance}",
             will=replica.last_words,
             farewell=replica.last_words,
+            session=session,
         )
-        self._unsent_events: deque[Event] = deque(maxlen=_MAX_UNSENT_EVENTS)
+        stored = documents.get("events", b"")
+        self.events = UnsentEvents(topics.events, stored, desk.keeper.save_soon)
+        self._is_sharing = False
         self._news, self._told = asyncio.Event(), monitor.snapshot()
         self._stepped_at_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
@@ -110,17 +111,21 @@ class Loop:
             self._told = self.monitor.snapshot()
         return self._told
 
-    def send_events(self) -> None:
-        while self._unsent_events:
-            self.link.publish(self._topics.events, write_event(self._unsent_events.popleft()))
+    def wind_up(self) -> None:
+        """Sends all that the link should carry before it leaves."""
+        self._send_events()
+        self._share_now()
+        self._replica.hand_over(self._clock.now(), self.monitor, self.link)
 
     async def run(self) -> None:
         watchdog = Watchdog()
         while True:
             self._news.clear()
-            now = read_clocks()
+            if clock_step_s := self._clock.review(self._may_follow_clock):
+                log.warning("followed a step of the system's clock", step_s=round(clock_step_s))
+            now = self._clock.now()
             if self.link.connected:
-                self._replica.direct(now, self.monitor)
+                self._replica.direct(now, self.monitor, clock_step_s)
             self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
             self.tellable()
             work = partial(self._work, briefly=self._lag_s() > BEHIND_S)
@@ -134,8 +139,8 @@ class Loop:
         """In the worker's thread. Also returns how long the step took."""
         if self._intake.has_backlog:
             with self._instruments.intake_seconds.time():
-                self._intake.feed(monitor, read_clocks(), briefly=briefly)
-        now = read_clocks()
+                self._intake.feed(monitor, self._clock.now(), briefly=briefly)
+        now = self._clock.now()
         step = monitor.step(now)
         step_s = time.monotonic() - now.steady_s
         self._instruments.step_seconds.observe(step_s)
@@ -145,26 +150,27 @@ class Loop:
 
     def _carry_out(self, now: Instant, step: Step) -> float:
         """Returns how long the next step can wait."""
+        events = self._desk.ledger.enter(step.events, self.monitor.snapshot)
         self._desk.track(now)
-        for event in step.events:
+        for event in events:
             fields = {key: value for key, value in asdict(event).items() if value}
             log.info(f"fault {fields.pop('type')}", **fields)
         for agent, refused in step.refusals:
             log.info(f"an agent cannot {refused}; faultd does without", agent=agent)
-        self._unsent_events.extend(step.events)
-        if step.events:
+        self.events.extend(events)
+        if events:
             self._keeper.save_faults()
         if not self.link.connected:
             return step.wait_s
         # The followers hear of a fault first, so that none announces it again.
-        self._replica.beat(read_clocks(), self.monitor, self.link, at_once=bool(step.events))
+        self._replica.beat(self._clock.now(), self.monitor, self.link, at_once=bool(events))
         if self._keeper.may_tell_faults:
-            self.send_events()
+            self._send_events()
         for change in step.route_changes:
             log.info(f"route {change.type}", link=change.link, probes=change.probes)
         for topic, payload in step.messages(self._topics):
             self.link.publish(topic, payload)
-        if self._unsent_events:
+        if self.events.are_waiting:
             return 0
         return min(step.wait_s, self._replica.election.next_beat_s - now.steady_s)
 
@@ -177,10 +183,28 @@ class Loop:
             async with asyncio.timeout(min(due_s - time.monotonic(), _LONGEST_WAIT_S)):
                 await self._news.wait()
 
+    def _send_events(self) -> None:
+        if self._has_role:
+            self.events.send(self.link, self._desk.ledger.is_closed)
+
+    @property
+    def _has_role(self) -> bool:
+        return self.link.connected and self._replica.election.role != "listening"
+
+    def _may_follow_clock(self, step_s: float) -> bool:
+        return self._has_role and self._desk.keeps_windows(step_s)
+
     def _share(self) -> None:
-        if self.link.connected:
-            self._replica.beat(read_clocks(), self.monitor, self.link, at_once=True)
+        """Entries that are written together leave in one heartbeat."""
+        if not self._is_sharing:
+            self._is_sharing = True
+            asyncio.get_running_loop().call_soon(self._share_now)
         self._news.set()
+
+    def _share_now(self) -> None:
+        self._is_sharing = False
+        if self.link.connected:
+            self._replica.beat(self._clock.now(), self.monitor, self.link, at_once=True)
 
     def _lag_s(self) -> float:
         return self._replica.election.lag_s(time.monotonic()) if self.link.connected else 0.0
@@ -188,7 +212,7 @@ class Loop:
     def _on_message(self, message: Message) -> None:
         if not message.topic.startswith(self._heartbeat_stem):
             self.bypass.put(message)
-        elif self._replica.hear(read_clocks(), message):
+        elif self._replica.hear(self._clock.now(), message):
             self._news.set()
 
     def _on_agents_message(self, message: Message) -> None:
@@ -199,10 +223,11 @@ class Loop:
         self.link.resubscribe([self._topics.replica("+"), *agents_topics])
 
     def _on_connection(self, connected: bool) -> None:
-        now = read_clocks()
+        now = self._clock.now()
         self.monitor.set_connected(now, False)  # until the election is over
         if connected:
             self._instruments.connections.inc()
-            self._replica.election.listen(now)
+            self._replica.listen(now)
+            self.events.start_afresh()
         notify(f"STATUS={'Connected to' if connected else 'Waiting for'} the broker")
         self._news.set()

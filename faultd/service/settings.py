@@ -112,7 +112,7 @@ class Settings(VersionedSettings):
     topology: Path | None = Field(None, description="The topology file. Required.")
     listen: _Listen = Field("127.0.0.1:21469", description="Where HTTP is served.")
     state_dir: Path | None = Field(
-        None, description="Keeps baselines and faults across restarts. Without it, nothing is kept."
+        None, description="Where the state is kept. By default, under `~/.local/state/faultd`."
     )
     embedded_broker_port: int = Field(
         1883, ge=0, le=65535, description="Where the embedded broker listens, if none is named."

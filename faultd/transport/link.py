@@ -8,6 +8,7 @@ import secrets
 import socket
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import aiomqtt
@@ -36,6 +37,16 @@ class Message(NamedTuple):
     topic: str
     payload: bytes
     retained: bool = False
+
+
+@dataclass
+class Session:
+    """A persistent session, in which the broker keeps messages while the link is away."""
+
+    client_id: str
+    longest_absence_s: float  # after which they are discarded
+    absent_s: float  # before this link was made
+    topics: set[str]  # those to which it may still be subscribed
 
 
 def _honour_cancellation() -> None:
@@ -72,14 +83,17 @@ class Link:
         client_id: str | None = None,
         will: Message | None = None,
         farewell: Message | None = None,
+        session: Session | None = None,
     ) -> None:
         self._settings, self._subscriptions = settings, subscriptions
         self._on_message, self._on_connection = on_message, on_connection
+        self._session, client_id = session, session.client_id if session else client_id
+        self._absent_since_s = time.monotonic() - (session.absent_s if session else 0)
         self._client_id = settings.broker_client_id or client_id or f"faultd{secrets.token_hex(8)}"
         self._will, self._farewell = will, farewell
         self._password, self._tls = settings.read_password(), settings.read_tls_context()
         self._connected, self._resubscribed = asyncio.Event(), asyncio.Event()
-        self._outbox: asyncio.Queue[Message] = asyncio.Queue()
+        self._outbox: asyncio.Queue[tuple[Message, Callable[[], object] | None]] = asyncio.Queue()
         self._outbox_bytes = self._unacknowledged = 0
         self._connected_at_s = 0.0
         self._limiter = LogLimiter()
@@ -92,18 +106,30 @@ class Link:
     async def wait_connected(self) -> None:
         await self._connected.wait()
 
-    def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> bool:
-        """Send in order, without waiting. False if the broker is away or too far behind."""
+    def publish(
+        self,
+        topic: str,
+        payload: bytes,
+        *,
+        retain: bool = False,
+        then: Callable[[], object] | None = None,
+    ) -> bool:
+        """Send in order, without waiting. False if the broker is away or too far behind.
+
+        `then` is called once the broker has acknowledged it.
+        """
         if not self.connected or self._outbox_bytes > _MAX_OUTBOX_BYTES:
             return False
         self._outbox_bytes += len(payload) + _MESSAGE_OVERHEAD_BYTES
         self._unacknowledged += 1
-        self._outbox.put_nowait(Message(topic, payload, retain))
+        self._outbox.put_nowait((Message(topic, payload, retain), then))
         return True
 
     def resubscribe(self, subscriptions: Sequence[str]) -> None:
         """Replace the subscriptions, without waiting and without a gap."""
         self._subscriptions = subscriptions
+        if self._session:
+            self._session.topics.update(subscriptions)
         self._resubscribed.set()
 
     async def flush(self) -> bool:
@@ -143,6 +169,7 @@ class Link:
         if not self.connected:
             return 0.0
         self._connected.clear()
+        self._absent_since_s = time.monotonic()
         self._on_connection(False)
         return time.monotonic() - self._connected_at_s
 
@@ -159,7 +186,9 @@ class Link:
                 client_id=self._client_id,
             )
 
-    def _new_client(self, deliver: Callable[[aiomqtt.Message], None]) -> aiomqtt.Client:
+    def _new_client(
+        self, deliver: Callable[[aiomqtt.Message], None], *, is_clean: bool
+    ) -> aiomqtt.Client:
         class Handover(asyncio.Queue[aiomqtt.Message]):
             """Holds nothing: aiomqtt's own queue is unbounded, and costs a task a message."""
 
@@ -173,6 +202,7 @@ class Link:
             username=self._settings.username,
             password=self._password,
             identifier=self._client_id,
+            clean_session=is_clean,
             tls_context=self._tls,
             will=aiomqtt.Will(will.topic, will.payload, _QOS, will.retained) if will else None,
             keepalive=self._settings.broker_keepalive_s,
@@ -193,8 +223,17 @@ class Link:
                 if not bug.done():
                     bug.set_exception(problem)
 
-        async with self._new_client(deliver) as client:
+        session = self._session
+        if session and time.monotonic() - self._absent_since_s > session.longest_absence_s:
+            async with self._new_client(deliver, is_clean=True):  # MQTT 3.1.1 has no expiry
+                self._absent_since_s = time.monotonic()
+            _honour_cancellation()
+        async with self._new_client(deliver, is_clean=session is None) as client:
             standing = self._subscriptions
+            if session:
+                if unwanted := list(session.topics.difference(standing)):
+                    await client.unsubscribe(unwanted)
+                session.topics = {*standing, *self._subscriptions}
             await _subscribe(client, standing)
             _honour_cancellation()
             # No message ever comes out of the client, so this ends only with the connection.
@@ -233,11 +272,13 @@ class Link:
 
     async def _send(self, client: aiomqtt.Client) -> None:
         while True:
-            topic, payload, retain = await self._outbox.get()
+            (topic, payload, retain), then = await self._outbox.get()
             self._outbox_bytes -= len(payload) + _MESSAGE_OVERHEAD_BYTES
             try:
                 await client.publish(topic, payload, _QOS, retain, timeout=math.inf)
                 self._unacknowledged -= 1
+                if then:
+                    then()
             finally:
                 self._outbox.task_done()
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import sys
 import time
 from typing import Annotated, Any, Literal
@@ -17,13 +18,26 @@ LogFormat = Annotated[Literal["auto", "json", "text"], _AnyCase]
 _MAX_VALUE_LENGTH = 500  # a peer's text can be as long as its message
 # These tell of every packet and of every peer's mistake, without limit.
 _TALKATIVE_LIBRARIES = ("amqtt", "transitions", "mqtt", "aiohttp.access")
+# A URL's user, password, path and query can each be a secret.
+_URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#'\"]*)(\S*?)(?=['\"]?(?:\s|$))")
 
 
-def _shorten_values(_logger: object, _method: str, entry: EventDict) -> EventDict:
+def without_secrets(text: str) -> str:
+    """Of each URL in it, only the scheme and the host are left."""
+    return _URL.sub(lambda url: f"://{url[1]}{'/...' * bool(url[2])}", text)
+
+
+def _tame_values(_logger: object, _method: str, entry: EventDict) -> EventDict:
     for key, value in entry.items():
-        if isinstance(value, str) and len(value) > _MAX_VALUE_LENGTH:
-            entry[key] = value[:_MAX_VALUE_LENGTH] + "..."
+        if isinstance(value, str):
+            most = 20 * _MAX_VALUE_LENGTH if key == "exception" else _MAX_VALUE_LENGTH
+            entry[key] = without_secrets(value[:most]) + "..." * (len(value) > most)
     return entry
+
+
+def _is_no_clients_mistake(record: logging.LogRecord) -> bool:
+    """aiohttp quotes a request that it cannot parse, with the token or password in it."""
+    return not (record.exc_info and "http_exceptions" in type(record.exc_info[1]).__module__)
 
 
 def set_up_logging(level: LogLevel = "info", log_format: LogFormat = "auto") -> None:
@@ -43,8 +57,13 @@ def set_up_logging(level: LogLevel = "info", log_format: LogFormat = "auto") -> 
         rendering = [console]
     else:
         stamp = structlog.processors.TimeStamper("iso")
-        rendering = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    shared: list[Processor] = [structlog.stdlib.add_log_level, stamp, _shorten_values]
+        rendering = [structlog.processors.JSONRenderer()]
+    shared: list[Processor] = [
+        structlog.stdlib.add_log_level,
+        stamp,
+        structlog.processors.format_exc_info,
+        _tame_values,
+    ]
     formatting = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(
@@ -52,6 +71,7 @@ def set_up_logging(level: LogLevel = "info", log_format: LogFormat = "auto") -> 
             foreign_pre_chain=shared, processors=[formatting.remove_processors_meta, *rendering]
         )
     )
+    handler.addFilter(_is_no_clients_mistake)
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     logging.captureWarnings(True)
     for name in _TALKATIVE_LIBRARIES:

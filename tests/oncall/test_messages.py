@@ -8,7 +8,7 @@ from faultd.core.incidents.record.impact import Impact
 from faultd.core.incidents.record.record import worst_severity
 from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event
-from faultd.service.notify.blindness import Blindness
+from faultd.service.notify.announcer import Blindness
 from faultd.service.notify.messages import news_of, told_in_full
 from faultd.service.notify.outbox import LONGEST_WAIT_S, MOST_QUEUED, Outbox
 from faultd.service.notify.receivers import make_receivers
@@ -79,7 +79,7 @@ def test_a_change_that_is_no_worse_goes_to_programs_alone():
     change = Event("changed", NOW_S - 5, "f1", "a--b", ("a",), "down", 0.9)
     outbox = Outbox(Shared())
     for message in tell({}, {"timeline": (change,)}, {}, CLOSED):
-        outbox.add(message, RECEIVERS, NOW_S)
+        outbox.add(message, RECEIVERS)
     types = [[m.fields["type"] for m in outbox.waiting_for(each)] for each in (WEBHOOK, CHAT)]
     assert types == [["opened", "changed", "closed"], ["opened", "closed"]]
 
@@ -88,7 +88,7 @@ def test_a_successor_sends_only_what_its_leader_had_not_however_it_saw_the_fault
     shared = Shared()
     leader, follower = Outbox(shared), Outbox(shared)
     for message in tell(losing(0.004), {"symptom": "down"}, CLOSED):
-        follower.add(message, RECEIVERS, NOW_S)
+        follower.add(message, RECEIVERS)
     leader.mark_told(CHAT, *tell({"symptom": "down"}))
     successor = Outbox(shared, follower.document())
     assert [message.stage for message in successor.waiting_for(CHAT)] == ["last"]
@@ -102,10 +102,14 @@ def test_a_successor_sends_only_what_its_leader_had_not_however_it_saw_the_fault
 def test_the_queue_is_bounded_in_length_and_age():
     outbox, (opened,) = Outbox(Shared()), tell({})
     for number in range(MOST_QUEUED + 5):
-        outbox.add(replace(opened, story=str(number)), [CHAT], NOW_S)
-    assert outbox.tidy(NOW_S) == [CHAT.key] * 5
+        outbox.add(replace(opened, story=str(number)), [CHAT])
+    assert outbox.tidy([CHAT.key], NOW_S) == [CHAT.key] * 5
     assert next(outbox.waiting_for(CHAT)).story == "5"
-    assert len(outbox.tidy(NOW_S + LONGEST_WAIT_S)) == MOST_QUEUED
+    outbox.tidy([], NOW_S)  # a URL that is left out by mistake for a while
+    outbox.tidy([CHAT.key], NOW_S + LONGEST_WAIT_S)
+    assert len(list(outbox.waiting_for(CHAT))) == MOST_QUEUED
+    outbox.tidy([], NOW_S + LONGEST_WAIT_S)
+    assert outbox.document() == b"[]"
 
 
 def test_blindness_that_flickers_is_one_spell():

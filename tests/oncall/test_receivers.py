@@ -25,7 +25,7 @@ MARK_UP = "<!channel> @everyone *b* [x](http://y) <b>\r\nBcc: z@example.net core
 
 async def send(url):
     (receiver,) = make_receivers([url])
-    await receiver.send(MESSAGE, PAGE)
+    await receiver.send(MESSAGE, PAGE, set())
 
 
 async def test_a_webhook_gets_the_keys_of_an_event_and_more():
@@ -134,5 +134,5 @@ def test_the_test_message_goes_to_each_url_and_says_which_failed(tmp_path):
     assert done.stdout.splitlines() == [
         "webhook-1: sent.",
         "webhook-2: failed: connection refused.",
-        "mattermost-3: failed: the service could not be reached, or refused the message.",
+        "mattermost-3: failed: it cannot be reached.",
     ]

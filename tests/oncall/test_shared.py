@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.protocol.shared import BlindSpell, Note, Receipt, Window
+from faultd.protocol.shared import BlindSpell, IncidentEntry, Note, Receipt, Window
 from faultd.service.replication.shared import Shared
 
 NAMES, TIMES = st.sampled_from("ab"), st.integers(1, 5)
@@ -14,7 +14,15 @@ ENTRIES = st.one_of(
         TIMES,
     ),
     st.builds(lambda name: Note(id=name, incident="f", time=1), NAMES),
-    st.builds(Receipt, id=NAMES, time=TIMES, gravity=TIMES, is_final=st.booleans()),
+    st.builds(
+        IncidentEntry,
+        id=NAMES,
+        opening=TIMES,
+        changed=TIMES,
+        closed=st.none() | TIMES,
+        record=st.dictionaries(NAMES, TIMES),
+    ),
+    st.builds(Receipt, id=NAMES, opening=TIMES, time=TIMES, gravity=TIMES, is_final=st.booleans()),
     st.builds(
         lambda n, end: BlindSpell(id=n, start=0, end=end, cause=""), NAMES, st.none() | TIMES
     ),
@@ -29,7 +37,8 @@ def beat(replicas):
         sizes.append(len(payload))
         for other in replicas:
             if other is not sender:
-                other.hear(digest, json.loads(payload), 0)
+                other.take(json.loads(payload))
+                other.compare(digest)
     return max(sizes)
 
 
@@ -59,8 +68,29 @@ def test_an_ended_window_stays_ended_and_is_forgotten_in_time():
     window, shared = Window(id="w", components=("x",), start=0, end=9e6, planned_end=9e6), Shared()
     shared.write(window.model_copy(update={"end": 5.0}))
     shared.expire(8e6)
-    shared.hear("", [window.model_dump(), {"type": "of a later release"}], 8e6)
+    shared.take([window.model_dump(), {"type": "unknown"}])
     assert shared.windows["w"].end == 5
     shared.expire(2e7)
-    shared.hear("", [window.model_dump()], 2e7)
     assert (shared.windows, shared.digest) == ({}, Shared().digest)
+
+
+def test_replicas_whose_clocks_differ_do_not_keep_an_entry_alive_between_them():
+    replicas = early, late = Shared(), Shared()
+    early.write(note := Note(id="n", incident="f", time=1))
+    for aged_s in ((note.expires_unix_s, 0), (note.expires_unix_s, note.expires_unix_s)):
+        for replica, unix_s in zip(replicas * 2, aged_s * 2, strict=True):
+            replica.expire(unix_s)
+            assert [beat(replicas) for _ in range(3)][-1] == len("[]")
+    assert early.notes == late.notes == {}
+
+
+def test_an_open_incident_keeps_its_notes_and_receipts_however_old():
+    shared = Shared()
+    shared.write(IncidentEntry(id="f", changed=1, record={}))
+    shared.write(Note(id="n", incident="f", time=1))
+    shared.write(Receipt(id="key/f", time=1, gravity=1, is_final=False))
+    shared.expire(2e9)
+    assert [entry["type"] for entry in shared.essentials()] == ["receipt", "note", "incident"]
+    shared.write(IncidentEntry(id="f", changed=2, closed=2, record={}))
+    shared.expire(2e9)
+    assert shared.document() == b""

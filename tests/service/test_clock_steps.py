@@ -35,5 +35,5 @@ def test_a_stepped_system_clock_neither_closes_a_fault_nor_stops_the_probing(tmp
         agents.network.repair("a--b")
         daemon.wait(lambda: len(agents.story) > 1, "closing")
         assert agents.story == [("opened", "a--b"), ("closed", "a--b")]
-        assert agents.events[-1]["time"] == pytest.approx(time.time() - 86_400, abs=600)
+        assert agents.events[-1]["time"] == pytest.approx(time.time(), abs=600)
         assert daemon.total("faultd_results_rejected_total") == 0

@@ -99,11 +99,11 @@ def test_a_corrupt_file_is_set_aside_and_never_overwritten(daemon, state):
 def test_a_newer_file_is_refused_and_left_alone(daemon, state):
     state.mkdir()
     with closing(sqlite3.connect(state / "state.db")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     before = (state / "state.db").read_bytes()
     refusal = faultd("run", "--config", daemon.config_path)
     assert refusal.returncode == 2
-    assert "state.db: has schema version 3, which is newer" in refusal.stderr
+    assert "state.db: has schema version 4, which is newer" in refusal.stderr
     assert (state / "state.db").read_bytes() == before
 
 

@@ -26,7 +26,7 @@ class DaemonProcess(Process):
         super().__init__(
             [*FAULTD, "run", "--config", self.config_path],
             self.config_path.with_suffix(".log"),
-            env=os.environ | (env or {}),
+            env=os.environ | {"XDG_STATE_HOME": str(folder / "usual-state")} | (env or {}),
         )
 
     def configure(self, **settings):

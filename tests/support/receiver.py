@@ -10,9 +10,13 @@ SECRET = "s3cr3t-t0ken"
 
 
 class Webhook:
-    """It listens only within a `with` block, and keeps what it was told between them."""
+    """It listens only within a `with` block, and keeps what it was told between them.
 
-    def __init__(self):
+    `status` gives the answer to a message, or None to hang up.
+    """
+
+    def __init__(self, tls=None):
+        self.headers, self._tls = {}, tls
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/hook/{SECRET}?key={SECRET}"
         self.messages, self.attempts, self.status = [], 0, lambda message: 200
@@ -30,7 +34,11 @@ class Webhook:
                 webhook.attempts += 1
                 if (status := webhook.status(message)) == 200:
                     webhook.messages.append(message)
+                if status is None:
+                    return
                 self.send_response(status)
+                for header in webhook.headers.items():
+                    self.send_header(*header)
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 
@@ -38,6 +46,8 @@ class Webhook:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
 

@@ -12,6 +12,7 @@ from faultd.core.engine.snapshot import ProbeColumns, Purpose, Snapshot
 from faultd.core.routing.findings import Difference
 from faultd.service.metrics import table
 from faultd.service.metrics.text import Sample, label_text, users_labels
+from faultd.service.notify.messages import is_held
 
 MAX_ALTERNATIVES = 50  # a fault; with few probes answering, a group can hold thousands
 _MEASUREMENTS_A_PROBE = 4
@@ -46,6 +47,7 @@ def _faults(snapshot: Snapshot) -> Iterator[str]:
     yield table.FAULT_START.text((labels, fault.started_unix_s) for labels, fault in named)
     yield table.FAULT_PROBES.text((labels, fault.failing_probes) for labels, fault in named)
     yield table.FAULT_FLAPPING.text((labels, fault.flapping) for labels, fault in named)
+    yield table.FAULT_HELD.text((labels, is_held(f, snapshot.unix_s)) for labels, f in named)
     yield table.FAULT_SHUT.text((labels, fault.shut) for labels, fault in named)
     yield table.FAULT_LOSS.text((labels, f.loss.ratio) for labels, f in named if f.loss)
     yield table.FAULT_DIRECTION.text(

@@ -43,6 +43,9 @@ FAULT_LARGEST_PACKET = Metric(
     "For a fault that drops large packets, the largest IP packet that gets through.",
 )
 FAULT_FLAPPING = Metric("faultd_fault_flapping", ("component",), "1 if the fault comes and goes.")
+FAULT_HELD = Metric(
+    "faultd_fault_held", ("component",), "1 while it may be a short burst, which pages nobody."
+)
 FAULT_SHUT = Metric("faultd_fault_shut", ("component",), "1 if its port was shut on purpose.")
 COMPONENT = Metric(
     "faultd_component_info",

@@ -1,7 +1,7 @@
 """What is said, and when.
 
-A fault is told when it opens, each time that it gets graver than it has been, and when it closes.
-Its other changes are for programs alone.
+A fault is told once it has outlasted a burst, each time that it gets graver than it has been, and
+when it closes. Its other changes are for programs alone.
 """
 
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ from faultd.protocol.shared import BlindSpell, Note
 Tone = Literal["failure", "warning", "success", "info"]
 Stage = Literal["first", "graver", "detail", "last"]
 
+# A burst of 5 s is seen to have ended up to 3 s later, as a lost probe has to time out first.
+HOLD_S = 8.0
 _MAX_TITLE_LENGTH = 200
 _MAX_LINE_LENGTH = 400
 # So that a program which reads the keys of a fault's event finds them in every message.
@@ -53,12 +55,20 @@ class Message:
     lines: tuple[str, ...]
     place: str  # on the page
     fields: dict[str, Any]  # for programs
+    opening: int = 1  # an incident that outlasts a maintenance window opens again
 
     @property
     def id(self) -> str:
         """The same on every replica, so that a program can tell a repeat."""
         steps = {"graver": f"-{self.gravity}", "detail": f"-{self.time:.3f}"}
-        return f"{self.story}-{self.stage}{steps.get(self.stage, '')}"
+        again = f"-{self.opening}" * (self.opening > 1)
+        return f"{self.story}{again}-{self.stage}{steps.get(self.stage, '')}"
+
+
+def is_held(incident: Incident, unix_s: float) -> bool:
+    """Whether it may be a single burst, which is history and pages nobody."""
+    ended_unix_s = incident.ended_unix_s or unix_s
+    return not incident.flapping and ended_unix_s - incident.started_unix_s < HOLD_S
 
 
 def told_in_full(record: Record) -> Record:
@@ -73,10 +83,13 @@ def told_in_full(record: Record) -> Record:
 def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Message]:
     """What has happened since it was last `told_in_full`."""
     incident, news = record.incident, []
-    changes = [e for e in incident.timeline if e.type == "changed" and e.time > record.told_unix_s]
-    if not record.told_gravity:
-        opened = _event(incident, "opened", incident.declared_unix_s)
+    unheard = [event for event in incident.timeline if event.time > record.told_unix_s]
+    changes = [event for event in unheard if event.type == "changed"]
+    openings_s = [event.time for event in unheard if event.type == "opened"]
+    if openings_s or not record.told_gravity:
+        opened = _event(incident, "opened", max(openings_s, default=incident.declared_unix_s))
         news.append(_about(record, notes, "first", opened, sentence(incident)))
+        changes = []  # the first message has the outcome of those before it
     elif incident.closed_unix_s is None and gravity(record) > record.told_gravity:
         worse = changes.pop() if changes else _event(incident, "changed", unix_s)
         news.append(_about(record, notes, "graver", worse, f"Worse: {clause(incident)}."))
@@ -103,7 +116,10 @@ def about_sight(spell: BlindSpell) -> Message:
 
 def trial(unix_s: float) -> Message:
     fields = _NO_FAULT | {"type": "test", "time": unix_s}
-    lines = ("Nothing is broken. Word of faults will arrive here.", f"Sent at {moment(unix_s)}.")
+    lines = (
+        "Nothing is broken. On a pager, close this by hand.",
+        f"Sent at {moment(unix_s)}.",
+    )
     title, story = "A test message from faultd.", f"test-{unix_s:.3f}"
     return Message(story, "first", unix_s, 0, "info", title, lines, "", fields)
 
@@ -126,7 +142,7 @@ def _about(
         sure = f"{probability(incident.probability)} sure"
         lines = [*summary(record.impact), *(f"{quotation(q)}." for q in incident.reports[:1])]
         lines.append(f"Since {moment(incident.started_unix_s)}; {sure}.")
-    if taken := next((note for note in notes if note.acknowledge), None):
+    if taken := next((note for note in reversed(notes) if note.acknowledge), None):
         text = f": {taken.text}" if taken.text else "."
         lines.append(f"Acknowledged by {taken.by or 'an operator'}{text}")
     fields = {key: value for key, value in asdict(event).items() if value is not None} | {

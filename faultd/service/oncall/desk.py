@@ -4,7 +4,8 @@ import asyncio
 import secrets
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.sight import expected_probes, sight
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.incidents.record.record import Record
-from faultd.protocol.shared import BlindSpell, Entry, Note, Window
+from faultd.core.incidents.reports.availability import Span
+from faultd.errors import OperationError
+from faultd.protocol.shared import BlindSpell, Entry, IncidentEntry, Note, SpanEntry, Window
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
-from faultd.service.notify.blindness import STORY_PREFIX, Blindness
-from faultd.service.notify.messages import Message, about_sight
+from faultd.service.notify.announcer import STORY_PREFIX, Announcer, Blindness
+from faultd.service.notify.messages import Message
 from faultd.service.notify.notifier import Notifier
 from faultd.service.notify.outbox import Outbox
 from faultd.service.oncall.planned_work import PlannedWork
@@ -25,6 +28,7 @@ from faultd.service.oncall.records import Records
 from faultd.service.oncall.renamed_links import RenamedLinks
 from faultd.service.oncall.span_log import BLIND, WATCHING, SpanLog, Subject
 from faultd.service.oncall.survey import Finding, Surveyor
+from faultd.service.replication.ledger import Ledger, record_in
 from faultd.service.replication.replica import Voice
 from faultd.service.replication.shared import Shared
 from faultd.service.state.file import Answer
@@ -39,7 +43,6 @@ _LONGEST_REST_S = 10.0
 _EXPIRE_EVERY_S = 60.0
 _RETRY_S = 600.0  # within which the same note from the same person is a retry
 _DAY_S = 86_400
-_CLOCK_TRUSTED_AFTER_S = 600.0  # a host that boots in the wrong year must not forget its history
 _MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
 
 
@@ -55,19 +58,27 @@ class Desk:
     ) -> None:
         self.monitor, self.clock, self.keeper = monitor, clock, keeper
         self.voice: Callable[[], Voice] = lambda: "all"
+        self.aged_unix_s: Callable[[], float] = lambda: 0.0  # by which old things are forgotten
+        self.troubles: Callable[[], list[dict[str, str]]] = list  # the daemon's own
         self.between_steps: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
         self.shared = shared = Shared(documents.get("shared", b""))
         self._renamed = RenamedLinks(documents.get("links", b""))
         self.planned_work = PlannedWork(shared, self._renamed.present_ids)
         outbox = Outbox(shared, documents.get("outbox", b""))
-        self.notifier = Notifier(outbox, instruments, self._may_send)
-        self.records = Records(still_open, keeper.unsaved, self.notifier.post, self._shared_notes)
-        self.spans = SpanLog(keeper.unsaved)
+        self.notifier = Notifier(outbox, instruments, self._may_send, lambda: monitor().faults)
+        self.ledger: Ledger = Ledger(shared, lambda incident: self.records.with_incident(incident))
+        self._announcer = announcer = Announcer(shared, self.ledger, self.notifier)
+        self.records = Records(
+            still_open, keeper.unsaved, announcer.tell, self.ledger.is_closed, self._shared_notes
+        )
+        self.spans = SpanLog(keeper.unsaved, self._share_span)
+        keeper.unsaved.notes |= shared.notes  # a crash can come before the history has a new one
         self._instruments, self.surveyor = instruments, Surveyor()
+        self._keeping = asyncio.Lock()
         self._blindness = Blindness(shared)
         self._topology: Topology | None = None
         self._planned_for: tuple[Topology, str, int] | None = None
-        self._began_s = self._expired_s = clock().steady_s
+        self._expired_s = clock().steady_s
         shared.on_change = self._on_shared_change
 
     def configure(self, configuration: Configuration, http_url: str) -> None:
@@ -76,7 +87,7 @@ class Desk:
         self.notifier.page_url = settings.public_url or http_url
         self._instruments.page.clear()
         self._instruments.page.labels(self.notifier.page_url).set(1)
-        self._set_retention(self.clock())
+        self._set_retention()
         self.track(self.clock())
 
     def documents(self) -> dict[str, bytes]:
@@ -105,6 +116,31 @@ class Desk:
         """A query of the history, with the faults as they are now."""
         self.track(self.clock())
         return await self.keeper.read(query)
+
+    @asynccontextmanager
+    async def keeping(self) -> AsyncIterator[None]:
+        """What the block writes takes effect once it is saved. Raises OperationError if it is not.
+
+        The block must not await.
+        """
+        async with self._keeping:
+            with self.shared.drafting() as entries:
+                yield
+            self.shared.being_saved = entries
+            try:
+                problem = await self.keeper.save_now()
+            finally:
+                self.shared.being_saved = ()
+            if problem:
+                raise OperationError(f"faultd cannot save this, so nothing has changed: {problem}")
+            for entry in entries:
+                self.shared.write(entry)
+        self.track(self.clock())
+
+    def keeps_windows(self, step_s: float) -> bool:
+        """Whether every window in force would still be after such a step of the clock."""
+        unix_s, active = self.clock().unix_s, self.planned_work.active
+        return all(window in active(unix_s + step_s) for window in active(unix_s))
 
     def write_note(self, incident: str, by: str, text: str, acknowledge: bool) -> None:
         """One that is sent again, because its answer was lost, is kept once."""
@@ -150,13 +186,12 @@ class Desk:
         self._blindness.observe(
             now, blindness, self._settings.blind_after_s, self.voice() != "none"
         )
-        self.notifier.tidy(now.unix_s)
+        self.notifier.tidy(self.aged_unix_s())
         self._show_acknowledged()
         if now.steady_s - self._expired_s >= _EXPIRE_EVERY_S:
             self._expired_s = now.steady_s
-            self._set_retention(now)
-            if self._trusts_clock(now):
-                self.shared.expire(now.unix_s)
+            self._set_retention()
+            self.shared.expire(self.aged_unix_s())
         return cost_s + look_s + time.thread_time() - began_s
 
     def _look(
@@ -196,8 +231,18 @@ class Desk:
             for span in self.planned_work.backdated_spans(entry, self.monitor().topology):
                 self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
         elif isinstance(entry, BlindSpell):
-            self.notifier.post(about_sight(entry), self.clock().unix_s)
+            self._announcer.tell_of_sight(entry, self.clock().unix_s)
+        elif isinstance(entry, IncidentEntry):
+            if (record := record_in(entry)) and record.incident.closed_unix_s is not None:
+                self.records.conclude(self.clock(), record)
+        elif isinstance(entry, SpanEntry):
+            span = Span(entry.kind, entry.component, entry.start, entry.end)
+            self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
         self.keeper.save_soon()
+
+    def _share_span(self, span: Span, is_over: bool) -> None:
+        if self.voice() == "all":
+            self.ledger.enter_span(span, is_over)
 
     def _shared_notes(self, incident: str) -> list[Note]:
         own = (note for note in self.shared.notes.values() if note.incident == incident)
@@ -213,14 +258,9 @@ class Desk:
             is_taken = self.records.is_acknowledged(fault.id)
             self._instruments.acknowledged.labels(fault.component).set(is_taken)
 
-    def _trusts_clock(self, now: Instant) -> bool:
-        return now.steady_s - self._began_s >= _CLOCK_TRUSTED_AFTER_S
-
-    def _set_retention(self, now: Instant) -> None:
+    def _set_retention(self) -> None:
         most = self._settings.incidents_kept
         if most is None:
             most = _MOST_ON_DISK if self.keeper.is_on_disk else _MOST_IN_MEMORY
-        first_day = now.unix_s // _DAY_S - self._settings.history_days
-        self.keeper.unsaved.retention = Retention(
-            first_day * _DAY_S * self._trusts_clock(now), most
-        )
+        first_day = max(self.aged_unix_s() // _DAY_S - self._settings.history_days, 0)
+        self.keeper.unsaved.retention = Retention(first_day * _DAY_S, most)

@@ -12,7 +12,6 @@ from faultd.core.incidents.record.chart import Chart, extended
 from faultd.core.incidents.record.impact import Impact
 from faultd.core.incidents.record.record import Record
 from faultd.protocol.shared import Note
-from faultd.service.notify.messages import Message, news_of, told_in_full
 from faultd.service.oncall.survey import Finding
 from faultd.service.state.history import Unsaved
 from faultd.service.state.queries import Found
@@ -42,11 +41,13 @@ class Records:
         self,
         still_open: Iterable[Found],
         unsaved: Unsaved,
-        post: Callable[[Message, float], None],
+        announce: Callable[[Record, list[Note], float], Record],
+        is_closed: Callable[[str], bool],
         shared_notes: Callable[[str], list[Note]],
     ) -> None:
         self._live = {f.record.incident.id: _Live(f.record, f.notes, -math.inf) for f in still_open}
-        self._unsaved, self._post, self._shared_notes = unsaved, post, shared_notes
+        self._unsaved, self._shared_notes = unsaved, shared_notes
+        self._announce, self._is_closed = announce, is_closed
         self._faults: tuple[Incident, ...] | None = None
 
     def is_acknowledged(self, incident: str) -> bool:
@@ -59,7 +60,8 @@ class Records:
 
     def track(self, now: Instant, monitor: ReadableEngine) -> None:
         """After each step. It is quick while no fault changes."""
-        if (faults := monitor.faults) == self._faults:
+        faults = tuple(fault for fault in monitor.faults if not self._is_closed(fault.id))
+        if faults == self._faults:
             return
         self._faults = faults
         for fault in faults:
@@ -68,7 +70,7 @@ class Records:
                 live = _Live(Record(fault), self._shared_notes(fault.id), now.steady_s)
                 self._live[fault.id], self._unsaved.records[fault.id] = live, live.record
             live.closed_s = math.inf
-            self._update(live, replace(live.record, incident=fault))
+            self._update(live, _following(live.record, fault))
         open_ids = {fault.id for fault in faults}
         ended = [
             v for key, v in self._live.items() if key not in open_ids and v.closed_s == math.inf
@@ -76,6 +78,26 @@ class Records:
         past = {each.id: each for each in monitor.snapshot().past_incidents} if ended else {}
         for live in ended:
             self._close(now, live, past.get(live.record.incident.id))
+
+    def with_incident(self, incident: Incident) -> Record:
+        """Its record as it would be with this news."""
+        if (live := self._live.get(incident.id)) is None:
+            return Record(incident)
+        longest = max(live.held_s, key=live.held_s.__getitem__, default=None)
+        impact = live.record.impact if longest is None else live.impacts[longest]
+        return replace(live.record, incident=incident, impact=impact)
+
+    def conclude(self, now: Instant, leaders: Record) -> None:
+        """Takes the closing of an incident from the replica that led then."""
+        name = leaders.incident.id
+        if (live := self._live.get(name)) is None:  # it came and went while this one was away
+            untold = replace(leaders, told_gravity=0, told_unix_s=0.0)
+            live = _Live(untold, self._shared_notes(name), now.steady_s)
+            self._unsaved.records[name] = untold
+        live.closed_s = now.steady_s
+        record = _following(live.record, leaders.incident)
+        self._update(live, replace(record, impact=leaders.impact or record.impact))
+        self._tell(now, live)
 
     def due(self) -> list[Record]:
         """Those that have waited longest for a survey."""
@@ -116,20 +138,23 @@ class Records:
         closed = closed or replace(
             record.incident, closed_unix_s=now.unix_s, close_reason="superseded"
         )
-        longest = max(live.held_s, key=live.held_s.__getitem__, default=None)
-        impact = record.impact if longest is None else live.impacts[longest]
         live.closed_s = now.steady_s
-        self._update(live, replace(record, incident=closed, impact=impact))
+        self._update(live, self.with_incident(closed))
         self._tell(now, live)
 
     def _tell(self, now: Instant, live: _Live) -> None:
-        for message in news_of(live.record, live.notes, now.unix_s):
-            self._post(message, now.unix_s)
-        self._update(live, told_in_full(live.record))
+        self._update(live, self._announce(live.record, live.notes, now.unix_s))
 
     def _update(self, live: _Live, record: Record) -> None:
         if record != live.record:
             live.record = self._unsaved.records[record.incident.id] = record
+
+
+def _following(record: Record, incident: Incident) -> Record:
+    """The time of its naming moves only with the daemon's clock, and then the chart starts anew."""
+    if step_s := incident.declared_unix_s - record.incident.declared_unix_s:
+        record = replace(record, told_unix_s=record.told_unix_s + step_s, chart=None, moves=())
+    return replace(record, incident=incident)
 
 
 def _harm(impact: Impact) -> tuple[int, float]:

@@ -1,7 +1,7 @@
 """Notes when faultd was watching, what it could not see, and what was in planned work."""
 
 import math
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from faultd.core.incidents.reports.availability import Span, SpanKind
 from faultd.service.state.history import Unsaved
@@ -16,8 +16,8 @@ _SHORTEST_UNSEEN_S = 10.0
 
 
 class SpanLog:
-    def __init__(self, unsaved: Unsaved) -> None:
-        self._unsaved = unsaved
+    def __init__(self, unsaved: Unsaved, share: Callable[[Span, bool], None]) -> None:
+        self._unsaved, self._share = unsaved, share
         self._since_s: dict[Subject, float] = {}
         self._looked_s = self._written_s = -math.inf
 
@@ -26,7 +26,7 @@ class SpanLog:
             self.end_all()
         self._looked_s = unix_s
         for subject in self._since_s.keys() - holding:
-            self._write(subject, self._since_s.pop(subject))
+            self._write(subject, self._since_s.pop(subject), is_over=True)
         self._since_s |= dict.fromkeys(holding - self._since_s.keys(), unix_s)
         if abs(unix_s - self._written_s) >= _WRITE_ALL_EVERY_S:
             self.write_all()
@@ -41,9 +41,11 @@ class SpanLog:
         return self._looked_s
 
     def end_all(self) -> None:
-        self.write_all()
+        for subject, since_s in self._since_s.items():
+            self._write(subject, since_s, is_over=True)
         self._since_s.clear()
 
-    def _write(self, subject: Subject, since_s: float) -> None:
+    def _write(self, subject: Subject, since_s: float, *, is_over: bool = False) -> None:
         if subject[0] != "unseen" or self._looked_s - since_s >= _SHORTEST_UNSEEN_S:
-            self._unsaved.spans[*subject, since_s] = Span(*subject, since_s, self._looked_s)
+            self._unsaved.spans[*subject, since_s] = span = Span(*subject, since_s, self._looked_s)
+            self._share(span, is_over)

@@ -6,6 +6,7 @@
 3. Time passes only as a replica's own heartbeats come back. A frozen broker, or a backlog ahead of
    the leader's heartbeats, therefore never looks like the leader's death.
 4. If its heartbeats never come back, the broker forbids the topic, and it goes ahead alone.
+5. What comes before its first echo has waited in its session at the broker, and elects nobody.
 """
 
 import math
@@ -19,6 +20,7 @@ BEAT_S = 1.0
 LISTEN_S = 0.5  # a replica answers a newcomer at once
 SILENCE_S = 4.0
 _LISTENING_BEAT_S = 0.25
+_LONGEST_BACKLOG_S = 120.0
 _MAX_PEERS = 100
 _MAX_UNECHOED = 3600
 
@@ -42,6 +44,7 @@ class Election:
         self._listening_from_s = self._decided_s = math.inf
         self._echoed_s = -math.inf  # when the latest heartbeat that came back was sent
         self._unechoed_s: deque[float] = deque()
+        self._backlog_s = -math.inf  # when a heartbeat last came from before the first echo
 
     @property
     def replicas(self) -> int:
@@ -50,6 +53,10 @@ class Election:
     @property
     def hears_itself(self) -> bool:
         return self._echoed_s >= self._listening_from_s
+
+    @property
+    def is_in_the_present(self) -> bool:
+        return self.hears_itself or self.role != "listening"
 
     def lag_s(self, steady_s: float) -> float:
         """How long a heartbeat has been on its way back: the backlog at the broker."""
@@ -66,6 +73,8 @@ class Election:
             self._echoed_s = max(self._echoed_s, heartbeat.sent)
             while self._unechoed_s and self._unechoed_s[0] <= heartbeat.sent:
                 self._unechoed_s.popleft()
+        elif not self.is_in_the_present:
+            self._backlog_s = now.steady_s
         elif heartbeat.role == "gone":
             self._peers.pop(heartbeat.instance, None)
         elif heartbeat.instance in self._peers or len(self._peers) < _MAX_PEERS:
@@ -103,7 +112,9 @@ class Election:
     def _has_listened(self, now: Instant) -> bool:
         if self.hears_itself:
             return self._echoed_s - self._listening_from_s >= LISTEN_S
-        return now.steady_s - self._listening_from_s >= SILENCE_S
+        waited_s = now.steady_s - self._listening_from_s
+        has_backlog = now.steady_s - self._backlog_s < SILENCE_S
+        return waited_s >= (_LONGEST_BACKLOG_S if has_backlog else SILENCE_S)
 
     def _take_role(self, now: Instant, role: Role) -> None:
         self.role, self._since_unix_s, self.next_beat_s = role, now.unix_s, now.steady_s

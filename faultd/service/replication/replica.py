@@ -1,4 +1,8 @@
-"""This daemon as one of several: it holds the election, and tells the monitor its part."""
+"""This daemon as one of several: it holds the election, and tells the engine its part.
+
+The leader also leaves a retained handover at the broker, with what a replica must know that starts
+while no other runs: the open faults, their notes and receipts, the windows and the latest history.
+"""
 
 import math
 import secrets
@@ -15,6 +19,7 @@ from faultd.protocol.replicas import AvoidedArc, Heartbeat, read_heartbeat, writ
 from faultd.protocol.results import describe
 from faultd.protocol.topics import Topics
 from faultd.service.replication.election import Election
+from faultd.service.replication.ledger import Ledger, shifted
 from faultd.service.replication.shared import Shared
 from faultd.service.worker import Worker
 from faultd.transport.link import Link, Message
@@ -25,6 +30,9 @@ _EVENTS_SHARED = 10  # of a fault's timeline: its opening and the latest
 _CATCH_UP_S = 3.0  # for a new leader to hear from the others what has been told already
 _FORGOTTEN_S = 30.0  # longer than any trace that a replica asked for can take
 _MOST_REPLICAS = 64
+_HANDOVER = "@handover"  # in the place of a replica's name, so that the same ACL allows it
+_HANDOVER_EVERY_S = 0.5
+_COMPONENTS_NAMED = 20
 
 # Which messages a replica may send: every one, only those about its own blindness, or none.
 Voice = Literal["all", "own", "none"]
@@ -33,13 +41,17 @@ log = structlog.get_logger()
 
 
 class Replica:
-    def __init__(self, topics: Topics, name: str, shared: Shared) -> None:
-        self._shared = shared
+    def __init__(self, topics: Topics, name: str, shared: Shared, ledger: Ledger) -> None:
+        self._shared, self._ledger = shared, ledger
         self.election = Election(secrets.token_hex(8))
-        self._topic = topics.replica(name)
+        self._topic, self._handover_topic = topics.replica(name), topics.replica(_HANDOVER)
         gone = Heartbeat(instance=self.election.instance, role="gone")
         self.last_words = Message(self._topic, write_heartbeat(gone))
-        self._leaders_word: tuple[Sequence[Incident], Sequence[AvoidedArc] | None] | None = None
+        self._leaders_word: tuple[Sequence[Incident], Sequence[AvoidedArc]] | None = None
+        self._handover: Heartbeat | None = None  # that was heard, and is yet to be taken in
+        self._handed_over: tuple[str, Sequence[AvoidedArc]] | None = None
+        self._handed_over_s = -math.inf
+        self._settled_digest = ""
         self._others_heard_s: dict[str, float] = {}  # by how their requests begin
         self._is_following, self._logged_role = False, "listening"
         self._limiter = LogLimiter()
@@ -53,25 +65,31 @@ class Replica:
 
     def hear(self, now: Instant, message: Message) -> bool:
         """Returns whether it may call for a step. The echo of a settled replica does not."""
-        if message.retained:
+        if message.retained != (message.topic == self._handover_topic):
             return False
         try:
             heartbeat = read_heartbeat(message.payload)
-            if heartbeat.role == "leading" and heartbeat.instance != self.election.instance:
-                self._leaders_word = _INCIDENTS.validate_python(heartbeat.faults), heartbeat.avoided
+            faults = _INCIDENTS.validate_python(heartbeat.faults)
         except ValueError as problem:
             detail = describe(problem) if isinstance(problem, pydantic.ValidationError) else problem
             self._limiter.warning("refused a heartbeat", topic=message.topic, detail=str(detail))
             return False
+        if message.retained:
+            self._handover = heartbeat
+            return True
         if heartbeat.instance != self.election.instance:
-            self._shared.hear(heartbeat.digest, heartbeat.shared, now.unix_s)
+            self._shared.take(heartbeat.shared)
             if heartbeat.asks_as and len(self._others_heard_s) < _MOST_REPLICAS:
                 self._others_heard_s[heartbeat.asks_as] = now.steady_s
+            if self.election.is_in_the_present and heartbeat.role != "gone":
+                self._shared.compare(heartbeat.digest)
+                if heartbeat.role == "leading":
+                    self._leaders_word = faults, heartbeat.avoided
         self.election.hear(now, heartbeat)
         return heartbeat.instance != self.election.instance or heartbeat.role == "listening"
 
-    def direct(self, now: Instant, monitor: Worker) -> None:
-        """Before each step while connected. Until it has a role, the monitor is kept blind."""
+    def direct(self, now: Instant, monitor: Worker, clock_step_s: float) -> None:
+        """Before each step while connected. Until it has a role, the engine is kept blind."""
         role = self.election.decide(now)
         is_leading = role == "leading"
         self._leading_since_s = min(self._leading_since_s, now.steady_s) if is_leading else math.inf
@@ -80,14 +98,8 @@ class Replica:
         heard = self._others_heard_s.items()
         self._others_heard_s = {name: s for name, s in heard if now.steady_s - s < _FORGOTTEN_S}
         monitor.set_replicas(frozenset(self._others_heard_s))
-        news, self._leaders_word = self._leaders_word, None
-        if news is not None and (self._is_following or role != "leading"):
-            # A successor too follows for this step, or it would repeat the old leader's events.
-            monitor.follow(*news)
-            self._is_following = True
-        elif role != "listening" and self._is_following != (role == "following"):
-            self._is_following = role == "following"
-            monitor.follow(monitor.faults if self._is_following else None)
+        if role != "listening":
+            self._hand_faults_to(monitor, now, is_leading, clock_step_s)
         if role not in (self._logged_role, "listening"):
             self._logged_role = role
             log.info(role, replicas=self.election.replicas)
@@ -104,12 +116,71 @@ class Replica:
                 update={
                     "faults": _INCIDENTS.dump_python(list(map(_abridged, faults))),
                     "asks_as": monitor.name,
-                    "avoided": monitor.avoided_arcs() if is_leading else None,
+                    "avoided": monitor.avoided_arcs() if is_leading else [],
                     "digest": self._shared.digest,
                     "shared": self._shared.offer(),
                 }
             )
             link.publish(self._topic, write_heartbeat(heartbeat))
+        if now.steady_s - self._handed_over_s >= _HANDOVER_EVERY_S:
+            self.hand_over(now, monitor, link)
+
+    def hand_over(self, now: Instant, monitor: Worker, link: Link) -> None:
+        present = self._shared.digest, monitor.avoided_arcs()
+        if self.election.role != "leading" or self._handover or present == self._handed_over:
+            return
+        components = monitor.topology.components
+        named = components[:: len(components) // _COMPONENTS_NAMED + 1]
+        handover = Heartbeat(
+            instance=self.election.instance,
+            role="gone",
+            shared=self._shared.essentials(),
+            avoided=present[1],
+            components=[component.id for component in named],
+        )
+        if link.publish(self._handover_topic, write_heartbeat(handover), retain=True):
+            self._handed_over, self._handed_over_s = present, now.steady_s
+
+    def listen(self, now: Instant) -> None:
+        """On connecting. The broker may have lost the handover."""
+        self.election.listen(now)
+        self._handed_over = self._leaders_word = None
+
+    def _hand_faults_to(
+        self, monitor: Worker, now: Instant, is_leading: bool, clock_step_s: float
+    ) -> None:
+        faults: Sequence[Incident] = monitor.faults
+        avoided = self._take_handover(monitor)
+        if self._leaders_word is not None and (self._is_following or not is_leading):
+            # A successor too takes the last word, or it would repeat the old leader's events.
+            faults, avoided = self._leaders_word
+        self._leaders_word = None
+        has_news = faults is not monitor.faults or self._shared.digest != self._settled_digest
+        if not (has_news or clock_step_s or self._is_following == is_leading):
+            return
+        if is_leading:
+            faults = self._ledger.settle(faults, monitor.topology.component_index, now.unix_s)
+            faults = [shifted(f, clock_step_s) for f in faults] if clock_step_s else faults
+        else:
+            faults = self._ledger.open_faults(faults)
+        self._settled_digest, self._is_following = self._shared.digest, not is_leading
+        is_same = {f.id: f for f in faults} == {f.id: f for f in monitor.faults}
+        if not (is_leading and is_same and avoided is None):
+            monitor.follow(faults, avoided)
+        if is_leading:
+            monitor.follow(None)
+
+    def _take_handover(self, monitor: Worker) -> Sequence[AvoidedArc] | None:
+        """Returns the links that routing avoids, if it tells of a fault that is new here."""
+        handover, self._handover = self._handover, None
+        if handover is None:
+            return None
+        known = sum(name in monitor.topology.component_index for name in handover.components)
+        if 2 * known <= len(handover.components):
+            return None  # another network has had this prefix
+        self._shared.take(handover.shared)
+        is_news = self._shared.open_incidents - {fault.id for fault in monitor.faults}
+        return handover.avoided if is_news else None
 
 
 def _abridged(fault: Incident) -> Incident:

@@ -4,17 +4,31 @@ Each heartbeat has a digest of the sender's entries. A replica that hears anothe
 own sends its entries, a share at a time, until the digests agree.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from hashlib import blake2b
 from typing import Any
 
 import pydantic
 
-from faultd.protocol.shared import BlindSpell, Entry, Note, Receipt, Series, Window
+from faultd.protocol.shared import (
+    BlindSpell,
+    Entry,
+    IncidentEntry,
+    Note,
+    Receipt,
+    Series,
+    SpanEntry,
+    Window,
+)
 
 _ENTRY = pydantic.TypeAdapter[Entry](Entry)
 _BYTES_A_HEARTBEAT = 2**18
 _MOST_OF_A_KIND = 20_000  # beyond it, those that would expire first go
+_MOST_INCIDENTS = 5000  # each takes a few kilobytes of every save that changes an entry
+
+Key = tuple[str, str]  # an entry's type and id
 
 
 class Shared:
@@ -26,6 +40,9 @@ class Shared:
         self.notes: dict[str, Note] = {}
         self.receipts: dict[str, Receipt] = {}
         self.blind_spells: dict[str, BlindSpell] = {}
+        self.incidents: dict[str, IncidentEntry] = {}
+        self.spans: dict[str, SpanEntry] = {}
+        self.open_incidents: set[str] = set()
         self.on_change: Callable[[Entry], None] = lambda _: None
         self.on_write: Callable[[], None] = lambda: None  # there is news for the other replicas
         self._tables: dict[str, dict[str, Any]] = {
@@ -34,11 +51,16 @@ class Shared:
             "note": self.notes,
             "receipt": self.receipts,
             "blind": self.blind_spells,
+            "incident": self.incidents,
+            "span": self.spans,
         }
-        self._texts: dict[tuple[str, str], bytes] = {}
+        self._texts: dict[Key, bytes] = {}
         self._digest = 0
         self._document: bytes | None = None
-        self._to_send: dict[tuple[str, str], None] = {}  # the last is sent first
+        self._to_send: dict[Key, None] = {}  # the last is sent first
+        self._aged_unix_s = 0.0
+        self._drafts: list[tuple[Entry, Entry | None]] | None = None  # each with what it replaces
+        self.being_saved: Sequence[Entry] = ()  # in the document, but not yet in force
         for line in stored.splitlines():
             self._merge(_ENTRY.validate_json(line))
 
@@ -50,43 +72,85 @@ class Shared:
         """JSON Lines, from which it can be made again."""
         if self._document is None:
             self._document = b"\n".join(self._texts.values())
-        return self._document
+        extra = map(_ENTRY.dump_json, self.being_saved)
+        return b"\n".join(filter(None, (self._document, *extra)))
 
     def write(self, entry: Entry) -> None:
-        if self._merge(entry):
+        if self._drafts is not None:
+            table = self._tables[entry.type]
+            self._drafts.append((entry, known := table.get(entry.id)))
+            table[entry.id] = entry if known is None else known.merged(entry)
+        elif self._merge(entry):
             self._to_send.pop(key := (entry.type, entry.id), None)
             self._to_send[key] = None
             self.on_write()
 
-    def hear(self, digest: str, offered: Iterable[Mapping[str, Any]], unix_s: float) -> None:
-        """A replica of an earlier release has no digest, and one of a later may have new kinds."""
+    @contextmanager
+    def drafting(self) -> Iterator[list[Entry]]:
+        """What the block writes is seen within it alone, and is listed after it. Do not await."""
+        entries: list[Entry] = []
+        drafts: list[tuple[Entry, Entry | None]] = []
+        self._drafts = drafts
+        try:
+            yield entries
+        finally:
+            self._drafts = None
+            entries += (entry for entry, _ in drafts)
+            for entry, known in reversed(drafts):
+                if known is None:
+                    del self._tables[entry.type][entry.id]
+                else:
+                    self._tables[entry.type][entry.id] = known
+
+    def take(self, offered: Iterable[Mapping[str, Any]]) -> None:
         for fields in offered:
             try:
                 entry = _ENTRY.validate_python(fields)
             except pydantic.ValidationError:
                 continue
-            if entry.expires_unix_s > unix_s:
-                self._merge(entry)
-        if digest not in ("", self.digest) and not self._to_send:
-            self._to_send = dict.fromkeys(self._texts)
+            self._merge(entry)
+
+    def compare(self, digest: str) -> None:
+        if digest != self.digest and not self._to_send:
+            self._to_send = dict.fromkeys(reversed(self._by_importance()))
 
     def offer(self) -> list[dict[str, Any]]:
         """What the next heartbeat should carry."""
-        offered, room_bytes = [], _BYTES_A_HEARTBEAT
-        while self._to_send and room_bytes > 0:
-            kind, name = key = self._to_send.popitem()[0]
-            offered.append(self._tables[kind][name].model_dump())
-            room_bytes -= len(self._texts[key])
-        return offered
+        return self._packed(self._to_send.popitem()[0] for _ in range(len(self._to_send)))
 
-    def expire(self, unix_s: float) -> None:
+    def essentials(self) -> list[dict[str, Any]]:
+        """As many as fit one message, for a replica that starts while no other runs."""
+        return self._packed(self._by_importance())
+
+    def expire(self, aged_unix_s: float) -> None:
+        self._aged_unix_s = aged_unix_s
         for kind, table in self._tables.items():
-            entries = sorted(table.values(), key=lambda entry: -entry.expires_unix_s)
-            for place, entry in enumerate(entries):
-                if entry.expires_unix_s <= unix_s or place >= _MOST_OF_A_KIND:
+            most = _MOST_INCIDENTS if kind == "incident" else _MOST_OF_A_KIND
+            for place, entry in enumerate(sorted(table.values(), key=self._kept_until_s)[::-1]):
+                if self._kept_until_s(entry) <= aged_unix_s or place >= most:
                     del table[entry.id]
                     self._to_send.pop((kind, entry.id), None)
                     self._forget_text((kind, entry.id))
+        self.open_incidents.intersection_update(self.incidents)
+
+    def _kept_until_s(self, entry: Entry) -> float:
+        """An open incident keeps its notes and receipts, however old."""
+        incident = entry.incident if entry.type == "note" else entry.id.partition("/")[2]
+        return math.inf if incident in self.open_incidents else entry.expires_unix_s
+
+    def _by_importance(self) -> list[Key]:
+        """A receipt comes before its incident, which the hearer would otherwise tell again."""
+        entries = (entry for table in self._tables.values() for entry in table.values())
+        ranked = [(self._kept_until_s(e), e.type != "incident", e.type, e.id) for e in entries]
+        return [each[2:] for each in sorted(ranked, reverse=True) if each[0] > self._aged_unix_s]
+
+    def _packed(self, keys: Iterable[Key]) -> list[dict[str, Any]]:
+        packed, room_bytes = [], _BYTES_A_HEARTBEAT
+        for kind, name in keys:
+            packed.append(self._tables[kind][name].model_dump())
+            if (room_bytes := room_bytes - len(self._texts[kind, name])) <= 0:
+                break
+        return packed
 
     def _merge(self, entry: Entry) -> bool:
         table, key = self._tables[entry.type], (entry.type, entry.id)
@@ -97,10 +161,13 @@ class Shared:
         self._forget_text(key)
         table[entry.id], self._texts[key] = merged, _ENTRY.dump_json(merged)
         self._digest ^= _hash(self._texts[key])
+        if isinstance(merged, IncidentEntry):
+            self.open_incidents.discard(merged.id)
+            self.open_incidents.update([merged.id] * (merged.closed is None))
         self.on_change(merged)
         return True
 
-    def _forget_text(self, key: tuple[str, str]) -> None:
+    def _forget_text(self, key: Key) -> None:
         self._document = None
         if key in self._texts:
             self._digest ^= _hash(self._texts.pop(key))

@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import fcntl
-import os
 import sqlite3
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,37 +19,21 @@ from faultd.transport.logs import LogLimiter
 
 SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose
 _PATIENCE_S = 0.5  # the longest that a slow disk can hold back word of a fault
-_OPERATORS_PATIENCE_S = 5.0
+_OPERATORS_PATIENCE_S = 8.0
 _FAILURES = (sqlite3.Error, OSError, CorruptStateError, InputError)
 
 log = structlog.get_logger()
 
 
-@contextlib.contextmanager
-def locked_directory(folder: Path) -> Iterator[None]:
-    """The lock is on the directory itself: it needs no disk space, and dies with the process."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError as problem:
-        raise InputError(f"{folder}: cannot be the state directory: {problem.strerror}") from None
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{folder}: is in use by another faultd; give each its own state directory"
-            ) from None
-        yield
-    finally:
-        os.close(descriptor)
-
-
 class StateKeeper:
-    """Without a folder it keeps only the history, in memory."""
+    """Without a folder it keeps only the history, in memory. `problem` says why it has none."""
 
-    def __init__(self, folder: Path | None, instruments: Instruments) -> None:
+    def __init__(
+        self, folder: Path | None, instruments: Instruments, problem: str | None = None
+    ) -> None:
         self.is_on_disk = folder is not None
+        self.problem = problem  # why the state is not being saved
+        instruments.save_successful.set(problem is None)
         self.unsaved = Unsaved()
         self._file = StateFile(folder and folder / "state.db")
         # Always the same thread: malloc keeps a save's large buffers once for each thread.
@@ -62,7 +44,7 @@ class StateKeeper:
         self._wanted, self._faults_saved = asyncio.Event(), asyncio.Event()
         self._faults_saved.set()
         self._patience: asyncio.TimerHandle | None = None
-        self._is_closing = self._is_failing = False
+        self._is_closing = False
 
     def load(self) -> SavedState | None:
         try:
@@ -83,11 +65,14 @@ class StateKeeper:
     def save_soon(self) -> None:
         self._wanted.set()
 
-    async def save_now(self) -> None:
-        """Returns once what is true now is saved, or the disk has failed or taken too long."""
+    async def save_now(self) -> str | None:
+        """Returns once what is true now is saved, or else with the reason why it is not."""
         self._wanted.set()
-        with contextlib.suppress(TimeoutError):
+        try:
             await asyncio.wait_for(self._next_save.wait(), _OPERATORS_PATIENCE_S)
+        except TimeoutError:
+            return f"a save takes over {_OPERATORS_PATIENCE_S:g} s"
+        return self.problem
 
     def save_faults(self) -> None:
         """A fault has changed. Told before it is saved, it would get a new id after a crash."""
@@ -154,14 +139,14 @@ class StateKeeper:
             self._limiter.warning(
                 "cannot save the state", file=str(self._file.path), problem=str(problem)
             )
-            self._is_failing = True
+            self.problem = f"{self._file.path}: {problem}"
         else:
-            if self._is_failing:
+            if self.problem:
                 log.info("saving the state again")
-            self._is_failing = False
+            self.problem = None
             self._instruments.saved_at.set_to_current_time()
-        self._instruments.save_successful.set(not self._is_failing)
-        return not self._is_failing
+        self._instruments.save_successful.set(self.problem is None)
+        return self.problem is None
 
     def _set_aside(self, damage: CorruptStateError) -> None:
         aside = self._file.set_aside()

@@ -14,7 +14,7 @@ from faultd.errors import InputError
 from faultd.service.notify.messages import told_in_full
 from faultd.service.state import history
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 INCIDENT = pydantic.TypeAdapter(Incident)
 _APPLICATION_ID = 0x666C7464  # "fltd"
 
@@ -47,8 +47,9 @@ _VERSION_2 = (
     "CREATE INDEX spans_by_end ON spans (ended)",
     "CREATE TABLE forgotten (until REAL NOT NULL)",
     "INSERT INTO forgotten VALUES (0)",
-    "PRAGMA user_version = 2",
 )
+# The same tables. Its documents hold kinds of entry that the release of version 2 cannot read.
+_VERSION_3 = ("PRAGMA user_version = 3",)
 
 
 class CorruptStateError(Exception):
@@ -73,8 +74,9 @@ def version_of(database: sqlite3.Connection, path: Path | None) -> int:
 def bring_up_to_date(database: sqlite3.Connection, path: Path | None) -> int:
     """Within the caller's transaction. Returns the version that it found."""
     found = version_of(database, path)
-    for statement in (*(_VERSION_1 if found < 1 else ()), *(_VERSION_2 if found < 2 else ())):
-        database.execute(statement)
+    for statements in (_VERSION_1, _VERSION_2, _VERSION_3)[found:]:
+        for statement in statements:
+            database.execute(statement)
     if found == 1 and path:
         _begin_history(database, path.stat().st_mtime)
     return found

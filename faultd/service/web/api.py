@@ -94,6 +94,7 @@ class Api:
         beside: Json = {"topology_revision": self._revision, "example": None}
         if has_never_heard(snapshot):
             beside["example"] = example_answer(snapshot.topology, self._broker())
+        beside["troubles"] = self._desk.troubles()
         if self._demo is not None:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]

@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from faultd.arrays import Indices
+from faultd.errors import OperationError
 
 Json = dict[str, Any]
 MAX_LISTED = 1000  # probes or components in one list, so that no answer grows with the network
@@ -53,6 +54,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
             if header in refusal.headers:
                 reply.headers[header] = refusal.headers[header]
         return reply
+    except OperationError as problem:
+        return json_reply(encode({"error": str(problem)}), web.HTTPInsufficientStorage.status_code)
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -1,7 +1,5 @@
 """The present state, and the agents."""
 
-import re
-
 import numpy as np
 
 from faultd.core.detection.samples import Verdict
@@ -16,9 +14,9 @@ from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.routes import bypassed_links
 from faultd.service.web.answers.summary import summarise
 from faultd.service.web.replies import Json, listed
+from faultd.transport.logs import without_secrets
 
 _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
-_URL = re.compile(r"://(?:[^\s/]*@)?([^\s/?#']*)\S*?(?='?(?:\s|$))")
 
 
 def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: set[str]) -> Json:
@@ -171,8 +169,7 @@ def _mismatch(report: Unmatched) -> str:
 
 
 def _refused(refusals: Refusals) -> Json:
-    # A target's URL can hold a token, so only the log has more than its host.
-    detail = _URL.sub(r"://\1/...", refusals.latest.detail[: 10 * _MAX_QUOTED])
+    detail = without_secrets(refusals.latest.detail[: 10 * _MAX_QUOTED])
     return {
         "total": refusals.total,
         "time": refusals.unix_s,

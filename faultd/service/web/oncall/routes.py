@@ -89,19 +89,19 @@ class OnCallRoutes:
         self._access.require(request)
         desk, plan = self._desk, await _body(request, Plan)
         try:
-            window = desk.planned_work.plan(plan, desk.monitor().topology, self._now_s)
+            async with desk.keeping():
+                window = desk.planned_work.plan(plan, desk.monitor().topology, self._now_s)
         except InputError as problem:
             raise web.HTTPBadRequest(text=str(problem)) from problem
-        await self._apply()
         return json_reply(encode(self._window(window)), 201)
 
     async def end_window(self, request: web.Request) -> web.Response:
         self._access.require(request)
         query = _query(request, _Ending)
-        window = self._desk.planned_work.end(query.id, self._now_s, withdraw=query.withdraw)
+        async with self._desk.keeping():
+            window = self._desk.planned_work.end(query.id, self._now_s, withdraw=query.withdraw)
         if window is None:
             raise web.HTTPNotFound(text=f"no window {query.id!r}")
-        await self._apply()
         return json_reply(encode(self._window(window)))
 
     async def incidents(self, request: web.Request) -> web.Response:
@@ -126,8 +126,8 @@ class OnCallRoutes:
             raise web.HTTPBadRequest(text='give a text, or "acknowledge": true')
         if len(found.notes) >= MOST_NOTES:
             raise web.HTTPBadRequest(text=f"the incident has {MOST_NOTES} notes, which is the most")
-        self._desk.write_note(found.record.incident.id, note.by or "", text, note.acknowledge)
-        await self._apply()
+        async with self._desk.keeping():
+            self._desk.write_note(found.record.incident.id, note.by or "", text, note.acknowledge)
         answer = answers.record_answer(await self._find(request), self._now_s)
         return json_reply(encode(answer), 201)
 
@@ -155,11 +155,6 @@ class OnCallRoutes:
     @property
     def _now_s(self) -> float:
         return self._desk.clock().unix_s
-
-    async def _apply(self) -> None:
-        """The answer waits for the disk, so that what was confirmed survives a crash."""
-        self._desk.track(self._desk.clock())
-        await self._desk.keeper.save_now()
 
     async def _find(self, request: web.Request) -> queries.Found:
         name = _query(request, _One).id

@@ -44,6 +44,7 @@ export async function overview(status) {
   const standing = standingWork(status, windows);
   const past = incidents.filter((one) => one.closed != null).slice(0, LISTED);
   const content = [
+    status.troubles.map(({ description }) => h("p.trouble", { role: "alert" }, description)),
     status.demo?.length === 0 &&
       note("This network is simulated. Click a component to break it, and again to repair it."),
     faults.map((fault, position) => faultCard(fault, status, details[position], record(fault))),

@@ -117,6 +117,9 @@ class Channel:
     def send(self, packet: Packet) -> asyncio.Future[Answer]:
         """Cancel the future to give the packet up. Raises OSError."""
         control = linux.header_fields(packet.address, packet.dscp, packet.ttl)
+        if self._socket.proto == socket.IPPROTO_ICMPV6:
+            linux.set_icmpv6_header_fields(self._socket, packet.dscp, packet.ttl)
+            control = []
         is_mapped = self._socket.family != linux.family_of(packet.address)
         host = f"::ffff:{packet.address}" if is_mapped else str(packet.address)
         unix_ns, steady_ns = self._transmit(Datagram(packet.payload, control, (host, packet.port)))

@@ -15,6 +15,7 @@ from faultd.formats.documents import read_document
 from faultd.protocol.targets import USUAL_PORTS, Address, Target, read_target
 from faultd.topology.mesh import Mesh
 from faultd.topology.schema import TopologyFile
+from faultd.topology.traced_paths import with_traced_paths
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ def _way_back(mesh: Mesh, flow: _Flow) -> Iterator[Target]:
 
 
 def _part_of_topology(path: Path, agent: str) -> _Part:
-    file = read_document(read_text(path), str(path)).validate(TopologyFile)
+    document = read_document(read_text(path), str(path))
+    file = with_traced_paths(document.validate(TopologyFile), document)
     known = {entry.id for entry in file.agents} | {p.agent for p in file.probes if p.agent}
     if agent not in known:
         hint = did_you_mean(agent, sorted(known)) or "; name this one with --id"

@@ -129,6 +129,12 @@ def header_fields(destination: Address, dscp: int, ttl: int | None = None) -> li
     return [(level, option, struct.pack("i", value)) for option, value in values if value]
 
 
+def set_icmpv6_header_fields(sock: socket.socket, dscp: int, ttl: int | None) -> None:
+    """For the socket's next packets. Before Linux 5.18, a ping socket ignores a packet's own."""
+    sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_TCLASS, dscp << 2)
+    sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_UNICAST_HOPS, ttl or -1)  # -1 is the route's
+
+
 def send_no_flow_label(sock: socket.socket) -> None:
     """Routers hash the label when they choose a path, and the kernel's changes at each boot."""
     sock.setsockopt(socket.IPPROTO_IPV6, _IPV6_AUTOFLOWLABEL, 0)

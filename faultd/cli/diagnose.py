@@ -19,7 +19,7 @@ from faultd.loading import collector_paused, load_topology
 from faultd.offline.diagnosis import Diagnosis, Fault
 from faultd.offline.packets import final_packets
 from faultd.offline.verdicts import judged, load_model
-from faultd.topology.classes import classes_of
+from faultd.topology.classes import scopes_of
 from faultd.topology.model import Topology
 
 _REPORT_VERSION = 1
@@ -125,9 +125,10 @@ def _explained(topology: Topology, diagnosis: Diagnosis, fault: Fault) -> Sequen
     failing = diagnosis.explain(fault.component).failing
     if fault.probe_class is None:
         return failing
-    classes, names = classes_of(topology.probes)
-    touched = [f", {name}, " in f", {fault.probe_class}, " for name in names]  # it may list several
-    return [probe for probe in failing if touched[classes[topology.probe_index[probe]]]]
+    classes, scopes = scopes_of(topology.probes)
+    named = fault.probe_class.split(", ")  # a fault of loss may list several
+    touched = {number for scope in scopes if scope.name in named for number in scope.classes}
+    return [probe for probe in failing if classes[topology.probe_index[probe]] in touched]
 
 
 def _lines(report: dict[str, Any]) -> list[str]:

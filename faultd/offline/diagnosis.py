@@ -19,12 +19,12 @@ from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMI
 from faultd.core.loss.inference.posterior import LossPosterior
 from faultd.core.loss.inference.selection import select_loss
 from faultd.errors import InputError, did_you_mean
-from faultd.topology.classes import classes_of
+from faultd.topology.classes import Scope, scopes_of
 from faultd.topology.model import Topology
 
 _CODES = {True: FAILING, False: PASSING, None: UNKNOWN}
 _MOST_PACKETS = 10**15
-_prepared: WeakKeyDictionary[Topology, tuple[Mask, Indices | None, tuple[str, ...]]] = (
+_prepared: WeakKeyDictionary[Topology, tuple[Mask, Indices | None, tuple[Scope, ...]]] = (
     WeakKeyDictionary()
 )
 
@@ -78,10 +78,10 @@ class Diagnosis:
             _check(topology)
             prepare(topology.paths)
             usable = ~excused_probes(topology.paths, topology.in_planned_work)
-            classes, names = classes_of(topology.probes)
-            _prepared[topology] = usable, classes if len(names) > 1 else None, names
+            classes, scopes = scopes_of(topology.probes)
+            _prepared[topology] = usable, classes if len(scopes) > 1 else None, scopes
         self._topology, self._method = topology, method
-        self._usable, self._classes, self._class_names = _prepared[topology]
+        self._usable, self._classes, self._scopes = _prepared[topology]
         self._verdicts = np.zeros(len(topology.probes), np.int8)
         self._posterior: Posterior | None = None
         self._probe_index = topology.probe_index
@@ -125,7 +125,7 @@ class Diagnosis:
                 components[cause.component].id,
                 tuple(sorted(components[m].id for m in cause.members if m != cause.component)),
                 cause.probability,
-                None if cause.probe_class is None else self._class_names[cause.probe_class],
+                None if cause.probe_class is None else self._scopes[cause.probe_class].name,
             )
             for cause in self._current().explanations
         ]
@@ -197,7 +197,9 @@ class Diagnosis:
             if self._packets is not None:
                 self._loss = self._packets.solve(verdicts)
                 verdicts = self._packets.verdicts_beside(self._loss, verdicts)
-            observations = Observations(components, paths, verdicts, self._classes, confirmed=False)
+            observations = Observations(
+                components, paths, verdicts, self._classes, confirmed=False, scopes=self._scopes
+            )
             self._posterior = solve(observations, self._method)
         return self._posterior
 

@@ -25,6 +25,7 @@ from faultd.topology.schema import (
     MAX_PROBES,
     TopologyFile,
 )
+from faultd.topology.traced_paths import with_traced_paths
 
 _MOST_AGENTS_QUERIED = 10  # looking for a near name is slow
 
@@ -37,7 +38,8 @@ def topology_from(data: Mapping[str, Any], source: str = "topology") -> Topology
 def build_topology(document: Document) -> Topology:
     _refuse_long_lists(document)
     try:
-        return _Builder(document.validate(TopologyFile), document).build()
+        file = with_traced_paths(document.validate(TopologyFile), document)
+        return _Builder(file, document).build()
     except TooManyCrossingsError:
         raise _too_large(
             document.source, MAX_CROSSINGS, "components on all paths together"

@@ -38,6 +38,7 @@ class Inventory:
         self._add_listed()
         self._check_mesh()
         self._warn_of_flows_to_routers()
+        self._warn_of_unprobed_ipv6()
 
     def require(self, name: str, known: Collection[str], noun: str, place: Place) -> None:
         if name not in known:
@@ -197,7 +198,17 @@ class Inventory:
                 f"UDP flows to the agent {agent.id} go to the router {agent.node}; "
                 "give the agent the `address` of its own host"
                 for agent in self.agents.values()
-                if agent.node in routers and not agent.address
+                if agent.node in routers and not (agent.address or agent.address6)
+            ]
+
+    def _warn_of_unprobed_ipv6(self) -> None:
+        if self._file.mesh and any(node.address6 for node in self.nodes):
+            self.warnings += [
+                f"the agent {agent.id} sends no IPv6 probes; give it the `address6` of its host"
+                for agent in self.agents.values()
+                if not agent.address6
+                and ":"
+                not in (agent.address or self.nodes[self.index[agent.node or ""]].address6 or "")
             ]
 
     def _require_nodes(self, names: list[str] | None, place: Place) -> None:

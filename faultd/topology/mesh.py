@@ -11,8 +11,8 @@ from faultd.topology.schema import AgentEntry, MeshEntry, ProbeEntry, TopologyFi
 FIRST_SOURCE_PORT = 21500  # below the range that Linux hands out to other programs
 IPV6_ENDING = "/v6"
 
-_IPV6_EXTRA_HEADER_BYTES = 20
-_FITS_ANY_IPV6_LINK_BYTES = 1232  # of data, in the least MTU that IPv6 allows
+IPV6_EXTRA_HEADER_BYTES = 20
+FITS_ANY_IPV6_LINK_BYTES = 1232  # of data, in the least MTU that IPv6 allows
 
 
 class FarEnd(NamedTuple):
@@ -191,8 +191,8 @@ def _can_send(addresses: tuple[str | None, str | None], ipv6: bool) -> bool:
 def _flows(entry: MeshEntry, ipv6: bool) -> list[Flow]:
     name, params, family = entry.name or entry.kind, entry.params, IPV6_ENDING * ipv6
     size_bytes = (params or {}).get("size_bytes")
-    if params and ipv6 and isinstance(size_bytes, int) and size_bytes > _FITS_ANY_IPV6_LINK_BYTES:
-        params = params | {"size_bytes": size_bytes - _IPV6_EXTRA_HEADER_BYTES}  # the same MTU
+    if params and ipv6 and isinstance(size_bytes, int) and size_bytes > FITS_ANY_IPV6_LINK_BYTES:
+        params = params | {"size_bytes": size_bytes - IPV6_EXTRA_HEADER_BYTES}  # the same MTU
     if entry.kind != "udp":
         return [Flow(("" if name == "icmp" else f"/{name}") + family, params)]
     first_port = (params or {}).get("source_port", FIRST_SOURCE_PORT)

@@ -2,11 +2,14 @@
 
 import asyncio
 import errno
+import socket
+import sys
 from collections import Counter
 from ipaddress import ip_address
 
 import pytest
 
+from faultd.agent import linux
 from faultd.agent.channel import Answer, Channel
 from faultd.agent.linux import IcmpError
 from faultd.protocol.traces import MAX_HOPS
@@ -80,3 +83,33 @@ async def test_a_loop_ends_at_the_limit(prober, path):
 async def test_a_router_that_finds_no_way_on_is_one_hop_and_no_loop(prober, path, router, hops):
     path([0, 0], refusal=IcmpError(ip_address(f"127.0.1.{router}"), errno.EHOSTUNREACH, False))
     assert await hops_of(prober) == hops
+
+
+async def test_icmpv6_has_its_hop_limit_and_dscp_where_linux_ignores_a_packets_own(
+    prober, monkeypatch
+):
+    monkeypatch.setattr(linux, "header_fields", lambda *_: [])  # as before Linux 5.18
+    try:
+        wire = socket.socket(socket.AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6)
+    except PermissionError:
+        pytest.skip("reading ICMPv6 on loopback needs CAP_NET_RAW")
+
+    def next_request():
+        while True:
+            payload, control, _, _ = wire.recvmsg(2048, 256)
+            fields = {kind: int.from_bytes(data, sys.byteorder) for _, kind, data in control}
+            if payload[0] == 128:
+                return fields[socket.IPV6_HOPLIMIT], fields[socket.IPV6_TCLASS] >> 2
+
+    with wire:
+        wire.bind(("::1", 0))
+        wire.settimeout(20)
+        for option in socket.IPV6_RECVHOPLIMIT, socket.IPV6_RECVTCLASS:
+            wire.setsockopt(socket.IPPROTO_IPV6, option, 1)
+        agent = prober()
+        await agent.trace("::1", dscp=46, timeout_s=20)
+        await agent("icmp", "::1", count=1, timeout_s=20)
+        assert next_request() == (1, 46)
+        while (last := next_request())[1]:
+            pass
+        assert last[0] >= 64

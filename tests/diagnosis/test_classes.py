@@ -1,5 +1,7 @@
 """Faults that touch one class of probes."""
 
+import re
+
 import pytest
 
 from faultd import Diagnosis
@@ -77,3 +79,39 @@ def test_a_fault_of_one_class_does_not_hide_a_cut_behind_it():
     faults = given_all(topology, failing).faults()
     named = {(fault.component, fault.probe_class) for fault in faults}
     assert named == {("east--gateway", "large"), ("east--east1", None)}
+
+
+def dual_stack_ring(*mesh):
+    numbers = range(1, 7)
+    return topology_from(
+        {
+            "nodes": [
+                {"id": f"r{n}", "address": f"192.0.2.{n}", "address6": f"2001:db8::{n}"}
+                for n in numbers
+            ],
+            "links": [{"ends": [f"r{n}", f"r{n % 6 + 1}"], "cost": 10 + n} for n in numbers],
+            "agents": [{"id": f"a{n}", "node": f"r{n}"} for n in (1, 3, 5)],
+            "mesh": [{"kind": "icmp"}, *mesh],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("mesh", "endings", "name"),
+    [
+        ([], r"/v6", "IPv6"),
+        ([LARGE, WEB], r"/v6", "IPv6"),
+        ([LARGE, WEB], r"(?<!/v6)", "IPv4"),
+        ([LARGE, WEB], r"/large(/v6)?", "large"),
+        ([LARGE, WEB], r"/large/v6", "IPv6 large"),
+        ([LARGE, WEB], r"", None),
+    ],
+)
+def test_a_fault_of_one_family_is_one_fault_and_says_so(mesh, endings, name):
+    topology = dual_stack_ring(*mesh)
+    failing = {probe for probe in across(topology, "r1--r2") if re.search(f"{endings}$", probe)}
+    asking = Diagnosis(topology)
+    investigate(asking, [min(failing)], failing)
+    for diagnosis in asking, given_all(topology, failing):
+        assert [(f.component, f.probe_class) for f in diagnosis.faults(0.9)] == [("r1--r2", name)]
+        assert diagnosis.lying_probes() == []

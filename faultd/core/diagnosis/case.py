@@ -1,6 +1,7 @@
 """The part of the observations that bears on the failures, and the candidates for their cause."""
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -20,18 +21,20 @@ _WORTH_MERGING = 500  # with more counts than this, finding the equal tallies sa
 
 
 class Case:
-    """A candidate is a fault of one component, for every class of probes or for one.
+    """A candidate is a fault of one component, for every class of probes or for one scope.
 
     Candidates lie on a failing probe; finding faults that have failed no probe is the sweep's job.
     The first are those for every class, one for each of the `accused` components. Classes are
-    numbered by their place in `classes`, and all others share the next number.
+    numbered by their place in `classes`, and all others share the next number. Scopes are
+    numbered as those classes are, and the wider ones after them.
     """
 
     def __init__(self, observations: Observations, method: Method) -> None:
         self.observations = observations
         self.crossings = crossings = crossings_of(observations.paths)
         self.failing = np.flatnonzero(observations.verdicts == FAILING)
-        self.classes = self.failing[:0] if method.single_fault else self._failing_classes()
+        failing_classes = self.failing[:0] if method.single_fault else self._failing_classes()
+        self._choose_scopes(failing_classes.tolist())
         of_probe = observations.paths.of_probe
         paths = np.unique(of_probe if method.single_fault else of_probe[self.failing])
         self.accused = crossings.components_on(paths)
@@ -54,10 +57,12 @@ class Case:
         self.totals[UNDISPUTED] = self.heard.sizes[undisputed].sum()
         self.totals[FAILED] = len(self.failing) - self.totals[UNDISPUTED]
 
-        self._narrow = np.flatnonzero(counts[: len(self.classes), :, FAILED:].any((2, 3)))
+        fails_in_scope = np.asarray(self._by_scope(counts)[:, :, FAILED:].any((2, 3)))
+        fails_in_scope[len(self.classes)] = False
+        self._narrow = np.flatnonzero(fails_in_scope)
         touched, places = np.divmod(self._narrow, len(self.accused))
         self.components = np.append(self.accused, self.accused[places])
-        self.probe_class = np.append(np.full(len(self.accused), EVERY_CLASS), touched)
+        self.scope = np.append(np.full(len(self.accused), EVERY_CLASS), touched)
         self.counts = self._by_candidate(counts)  # (candidates, rows, levels); level 0 is empty
 
         priors = traits_of(observations.components).priors
@@ -83,8 +88,7 @@ class Case:
         owner, cohort, level = cohorts.on(self.crossings.columns(self.components[asked]))
         if not len(self.classes):
             return Entries(owner, cohort, level)
-        touched = self.probe_class[candidates][owner]
-        kept = (touched == EVERY_CLASS) | (touched == cohorts.probe_class[cohort])
+        kept = self.in_scope[self.scope[candidates][owner], cohorts.probe_class[cohort]]
         return Entries(owner[kept], cohort[kept], level[kept])
 
     def heard_across(self, candidate: int) -> tuple[Indices, Codes]:
@@ -121,7 +125,7 @@ class Case:
         table = self.crossings.counts(heard.path, each, sizes, self._position, shape)
         table = table[self._position[self.components]]
         narrow = slice(len(self.accused), None)
-        table[narrow] *= (self.probe_class[narrow, None] == heard.probe_class)[:, :, None]
+        table[narrow] *= self.in_scope[self.scope[narrow, None], heard.probe_class][:, :, None]
         return np.asarray(table)
 
     def _summed_by_class(self, cohorts: Indices, states: Indices, effects: Floats) -> Floats:
@@ -140,11 +144,16 @@ class Case:
     def _by_candidate(self, by_class: Floats) -> Floats:
         if len(by_class) == 1:
             return by_class.reshape(by_class.shape[1:])
-        whole, rows = len(self.accused), by_class.reshape(-1, *by_class.shape[2:])
+        whole, rows = len(self.accused), self._by_scope(by_class).reshape(-1, *by_class.shape[2:])
         by_candidate = np.empty((len(self.components), *rows.shape[1:]))
         by_class.sum(0, out=by_candidate[:whole])
         rows.take(self._narrow, 0, by_candidate[whole:], "clip")
         return by_candidate
+
+    def _by_scope(self, by_class: Floats) -> Floats:
+        if not len(wider := self.in_scope[len(by_class) : -1]):
+            return by_class
+        return np.concatenate([by_class, np.tensordot(wider, by_class, 1)])
 
     def _counts(self, cohorts: Indices) -> Floats:
         """(classes, accused, rows, levels)"""
@@ -180,6 +189,20 @@ class Case:
             return self.failing[:0]
         failing, counts = np.unique(classes[self.failing], return_counts=True)
         return failing[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
+
+    def _choose_scopes(self, failing: list[int]) -> None:
+        wider = {
+            number: scope.classes
+            for number, scope in enumerate(self.observations.scopes)
+            if len(scope.classes) > 1 and not set(failing).isdisjoint(scope.classes)
+        }
+        self.classes = list(dict.fromkeys(chain(failing, *wider.values())))
+        self.scope_numbers = [*self.classes, -1, *wider]  # as the observations have them
+        # (scopes, classes), with a last row for EVERY_CLASS
+        self.in_scope: Mask = np.eye(len(self.scope_numbers) + 1, len(self.classes) + 1, dtype=bool)
+        for row, classes in enumerate(wider.values(), len(self.classes) + 1):
+            self.in_scope[row, list(map(self.classes.index, classes))] = True
+        self.in_scope[EVERY_CLASS] = True
 
     def _cohorts(self, probes: Indices) -> Cohorts:
         observations, classes = self.observations, np.full(len(probes), len(self.classes))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from faultd.arrays import Codes, Indices
+from faultd.topology.classes import Scope
 from faultd.topology.model import Component
 from faultd.topology.paths import Paths
 
@@ -18,3 +19,4 @@ class Observations:
     verdicts: Codes  # for each probe; those across planned work are UNKNOWN
     classes: Indices | None = None  # for each probe, the number of its class of traffic
     confirmed: bool = True  # each failure was measured again and again
+    scopes: tuple[Scope, ...] = ()  # from `scopes_of`; without them, each class stands alone

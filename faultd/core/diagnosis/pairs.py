@@ -27,7 +27,7 @@ def pairs_instead_of(others: FaultSet, member: int) -> Pairs:
 
     One of a pair accounts for at least half, so only those are tried as the first.
     """
-    shared, classes = others.shared_failures(member), others.case.probe_class
+    shared, classes = others.shared_failures(member), others.case.scope
     partial = (shared > 0) & (shared < shared[member]) & (classes == classes[member])
     candidates, scores, _ = others.rivals_of(member)
     halves = np.flatnonzero((partial & (2 * shared >= shared[member]))[candidates])

@@ -27,7 +27,7 @@ class Cause:
     members: Indices
     probability: float
     explained: Indices  # the failing probes that it accounts for
-    probe_class: int | None = None  # the only class of probes that it touches
+    probe_class: int | None = None  # the only class of probes that it touches, or wider scope
 
 
 class Ranked(NamedTuple):
@@ -120,7 +120,8 @@ class Posterior:
         cohorts = cohorts[case.tally_row[cohorts] == FAILED]
         chances, whole = np.exp(self._log_probabilities), len(case.accused)
         doubt = np.zeros((len(case.classes) + 1, case.crossings.component_count))
-        doubt[case.probe_class[whole:], case.components[whole:]] = chances[whole:]
+        narrow, touched = case.in_scope[case.scope[whole:]].nonzero()
+        np.add.at(doubt, (touched, case.components[whole + narrow]), chances[whole + narrow])
         doubt[:, case.accused] += np.where(case.counts[:whole, PASSED].any(1), chances[:whole], 1)
         left, classes = np.empty(len(cohorts)), case.heard.probe_class[cohorts]
         for number in np.unique(classes):
@@ -160,10 +161,10 @@ class Posterior:
     def _cause(self, slot: Slot, leader: int) -> Cause:
         case = slot.others.case
 
-        def precedence(candidate: int) -> tuple[bool, bool, float, bool, str]:
+        def precedence(candidate: int) -> tuple[int, bool, float, bool, str]:
             component = self.observations.components[case.components[candidate]]
             return (
-                bool(case.probe_class[candidate] != EVERY_CLASS),
+                -int(case.in_scope[case.scope[candidate]].sum()),
                 component.state != "active",
                 -component.prior,
                 component.kind != "link",
@@ -174,11 +175,11 @@ class Posterior:
         members = np.unique(slot.components[slot.inseparable(leader)])
         cohorts, _ = case.heard_across(named)
         explained = np.sort(case.heard.members(cohorts[case.tally_row[cohorts] != PASSED]))
-        touched = case.probe_class[named]
+        touched = case.scope[named]
         return Cause(
             int(case.components[named]),
             members,
             slot.probability_of(members),
             explained,
-            None if touched == EVERY_CLASS else int(case.classes[touched]),
+            None if touched == EVERY_CLASS else case.scope_numbers[touched],
         )

@@ -1,6 +1,7 @@
 """Users' files as text, and back."""
 
 import os
+import shutil
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -27,11 +28,22 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_FILE_BYTES) -> 
     return text
 
 
+def refresh_marks(topology: Path) -> tuple[Path, Path]:
+    """Beside the topology: a file as old as its last refresh, and one with why the next failed."""
+    path = os.path.realpath(topology)
+    return Path(f"{path}.refreshed"), Path(f"{path}.refresh-failed")
+
+
 def write_text(path: Path, text: str) -> None:
     """Replace the file whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        draft.write_text(text, encoding="utf-8")
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     except OSError as problem:
         draft.unlink(missing_ok=True)

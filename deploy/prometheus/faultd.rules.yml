@@ -219,6 +219,20 @@ groups:
           description: "{{ $labels.instance }} runs on its old files, and would not start on the new ones."
           runbook: docs/runbook.md#faultdreloadfailed
 
+      - alert: FaultdTopologyNotRefreshed
+        expr: |
+          (
+            last_over_time(faultd_topology_last_refresh_successful[2m]) == 0
+            or time() - (last_over_time(faultd_topology_last_refresh_success_timestamp_seconds[2m]) > 0) > 86400
+          ) * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: The topology is no longer refreshed from the routers.
+          description: "{{ $labels.instance }} runs on a topology that may lack new links."
+          runbook: docs/runbook.md#faultdtopologynotrefreshed
+
       - alert: FaultdStateNotSaved
         expr: |
           last_over_time(faultd_state_last_save_successful[2m])

@@ -172,3 +172,24 @@ tests:
         eval_time: 5m
         exp_samples:
           - {labels: 'ALERTS{alertname="FaultdDown", alertstate="firing", job="faultd", severity="critical"}', value: 1}
+
+  - name: a refresh that keeps failing alerts, as does one that stopped, but not one never set up
+    interval: 1m
+    input_series:
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x1520}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="b", prefix="eu"}', values: 1x1520}
+      - {series: 'faultd_topology_last_refresh_successful{job="faultd", instance="a"}', values: 0x70 1x1450}
+      - {series: 'faultd_topology_last_refresh_success_timestamp_seconds{job="faultd", instance="a"}', values: 1x1520}
+      - {series: 'faultd_topology_last_refresh_success_timestamp_seconds{job="faultd", instance="b"}', values: 0x1520}
+    alert_rule_test:
+      - {alertname: FaultdTopologyNotRefreshed, eval_time: 50m, exp_alerts: []}
+      - alertname: FaultdTopologyNotRefreshed
+        eval_time: 65m
+        exp_alerts: &not_refreshed
+          - exp_labels: {job: faultd, prefix: eu, instance: a, severity: warning}
+            exp_annotations:
+              summary: The topology is no longer refreshed from the routers.
+              description: a runs on a topology that may lack new links.
+              runbook: docs/runbook.md#faultdtopologynotrefreshed
+      - {alertname: FaultdTopologyNotRefreshed, eval_time: 20h, exp_alerts: []}
+      - {alertname: FaultdTopologyNotRefreshed, eval_time: 25h10m, exp_alerts: *not_refreshed}

@@ -8,7 +8,9 @@ from pathlib import Path
 from faultd.cli.terminal import counted, printable
 from faultd.errors import InputError
 from faultd.files import read_text
-from faultd.inputs.importers.importing import Files, import_texts, update_text
+from faultd.formats.editing import flow_text
+from faultd.inputs.importers.importing import Files, Updated, import_texts, update_text
+from faultd.inputs.importers.network import Entry, prefixes_of
 from faultd.inputs.importers.notes import some
 from faultd.inputs.importers.traced import agent_id
 from faultd.inputs.importers.writing import to_yaml
@@ -69,15 +71,26 @@ def _import(files: Files, arguments: argparse.Namespace) -> tuple[str, list[str]
         if isinstance(entries, list) and key != "mesh"
     ]
     text = to_yaml(document, [f"Imported from {names}."])
-    return text, [*_shown(notes), f"imported {', '.join(counts)}"]
+    return text, [*_shown(notes), *_allowing(document), f"imported {', '.join(counts)}"]
 
 
 def _update(files: Files, arguments: argparse.Namespace) -> tuple[str, list[str]]:
     topology = (arguments.update, read_text(arguments.update))
-    text, changes, notes = update_text(topology, files, arguments.origin, arguments.prune)
-    verbs = Counter(change.partition(" ")[0] for change in changes)
+    updated = update_text(topology, files, arguments.origin, arguments.prune)
+    return updated.text, report_of(updated)
+
+
+def report_of(updated: Updated) -> list[str]:
+    verbs = Counter(change.partition(" ")[0] for change in updated.changes)
     summary = ", ".join(f"{verb} {count:,}" for verb, count in verbs.items())
-    return text, [*changes, *_shown(notes), summary or "nothing has changed"]
+    notes = [*_shown(updated.notes), *_allowing(updated.document)]
+    return [*updated.changes, *notes, summary or "nothing has changed"]
+
+
+def _allowing(document: Entry) -> list[str]:
+    allow = flow_text(prefixes := prefixes_of(document))
+    what = "with this in their settings, agents need no new file for a new link in these prefixes"
+    return [f"{what}: allow: {allow}"] if prefixes else []
 
 
 def _shown(notes: list[str]) -> list[str]:

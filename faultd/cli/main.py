@@ -27,6 +27,7 @@ COMMANDS = {
     "notify-test": ("notify_test", "Send a test message to each webhook, chat or mail URL."),
     "check": ("check", "Validate a topology, and report what its probes cannot see."),
     "import": ("import_", "Print a topology made from an inventory or from traced paths."),
+    "refresh": ("refresh", "Run a command for routers' output, and update a topology with it."),
     "discover": ("discover", "Have the agents trace their paths, and print a topology."),
     "detect": ("detect", "Replay a file of results through the detector."),
     "diagnose": ("diagnose", "Rank the suspects for a file of results."),

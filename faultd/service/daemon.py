@@ -49,6 +49,7 @@ class Daemon:
         self.configuration = load_configuration(settings)
         self._demo = demo
         self._instruments = Instruments(settings.prefix)
+        self._instruments.watch_refreshes(lambda: self.configuration.settings.topology)
         self._reloading = asyncio.Lock()
         self._reload_problem: str | None = None
         self._life = self._live()

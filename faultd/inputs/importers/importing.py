@@ -34,6 +34,7 @@ class Updated(NamedTuple):
     text: str
     changes: list[str]
     notes: list[str]
+    document: Entry
 
 
 def import_texts(files: Files, agent_count: int = 0, origin: str | None = None) -> Imported:
@@ -74,7 +75,7 @@ def update_text(
     result = edited(text, source, old, new)
     _check_edit(result, Document(meant, f"{source}, updated from {sources.name}"))
     _note_gaps(meant, sources.notes)
-    return Updated(result, update.changes, sources.notes.lines())
+    return Updated(result, update.changes, sources.notes.lines(), meant)
 
 
 def _mesh(network: Network) -> list[Entry]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from ipaddress import ip_address
+from ipaddress import IPv4Network, IPv6Network, collapse_addresses, ip_address
 from typing import Any, TypeVar
 
 from faultd.errors import InputError
@@ -15,6 +15,7 @@ from faultd.topology.spelling import as_address
 Entry = dict[str, Any]
 T = TypeVar("T")
 ADDRESS_KEYS = ("addresses", "addresses6")  # of a link
+_MOST_PREFIXES = 16  # that a person would read through
 _DEFAULT_VRFS = ("", "default", "master", "global")
 
 
@@ -58,6 +59,19 @@ def routable(text: str) -> str | None:
     parsed = ip_address(address)
     is_local = parsed.is_link_local or parsed.is_loopback or address.startswith("0.")
     return None if is_local or parsed.is_multicast or parsed.is_unspecified else address
+
+
+def prefixes_of(document: Entry) -> list[str]:
+    """Those that hold all its addresses, with room for more: each /24, and each /48."""
+    hosts = [*document.get("nodes", ()), *document.get("agents", ())]
+    texts = [host.get(key) or "" for host in hosts for key in ("address", "address6")]
+    texts += [address for link in document.get("links", ()) for address in port_addresses(link)]
+    addresses = set(filter(None, map(routable, texts)))
+    ipv4 = {IPv4Network((each, 24), strict=False) for each in addresses if ":" not in each}
+    ipv6 = {IPv6Network((each, 48), strict=False) for each in addresses if ":" in each}
+    if len(list(collapse_addresses(ipv4))) > _MOST_PREFIXES:  # but a public /16 is partly others'
+        ipv4 = {each if each.is_global else each.supernet(new_prefix=16) for each in ipv4}
+    return [*map(str, collapse_addresses(ipv4)), *map(str, collapse_addresses(ipv6))]
 
 
 def of_one_vrf(found: Sequence[T], vrf: Callable[[T], str], sources: str, notes: Notes) -> list[T]:

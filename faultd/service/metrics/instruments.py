@@ -1,7 +1,9 @@
 """The service's metrics about itself. Those about the network come from the snapshot."""
 
 import platform
+from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import get_args
 
 from prometheus_client import (
@@ -13,6 +15,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from faultd.files import refresh_marks
 from faultd.protocol.results import RejectionReason
 
 _BUCKETS_S = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
@@ -48,6 +51,13 @@ class Instruments:
         )
         self.reload_successful.set(1)
         self.reloaded_at.set_to_current_time()
+        self._refresh_successful = self._gauge(
+            "topology_last_refresh_successful", "0 if `faultd refresh` last failed, otherwise 1."
+        )
+        self._refreshed_at = self._gauge(
+            "topology_last_refresh_success_timestamp_seconds",
+            "When `faultd refresh` last succeeded; 0 if never.",
+        )
 
         self.save_successful = self._gauge(
             "state_last_save_successful", "0 while the state cannot be written, and otherwise 1."
@@ -80,6 +90,16 @@ class Instruments:
         self.messages_queued = self._gauge(
             "notifications_queued", "Messages that wait to be delivered.", "receiver"
         )
+
+    def watch_refreshes(self, topology: Callable[[], Path | None]) -> None:
+        def marked_at_s(mark: int) -> float:
+            try:
+                return refresh_marks(path)[mark].stat().st_mtime if (path := topology()) else 0
+            except OSError:
+                return 0
+
+        self._refreshed_at.set_function(lambda: marked_at_s(0))
+        self._refresh_successful.set_function(lambda: not marked_at_s(1))
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"faultd_{name}", meaning, labels, registry=self.registry)

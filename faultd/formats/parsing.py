@@ -7,7 +7,7 @@ A scalar becomes a number or a truth value only if printing it gives the same te
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,10 +23,6 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _OTHER_SPELLINGS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 _MAY_NOT_BE_TEXT = frozenset("0123456789+-.tfnTF~") | {""}
-
-_WORD = r"\w[\w./>#@-]*+(?::[\w./>#@-]++)*+"
-_LIST_OF_WORDS = re.compile(rf": \[({_WORD}(?:,[ \n]++{_WORD}){{2,}}+)\]")
-_PACKED = "!packed-list"
 
 _HINTS = {
     r"\t": "indent with spaces, not tabs",
@@ -51,7 +47,7 @@ class Parsed:
 
 def parse(text: str, source: str) -> Parsed:
     """Read JSON, or else YAML."""
-    return _parse_json(text, source) or _parse_yaml(text, source)
+    return _parse_json(text, source) or _YamlBuilder(source).build(text)
 
 
 def _refuse_deep(data: Any, source: str) -> None:
@@ -146,33 +142,16 @@ def _parse_json(text: str, source: str) -> Parsed | None:
     return Parsed(data, {})
 
 
-def _parse_yaml(text: str, source: str) -> Parsed:
-    """Most of a large file is lists of plain words, and each word would be a parser's event.
-
-    So each such list is packed into one tagged scalar. If they do not all come back as scalars,
-    one was inside a comment or a text, and the file is parsed as it stands.
-    """
-    if _PACKED not in text:
-        packed_text, packed = _LIST_OF_WORDS.subn(rf": {_PACKED} '\1'", text)
-        builder = _YamlBuilder(source)
-        with suppress(InputError):
-            parsed = builder.build(packed_text)
-            if builder.unpacked == packed:
-                return parsed
-    return _YamlBuilder(source).build(text)
-
-
 class _YamlBuilder:
-    """Builds values straight from libyaml's events. On 100,000 probes PyYAML's C loader takes nine
-    times as long as faultd's whole load (docs/benchmarks/topology.md). It also reads `NO` and `010`
-    as other values, lets a repeated key win in silence, and sets no limit on aliases."""
+    """Builds values straight from libyaml's events. PyYAML's own loader is several times slower on
+    a large file, reads `NO` and `010` as other values,
+    lets a repeated key win in silence, and sets no limit on aliases."""
 
     def __init__(self, source: str) -> None:
         self._source = source
         self._anchors: dict[str, Any] = {}
         self._sizes: dict[int, int] = {}
         self._aliased = 0
-        self.unpacked = 0
         self._spelt_nulls: dict[tuple[int, int | str], str] = {}
 
     def build(self, text: str) -> Parsed:
@@ -197,8 +176,6 @@ class _YamlBuilder:
             value = event.value
             if event.implicit[0] and value[:1] in _MAY_NOT_BE_TEXT:
                 value = _scalar(value)
-            elif event.tag == _PACKED and depth < MAX_NESTING:
-                value = self._unpack(value)
         elif kind is yaml.AliasEvent:
             return self._alias(event)
         elif depth >= MAX_NESTING:
@@ -210,14 +187,6 @@ class _YamlBuilder:
         if event.anchor is not None:
             self._anchors[event.anchor] = value
         return value
-
-    def _unpack(self, packed: str) -> list[Any]:
-        self.unpacked += 1
-        words = packed.replace(",", " ").split()
-        items = [_scalar(word) if word[0] in _MAY_NOT_BE_TEXT else word for word in words]
-        if "null" in packed:
-            self._spelt_nulls |= {(id(items), i): word for i, word in enumerate(words)}
-        return items
 
     def _list(self, events: Iterator[Any], depth: int) -> list[Any]:
         items: list[Any] = []

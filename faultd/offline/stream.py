@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pydantic
 
 from faultd.core.detection import detector
 from faultd.core.detection.model import Model, default_model
 from faultd.core.detection.samples import Verdict, new_verdicts
 from faultd.core.ingest.columns import to_samples
 from faultd.errors import InputError, did_you_mean
-from faultd.protocol.results import Result, describe, read_result
+from faultd.protocol.results import Result, read_result
 
 _FIRST_CAPACITY = 16
 _KEYS = frozenset(Result.__struct_fields__)
@@ -138,5 +137,5 @@ def _validated(result: Mapping[str, Any], position: int) -> Result:
         raise InputError(f"result {position + 1} should be a mapping, such as a dict")
     try:
         return read_result(dict(result))
-    except pydantic.ValidationError as problem:
-        raise InputError(f"result {position + 1}: {describe(problem)}") from problem
+    except ValueError as problem:
+        raise InputError(f"result {position + 1}: {problem}") from problem

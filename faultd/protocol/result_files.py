@@ -6,11 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import pydantic
-
 from faultd.errors import InputError, did_you_mean
 from faultd.formats.tables import Row, Table, column_name, read_table
-from faultd.protocol.results import Result, describe, read_result
+from faultd.protocol.results import Result, read_result
 from faultd.protocol.table_times import TimeColumn
 
 _NUMBERS = ("sent", "received", "rtt_ms", "jitter_ms")
@@ -53,8 +51,8 @@ def _add(file: ResultFile, element: Any, label: str | None) -> None:
         raise ValueError('a result is an object, such as {"probe": "a", "ok": true}')
     try:
         file.results.append(read_result(element))
-    except pydantic.ValidationError as problem:
-        words = "has no probe" if element.get("probe") is None else describe(problem)
+    except ValueError as problem:
+        words = "has no probe" if element.get("probe") is None else str(problem)
         if words.startswith("rtt_ms: Input should be greater"):
             words += "; for a lost packet, give sent 1 and received 0"
         raise ValueError(words) from problem

@@ -1,19 +1,18 @@
 """A probe's result, as agents send it.
 
-It has two readers. msgspec takes what is exactly right, and is many times quicker. All else goes
-to pydantic, which is lenient with types and says what is wrong. So each limit is given to both.
+msgspec reads it, since pydantic takes three to five times as long (docs/benchmarks/formats.md).
 """
 
-from collections.abc import Callable
+import math
+import re
+from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple, Required, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 import pydantic
 import pydantic_core
 from msgspec import Meta
-from pydantic import AfterValidator, BeforeValidator, Field
-from typing_extensions import TypedDict
 
 MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
 MAX_BATCH_LENGTH = 10_000
@@ -52,17 +51,14 @@ def _unix_seconds(value: Any) -> Any:
     return value
 
 
-_Count = Annotated[int, Field(ge=0, le=10**9), Meta(ge=0, le=10**9)]
-_Milliseconds = Annotated[float, Field(ge=0, le=10**9), Meta(ge=0, le=10**9)]
+# For the other messages, which pydantic reads.
 UnixSeconds = Annotated[
-    float, Field(ge=0, lt=10**11), BeforeValidator(_unix_seconds), Meta(ge=0, lt=10**11)
+    float, pydantic.Field(ge=0, lt=10**11), pydantic.BeforeValidator(_unix_seconds)
 ]
-_Note = Annotated[
-    str, AfterValidator(lambda text: text[:MAX_NOTE_LENGTH]), Meta(max_length=MAX_NOTE_LENGTH)
-]
-_Metrics = Annotated[dict[str, float], Field(max_length=MAX_METRICS), Meta(max_length=MAX_METRICS)]
-_RequestId = Annotated[str, Field(max_length=200), Meta(max_length=200)]
-_Ttl = Annotated[int, Field(ge=0, le=255), Meta(ge=0, le=255)]
+
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
+_Milliseconds = Annotated[float, Meta(ge=0, le=10**9)]
+_Note = Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)]
 
 
 class Result(msgspec.Struct, omit_defaults=True, gc=False):
@@ -74,12 +70,12 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
     received: _Count | None = None
     rtt_ms: _Milliseconds | None = None
     jitter_ms: _Milliseconds | None = None
-    metrics: _Metrics | None = None
-    time: UnixSeconds | None = None
-    request: _RequestId | None = None
+    metrics: Annotated[dict[str, float], Meta(max_length=MAX_METRICS)] | None = None
+    time: Annotated[float, Meta(ge=0, lt=10**11)] | None = None
+    request: Annotated[str, Meta(max_length=200)] | None = None
     error: _Note | None = None
     detail: _Note | None = None
-    ttl: _Ttl | None = None  # with which the replies arrived
+    ttl: Annotated[int, Meta(ge=0, le=255)] | None = None  # with which the replies arrived
     delivered: _Count | None = None  # of `sent`, to a UDP flow's peer
 
     def checked(self) -> Self:
@@ -108,40 +104,88 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
             self.detail = self.detail or "a round trip of 0 ms is taken as no reply"
 
 
-_Keys = TypedDict(  # type: ignore[misc]
-    "_Keys", Result.__annotations__ | {"probe": Required[str]}, total=False
-)
-pydantic.with_config(allow_inf_nan=False, coerce_numbers_to_str=True)(_Keys)
-_read_leniently: Callable[[Any], Result] = pydantic.TypeAdapter(
-    Annotated[_Keys, AfterValidator(lambda keys: Result(**keys).checked())]
-).validator.validate_python
-_read_strictly = msgspec.json.Decoder(list[Result] | Result).decode
+_decode = msgspec.json.Decoder(list[Result] | Result).decode
 _write = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # numpy's, that is
 
+_TYPES = {"ok": bool, "metrics": dict, "probe": str, "request": str, "error": str, "detail": str}
+_TYPES |= dict.fromkeys(("sent", "received", "ttl", "delivered"), int)
+_TYPES |= dict.fromkeys(("rtt_ms", "jitter_ms", "time"), float)
+_UNCHANGED = {
+    key: kind for key, kind in _TYPES.items() if key not in ("error", "detail", "metrics")
+}
+_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "on", "1", 1), True)
+_TRUTH |= dict.fromkeys(("false", "f", "no", "n", "off", "0", 0), False)
+# msgspec's words, and those of the other messages' refusals.
+_WORDS = {
+    r"(.*) - at `\$\.(\w+).*": r"\2: \1",
+    r"Object missing required field `(\w+)`": r"\1: Field required",
+    r"Expected `\w+` of length <= (\d+)": r"Input should have a length of at most \1",
+    r"Expected `\w+` >= (\d+).*": r"Input should be greater than or equal to \1",
+    r"Expected `\w+` <= (\d+).*": r"Input should be less than or equal to \1",
+    r"Expected `\w+` < (\d+).*": r"Input should be less than \1",
+    r"Expected `object.*": "Input should be a valid dictionary",
+    r"Expected `str.*": "Input should be a valid string",
+    r"Expected `bool.*": "Input should be a valid boolean",
+    r"Expected `int.*": "Input should be a valid integer",
+    r"Expected `float.*": "Input should be a valid number",
+}
 
-def describe(problem: pydantic.ValidationError) -> str:
+
+def describe(problem: Exception) -> str:
     """The first thing wrong with a message, in a few words."""
+    if not isinstance(problem, pydantic.ValidationError):
+        return str(problem)
     first = problem.errors(include_url=False, include_input=False)[0]
     words = first["msg"].removeprefix("Value error, ")
     return f"{'.'.join(map(str, first['loc']))}: {words}" if first["loc"] else words
 
 
 def read_result(element: Any) -> Result:
-    """One parsed element. Raises pydantic.ValidationError."""
-    try:
-        return _read_leniently(element)
-    except pydantic.ValidationError:
-        if not isinstance(element, dict) or element.get("received") not in (0, "0"):
-            raise
+    """One parsed element, typed as loosely as scripts write it. Raises ValueError."""
+    if isinstance(element, dict):
         # Tools write -1 or NaN for the time of no reply, and total loss is too good to refuse.
-        return _read_leniently(element | {"rtt_ms": None, "jitter_ms": None})
+        if element.get("received") in (0, "0"):
+            element = element | {"rtt_ms": None, "jitter_ms": None}
+        element = {
+            key: value if type(value) is _UNCHANGED.get(key) else _as_meant(key, value, _TYPES[key])
+            for key, value in element.items()
+            if key in _TYPES
+        }
+    try:
+        return msgspec.convert(element, Result).checked()
+    except msgspec.ValidationError as problem:
+        words = str(problem)
+        for pattern, replacement in _WORDS.items():
+            words = re.sub(pattern, replacement, words)
+        raise ValueError(words) from None
+
+
+def _as_meant(key: str, value: Any, kind: type) -> Any:
+    """What cannot be of its kind is left for msgspec to refuse."""
+    if kind is str and isinstance(value, str | int | float) and not isinstance(value, bool):
+        return str(value)[: MAX_NOTE_LENGTH if key in ("error", "detail") else None]
+    if kind is dict and isinstance(value, dict):
+        return {name: _as_meant(f"{key}.{name}", each, float) for name, each in value.items()}
+    if kind is bool and isinstance(value, Hashable):
+        return _TRUTH.get(value.lower() if isinstance(value, str) else value, value)
+    if value is None or kind not in (int, float):
+        return value
+    try:
+        number = float(_unix_seconds(value) if key == "time" else value)  # also bc's `.5`
+    except (TypeError, ValueError, OverflowError) as problem:
+        if key == "time" and isinstance(value, str) and ":" in value:
+            raise ValueError(f"time: {problem}") from None
+        return value
+    if not math.isfinite(number):
+        raise ValueError(f"{key[:100]}: Input should be a finite number")
+    return int(number) if kind is int and number.is_integer() else number
 
 
 def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     """One object or an array of them. A bad element costs only itself."""
     if len(payload) <= MAX_PAYLOAD_BYTES:
         try:
-            read = _read_strictly(payload.decode())
+            read = _decode(payload)
             results = read if isinstance(read, list) else [read]
             for each in results:
                 # The usual result has nothing to check, and a call costs half as much as reading.
@@ -149,15 +193,15 @@ def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
                     each.checked()
             if len(results) <= MAX_BATCH_LENGTH:
                 return results, []
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            pass
+        except (ValueError, RecursionError):
+            pass  # some element is loosely typed or bad, so they are taken one by one
     return read_each(payload, read_result, "results")
 
 
 def read_each(
     payload: bytes, read: Callable[[Any], T], plural: str
 ) -> tuple[list[T], list[Rejection]]:
-    """One JSON object or an array. `read` raises pydantic.ValidationError for a bad element."""
+    """One JSON object or an array. `read` raises ValueError for a bad element."""
     if len(payload) > MAX_PAYLOAD_BYTES:
         return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
     try:
@@ -173,7 +217,7 @@ def read_each(
     for element in elements:
         try:
             taken.append(read(element))
-        except pydantic.ValidationError as problem:
+        except ValueError as problem:
             rejections.append(Rejection("invalid", describe(problem)))
     return taken, rejections
 

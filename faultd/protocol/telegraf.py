@@ -7,8 +7,6 @@ from functools import cache
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-import pydantic
-
 from faultd.protocol.results import Rejection, Result, describe, read_result
 from faultd.protocol.targets import USUAL_PORTS, read_target
 from faultd.protocol.telegraf_formats import Metric, read_metrics
@@ -137,10 +135,8 @@ class TelegrafReader:
             return Rejection("unknown_probe", f"no {kind} probe from {agent!r} to {target!r}")
         try:
             return [self._result(probe, metric, meaning(metric, probe.params)) for probe in probes]
-        except pydantic.ValidationError as problem:
-            return Rejection("invalid", f"{metric.name}: {describe(problem)}")
         except (ValueError, OverflowError) as problem:
-            return Rejection("invalid", f"{metric.name}: {problem}")
+            return Rejection("invalid", f"{metric.name}: {describe(problem)}")
 
     def _result(self, probe: _Probe, metric: Metric, keys: Keys) -> Result:
         if keys is PING_DID_NOT_RUN and (probe.id, probe.target) in self._have_pinged:

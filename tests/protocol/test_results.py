@@ -44,13 +44,15 @@ def test_a_payload_that_cannot_be_read_counts_once(payload, reason):
     ("element", "detail"),
     [
         ("42", "dictionary"),
-        ("{}", "probe"),
+        ("{}", "probe: Field required"),
         ('{"probe": "a"}', "has no ok, measurement or error"),
         ('{"probe": {"a": 1}, "ok": false}', "probe"),
         ('{"probe": "a", "rtt_ms": NaN}', "rtt_ms"),
         ('{"probe": "a", "rtt_ms": 1e999}', "rtt_ms"),
         ('{"probe": "a", "sent": 5, "received": 4, "delivered": 3}', "delivered should be"),
-        ('{"probe": "a", "sent": -1, "received": 0}', "sent"),
+        ('{"probe": "a", "sent": -1}', "sent: Input should be greater than or equal to 0"),
+        ('{"probe": "a", "sent": 1.5}', "sent: Input should be a valid integer"),
+        ('{"probe": "a", "ok": 2}', "ok: Input should be a valid boolean"),
         ('{"probe": "a", "metrics": {"snr_db": Infinity}}', "metrics.snr_db"),
         ('{"probe": "a", "ok": true, "time": "2026-01-01T00:00:00"}', "time zone"),
     ],
@@ -75,6 +77,20 @@ def test_with_nothing_received_the_time_is_ignored(rtt_ms):
 def test_times_as_scripts_write_them(time):
     payload = json.dumps({"probe": "a", "ok": True, "time": time, "other": 1}).encode("utf-8-sig")
     assert read_results(payload) == ([Result("a", ok=True, time=1767225600.25)], [])
+
+
+@pytest.mark.parametrize(
+    ("loose", "meant"),
+    [
+        ({"probe": 7, "ok": "Yes", "request": 12}, Result("7", ok=True, request="12")),
+        ({"probe": "a", "ok": 0, "detail": 404}, Result("a", ok=False, detail="404")),
+        ({"probe": "a", "sent": " 5", "received": 4.0}, Result("a", sent=5, received=4)),
+        ({"probe": "a", "rtt_ms": ".5"}, Result("a", rtt_ms=0.5)),
+        ({"probe": "a", "metrics": {"snr_db": "-3"}}, Result("a", metrics={"snr_db": -3})),
+    ],
+)
+def test_types_as_scripts_write_them(loose, meant):
+    assert read_results(json.dumps(loose).encode()) == ([meant], [])
 
 
 def test_duplicate_replies_are_capped_at_sent():
@@ -128,7 +144,7 @@ def test_every_element_is_counted_and_what_is_accepted_can_be_written_again(elem
 
 
 @pytest.mark.parametrize("key", Result.__struct_fields__)
-def test_both_readers_agree_at_every_limit(key):
+def test_a_result_is_the_same_in_a_batch_as_by_itself_at_every_limit(key):
     limits = [0, 5, 255, 10**9, 10**11]
     values = [limit + step for limit in limits for step in (-1, -0.5, 0, 0.0, 1)]
     values += ["x" * length for length in (0, 200, 201, MAX_NOTE_LENGTH, MAX_NOTE_LENGTH + 1)]

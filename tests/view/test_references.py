@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from faultd.protocol.results import Rejection
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics import table as metrics_table
-from faultd.service.metrics.text import Metric
+from faultd.service.metrics.table import Metric
 from faultd.service.web.answers.example import example_answer
 from faultd.service.web.answers.incidents import incident_answer
 from faultd.service.web.api import Api

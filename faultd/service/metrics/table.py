@@ -1,6 +1,26 @@
 """The metrics that are read from a snapshot. The reference is tested against this table."""
 
-from faultd.service.metrics.text import Metric
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from prometheus_client import Metric as Family
+
+Sample = tuple[dict[str, str], float]  # its labels and its value
+
+
+class Metric(NamedTuple):
+    name: str
+    labels: tuple[str, ...]
+    help: str
+    type: Literal["gauge", "counter"] = "gauge"
+
+    def of(self, samples: Iterable[Sample]) -> Family:
+        name = self.name.removesuffix("_total") if self.type == "counter" else self.name
+        family = Family(name, self.help, self.type)
+        for labels, value in samples:
+            family.add_sample(self.name, labels, value)
+        return family
+
 
 FAULT = Metric("faultd_fault", ("component", "kind"), "1 for each declared fault.")
 FAULT_ALTERNATIVE = Metric(

@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.snapshot import Snapshot
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.series import render_metrics
-from faultd.service.metrics.text import CONTENT_TYPE
 from faultd.service.oncall.desk import Desk
 from faultd.service.web.api import Api
 from faultd.service.web.demo import DemoControls, demo_route
@@ -43,7 +42,7 @@ def make_app(
         own = generate_latest(registry)
         snapshot = scraped() if scraped else monitor().snapshot()
         found = await asyncio.to_thread(render_metrics, snapshot, max_probe_series())
-        return web.Response(body=found + own, headers={"Content-Type": CONTENT_TYPE})
+        return web.Response(body=found + own, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     app = web.Application(middlewares=[errors_as_json])
     app.on_response_prepare.append(add_headers)

@@ -88,6 +88,17 @@ def test_the_demo_allows_it_all_without_a_token(screen, demo):
     assert "kim acknowledged it" in Path(download.value.path()).read_text()
 
 
+def test_a_change_that_cannot_be_saved_is_refused_in_the_dialog(page, served, monkeypatch):
+    async def full():
+        return "the disk is full"
+
+    page.goto(served.url)
+    press(page, "Acknowledge")
+    monkeypatch.setattr(served.desk.keeper, "save_now", full)
+    submit(page, token=served.operator_token)
+    expect(page.get_by_role("alert")).to_contain_text("nothing has changed: the disk is full.")
+
+
 def test_a_daemon_without_a_token_says_how_to_allow_changes(screen, served):
     served.operator_token = None
     screen.goto(served.url)

@@ -57,7 +57,7 @@ def test_dead_and_bypassed_are_told_apart(screen, healed):
 def test_a_to_b_names_its_detour_and_the_delay_from_before_it(screen, healed):
     screen.goto(f"{healed.url}/#search=r0 to r1")
     answer = screen.locator(".answer")
-    expect(answer).to_contain_text("r0 to r1 is rerouted round r0--r1: ")
+    expect(answer).to_contain_text("r0 to r1 is rerouted around r0--r1: ")
     now_ms, normal_ms = map(float, re.findall(r"([\d.]+) ms", answer.text_content()))
     assert now_ms > 1.5 * normal_ms
     screen.get_by_role("link", name="Link r0--r1 is down").click()

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.impact import summary
-from faultd.core.incidents.record.record import Record, gravity
+from faultd.core.incidents.record.record import Record, gravity, steady_severity
 from faultd.core.incidents.reports.markdown import moment, one_line
 from faultd.core.incidents.reports.postmortem import ending
 from faultd.core.incidents.telling import told
@@ -22,7 +22,6 @@ from faultd.core.incidents.wording import (
     probability,
     quotation,
     sentence,
-    severity,
 )
 from faultd.protocol.events import EVENT_VERSION, Event
 from faultd.protocol.shared import BlindSpell, Note
@@ -148,14 +147,14 @@ def _about(
     fields = {key: value for key, value in asdict(event).items() if value is not None} | {
         "version": EVENT_VERSION,
         "kind": incident.kind,
-        "severity": severity(incident),
+        "severity": steady_severity(record),
         "worsened": stage == "graver",
         "started": incident.started_unix_s,
         "duration_s": round(lasted_s(incident, event.time), 3),
         "acknowledged": taken is not None,
         "impact": record.impact and asdict(record.impact),
     }
-    is_critical = severity(incident) == "critical"
+    is_critical = steady_severity(record) == "critical"
     return Message(
         story=incident.id,
         stage=stage,

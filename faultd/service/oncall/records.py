@@ -1,4 +1,4 @@
-"""The records of open incidents, and of those just closed. It has no clock or socket."""
+"""The records of incidents that are open, just closed, or may reopen. It has no clock or socket."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -10,11 +10,12 @@ from faultd.core.engine.reading import ReadableEngine
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.chart import Chart, extended
 from faultd.core.incidents.record.impact import Impact
-from faultd.core.incidents.record.record import Record
+from faultd.core.incidents.record.record import Record, steady_severity
+from faultd.core.incidents.wording import Severity
 from faultd.protocol.shared import Note
 from faultd.service.oncall.survey import Finding
 from faultd.service.state.history import Unsaved
-from faultd.service.state.queries import Found
+from faultd.service.state.queries import MOST_PAUSED, Found
 
 _SURVEYED_AT_ONCE = 10
 _SETTLE_S = 1.0  # in which more probes answer, so that the first message has the fault's impact
@@ -46,6 +47,9 @@ class Records:
         shared_notes: Callable[[str], list[Note]],
     ) -> None:
         self._live = {f.record.incident.id: _Live(f.record, f.notes, -math.inf) for f in still_open}
+        self._paused: dict[str, _Live] = {}  # closed by a window, which they may outlast
+        for key in [key for key, live in self._live.items() if live.record.incident.close_reason]:
+            self._put_away(key)
         self._unsaved, self._shared_notes = unsaved, shared_notes
         self._announce, self._is_closed = announce, is_closed
         self._faults: tuple[Incident, ...] | None = None
@@ -53,9 +57,13 @@ class Records:
     def is_acknowledged(self, incident: str) -> bool:
         return incident in self._live and any(n.acknowledge for n in self._live[incident].notes)
 
+    def severity(self, fault: Incident) -> Severity:
+        live = self._live.get(fault.id)
+        return steady_severity(replace(live.record, incident=fault) if live else Record(fault))
+
     def add_note(self, note: Note) -> None:
         self._unsaved.notes[note.id] = note
-        if (live := self._live.get(note.incident)) and note not in live.notes:
+        if (live := self._find(note.incident)) and all(n.id != note.id for n in live.notes):
             live.notes = sorted([*live.notes, note], key=lambda each: each.time)
 
     def track(self, now: Instant, monitor: ReadableEngine) -> None:
@@ -65,8 +73,9 @@ class Records:
             return
         self._faults = faults
         for fault in faults:
-            live = self._live.get(fault.id)
-            if live is None:
+            if paused := self._paused.pop(fault.id, None):
+                self._live[fault.id], paused.surveyed_s = paused, now.steady_s
+            if (live := self._live.get(fault.id)) is None:
                 live = _Live(Record(fault), self._shared_notes(fault.id), now.steady_s)
                 self._live[fault.id], self._unsaved.records[fault.id] = live, live.record
             live.closed_s = math.inf
@@ -81,7 +90,7 @@ class Records:
 
     def with_incident(self, incident: Incident) -> Record:
         """Its record as it would be with this news."""
-        if (live := self._live.get(incident.id)) is None:
+        if (live := self._find(incident.id)) is None:
             return Record(incident)
         longest = max(live.held_s, key=live.held_s.__getitem__, default=None)
         impact = live.record.impact if longest is None else live.impacts[longest]
@@ -90,7 +99,7 @@ class Records:
     def conclude(self, now: Instant, leaders: Record) -> None:
         """Takes the closing of an incident from the replica that led then."""
         name = leaders.incident.id
-        if (live := self._live.get(name)) is None:  # it came and went while this one was away
+        if (live := self._find(name)) is None:  # it came and went while this one was away
             untold = replace(leaders, told_gravity=0, told_unix_s=0.0)
             live = _Live(untold, self._shared_notes(name), now.steady_s)
             self._unsaved.records[name] = untold
@@ -125,12 +134,22 @@ class Records:
             is_settled = live.surveyed_s >= live.seen_s + _SETTLE_S
             is_late = now.steady_s >= live.seen_s + _LONGEST_UNTOLD_S
             if now.steady_s - live.closed_s > _AFTERMATH_S:
-                del self._live[key]
+                self._put_away(key)
             elif live.closed_s == math.inf and (is_settled or is_late):
                 self._tell(now, live)
 
     def forget_closed(self) -> None:
-        self._live = {key: live for key, live in self._live.items() if live.closed_s == math.inf}
+        for key in [key for key, live in self._live.items() if live.closed_s < math.inf]:
+            self._put_away(key)
+
+    def _find(self, incident: str) -> _Live | None:
+        return self._live.get(incident) or self._paused.get(incident)
+
+    def _put_away(self, incident: str) -> None:
+        if (live := self._live.pop(incident)).record.incident.close_reason == "maintenance":
+            self._paused[incident] = live
+            if len(self._paused) > MOST_PAUSED:
+                del self._paused[next(iter(self._paused))]
 
     def _close(self, now: Instant, live: _Live, closed: Incident | None) -> None:
         """`closed` is None if more closed at once than the monitor remembers."""

@@ -61,9 +61,7 @@ class Surveyor:
         idle = _idle_components(snapshot) if records else set()
         findings = [self._find(snapshot, self._sites, record, idle) for record in records]
         if not self._calms or abs(snapshot.unix_s - self._calms[-1].unix_s) >= _CALM_EVERY_S:
-            probes = snapshot.probes
-            delays_ms = (each.astype(np.float32) for each in (probes.baseline_ms, probes.rtt_ms))
-            self._calms.append(Calm(snapshot.unix_s, snapshot.paths, *delays_ms))
+            self._calms.append(_calm(snapshot))
         return findings
 
     def _follow_troubles(self, snapshot: Snapshot) -> None:
@@ -107,6 +105,14 @@ class Surveyor:
         if earlier:
             return earlier[-1]
         return next((c for c in self._calms if c.unix_s < max(started_unix_s, named_unix_s)), None)
+
+
+def _calm(snapshot: Snapshot) -> Calm:
+    """A probe that is seldom run has no baseline yet, so its last good round trip stands in."""
+    probes = snapshot.probes
+    is_new = np.isnan(probes.baseline_ms) & (probes.verdict != Verdict.FAILING)
+    normal_ms = np.where(is_new, probes.rtt_ms, probes.baseline_ms).astype(np.float32)
+    return Calm(snapshot.unix_s, snapshot.paths, normal_ms, probes.rtt_ms.astype(np.float32))
 
 
 def _apart_from(

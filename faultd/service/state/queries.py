@@ -24,6 +24,7 @@ from faultd.protocol.results import UnixSeconds
 from faultd.protocol.shared import Note
 from faultd.service.state.history import RECORD
 
+MOST_PAUSED = 200  # each has its chart, so together they take a few megabytes
 _MOST_WORDS = 10
 _SORTS = {
     "newest": "closed",
@@ -96,7 +97,10 @@ def find(database: sqlite3.Connection, incident: str) -> Found | None:
 
 
 def still_open(database: sqlite3.Connection) -> list[Found]:
+    """With the latest that a maintenance window closed, since they may open again."""
     ids = database.execute("SELECT id FROM history WHERE closed = ?", (math.inf,)).fetchall()
+    paused = "SELECT id FROM history WHERE reason = 'maintenance' ORDER BY closed DESC LIMIT ?"
+    ids += reversed(database.execute(paused, (MOST_PAUSED,)).fetchall())
     return [found for (incident,) in ids if (found := find(database, incident))]
 
 

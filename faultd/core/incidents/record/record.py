@@ -36,6 +36,12 @@ def worst_severity(record: Record) -> Severity:
     return "critical" if max(record.told_gravity, gravity(record)) > 1 else "warning"
 
 
+def steady_severity(record: Record) -> Severity:
+    """An estimate of loss wavers about the threshold, so loss that has been critical stays so."""
+    is_loss = record.incident.symptom == "loss"
+    return worst_severity(record) if is_loss else severity(record.incident)
+
+
 def with_moves(
     record: Record, changes: Iterable[RouteChange], links: Collection[str]
 ) -> tuple[RouteChange, ...]:

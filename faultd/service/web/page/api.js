@@ -2,6 +2,7 @@
 
 const TIMEOUT_MS = 60_000; // the first layout of a large network is slow
 const GLANCE_MS = 2000;
+const CANNOT_SAVE = 507;
 
 /** The daemon answered, and said no. */
 export class Refusal extends Error {
@@ -25,7 +26,8 @@ async function request(url, options) {
   const reply = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
   if (reply.ok) return reply.json();
   if (reply.status === 401) throw new PasswordNeeded("The password is missing or wrong.");
-  if (reply.status < 500) throw new Refusal((await reply.json()).error, reply.status);
+  const isRefusal = reply.status < 500 || reply.status === CANNOT_SAVE;
+  if (isRefusal) throw new Refusal((await reply.json()).error, reply.status);
   throw new Error(`HTTP status ${reply.status}`);
 }
 

@@ -83,8 +83,9 @@ function inPlainWords(refusal) {
   if (refusal.status === 403) return "That is not the operator's token.";
   if (refusal.status === 404) return "faultd no longer has this. Close this, and look again.";
   const [, key, cause] = /^(?:(\w+): )?(.*?)\.?$/s.exec(refusal.message);
+  const words = cause.startsWith("faultd") ? cause : capital(cause);
   const label = dialog.querySelector(`[name="${key}"]`)?.labels[0]?.firstChild.firstChild.data;
-  return `${label ? `${label}: ${cause}` : capital(cause)}${cause.endsWith("?") ? "" : "."}`;
+  return `${label ? `${label}: ${cause}` : words}${cause.endsWith("?") ? "" : "."}`;
 }
 
 const readOnly = () =>

@@ -86,7 +86,7 @@ export function pager(offset, size, total, address) {
 
 export function probeTable(probes) {
   return table(
-    ["Probe", "Delay", "Normal", "Loss"],
+    ["Probe", "RTT", "Baseline", "Loss"],
     probes.map((probe) => [
       [
         verdictSign(probe.verdict),

@@ -71,7 +71,7 @@ export function wayInWords({ source, target, direct, failing, healthy, unknown, 
     ? `${number(failing)} of ${probes} failing`
     : `${number(healthy)} of ${probes} healthy`;
   const crossed = found.faults.filter((fault) => fault.crossed);
-  const round = found.avoided.length > 0 && `rerouted round ${firstFew(found.avoided)}`;
+  const round = found.avoided.length > 0 && `rerouted around ${firstFew(found.avoided)}`;
   const causes = [
     crossed.length > 0 && `On the way, ${firstFew(crossed.map((fault) => fault.description))}.`,
     round && (!direct || failing || crossed.length > 0) && `It is ${round}.`,

@@ -99,8 +99,15 @@ class Api:
             broken = self._demo.broken().items()
             beside["demo"] = [{"component": component, "how": how} for component, how in broken]
             beside["demo_actions"] = self._demo.actions()
-        taken = {f.id for f in snapshot.faults if self._desk.records.is_acknowledged(f.id)}
-        return await self._reply(lambda: status_answer(snapshot, refusals, taken) | beside)
+        records = self._desk.records
+        handling = {
+            fault.id: {
+                "acknowledged": records.is_acknowledged(fault.id),
+                "severity": records.severity(fault),
+            }
+            for fault in snapshot.faults
+        }
+        return await self._reply(lambda: status_answer(snapshot, refusals, handling) | beside)
 
     async def agents(self, _: web.Request) -> web.Response:
         return await self._reply(partial(agents_answer, self._snapshot()))

@@ -19,7 +19,7 @@ from faultd.transport.logs import without_secrets
 _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
 
 
-def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: set[str]) -> Json:
+def status_answer(snapshot: Snapshot, refusals: Refusals | None, handling: dict[str, Json]) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
     topology, probes = snapshot.topology, snapshot.probes
     seen = sight(snapshot)
@@ -35,7 +35,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, acknowledged: s
         "refused": _refused(refusals) if refusals else None,
         "device_reports": _device_reports(snapshot.devices),
         "faults": [
-            incident_in_brief(fault) | {"acknowledged": fault.id in acknowledged}
+            incident_in_brief(fault) | handling[fault.id]
             for fault in snapshot.faults
         ],
         "suspects": [

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import pydantic
 
-from faultd.core.incidents.record.record import Record, worst_severity
+from faultd.core.incidents.record.record import Record, spells_of, worst_severity
 from faultd.core.incidents.reports.availability import Span
 from faultd.core.incidents.wording import clause
 from faultd.protocol.shared import Note
@@ -84,8 +84,9 @@ def write_spans(database: sqlite3.Connection, spans: Iterable[Span]) -> None:
 def _row(record: Record) -> tuple[object, ...]:
     incident = record.incident
     closed = math.inf if incident.closed_unix_s is None else incident.closed_unix_s
-    ended = closed if closed == math.inf else incident.ended_unix_s or closed
+    ended = incident.ended_unix_s or closed
     cut_off = record.impact.cut_off if record.impact else ()
+    spells = spells_of(record)
     return (
         incident.id,
         incident.component,
@@ -100,6 +101,7 @@ def _row(record: Record) -> tuple[object, ...]:
         closed,
         max(incident.peak_failing_probes, incident.failing_probes),
         "\n".join((clause(incident), *incident.alternatives, *cut_off)).casefold(),
+        json.dumps(spells) if len(spells) > 1 else None,
     )
 
 

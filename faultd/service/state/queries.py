@@ -142,13 +142,17 @@ def history_begins(database: sqlite3.Connection, now_unix_s: float) -> float:
 def period_report(
     database: sqlite3.Connection, wanted: Interval, kinds: Mapping[str, str], now_unix_s: float
 ) -> PeriodReport:
-    episodes = database.execute(
-        "SELECT component, kind, severity = 'critical', started, ended FROM history "
+    incidents = database.execute(
+        "SELECT component, kind, spells, severity = 'critical', started, ended FROM history "
         "WHERE closed > ?1 AND ended > ?1 AND started < ?2",
         wanted,
-    )
+    ).fetchall()
+    episodes = [
+        Episode(component, kind, *spell)
+        for component, kind, spells, *whole in incidents
+        for spell in (json.loads(spells) if spells else (whole,))
+    ]
     spans = database.execute("SELECT * FROM spans WHERE ended > ? AND began < ?", wanted)
     covered = history_begins(database, now_unix_s), now_unix_s
-    return report_period(
-        wanted, covered, kinds, list(map(Episode._make, episodes)), map(Span._make, spans)
-    )
+    report = report_period(wanted, covered, kinds, episodes, map(Span._make, spans))
+    return replace(report, incidents=len(incidents))

@@ -48,8 +48,12 @@ _VERSION_2 = (
     "CREATE TABLE forgotten (until REAL NOT NULL)",
     "INSERT INTO forgotten VALUES (0)",
 )
-# The same tables. Its documents hold kinds of entry that the release of version 2 cannot read.
-_VERSION_3 = ("PRAGMA user_version = 3",)
+# Its documents also hold kinds of entry that the release of version 2 cannot read.
+_VERSION_3 = (
+    # JSON: each time for which it was really broken. NULL if that was from `started` to `ended`.
+    "ALTER TABLE history ADD COLUMN spells TEXT",
+    "PRAGMA user_version = 3",
+)
 
 
 class CorruptStateError(Exception):

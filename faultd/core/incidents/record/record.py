@@ -1,5 +1,6 @@
 """An incident with what was measured round it. Its fields are stored."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -40,6 +41,13 @@ def steady_severity(record: Record) -> Severity:
     """An estimate of loss wavers about the threshold, so loss that has been critical stays so."""
     is_loss = record.incident.symptom == "loss"
     return worst_severity(record) if is_loss else severity(record.incident)
+
+
+def spells_of(record: Record) -> list[tuple[bool, float, float]]:
+    """Each time for which it was really broken: whether as an outage, its start and its end."""
+    fault = record.incident
+    end_s = fault.ended_unix_s or fault.closed_unix_s or math.inf
+    return [(worst_severity(record) == "critical", fault.started_unix_s, end_s)]
 
 
 def with_moves(

@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
 
 class Episode(NamedTuple):
-    """All that a period's report needs of an incident."""
+    """One spell of an incident, with all that a period's report needs of it."""
 
     component: str
     kind: str

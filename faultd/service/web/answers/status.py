@@ -34,10 +34,7 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, handling: dict[
         "last_result": snapshot.last_result_unix_s,
         "refused": _refused(refusals) if refusals else None,
         "device_reports": _device_reports(snapshot.devices),
-        "faults": [
-            incident_in_brief(fault) | handling[fault.id]
-            for fault in snapshot.faults
-        ],
+        "faults": [incident_in_brief(fault) | handling[fault.id] for fault in snapshot.faults],
         "suspects": [
             {
                 "component": suspect.component,

@@ -22,8 +22,8 @@ CHANGES = [
     "(default) on eth{p}:10.1.0.1: Full -> Deleted (InactivityTimer)",
 ]
 OTHER = (
-    "<189>{n}: r{r} RP/0/RP0/CPU0:Mar  3 10:00:00.123 : bgp[10]: %ROUTING-BGP-5-ADJCHANGE : "
-    "neighbor 10.1.0.{p} Down - Hold timer expired (VRF: default) (AS: 65023)"
+    "<190>{n}: r{r} RP/0/RP0/CPU0:Mar  3 10:00:00.123 : acl[10]: %ACL-IPV4_ACL-6-IPACCESSLOGP : "
+    "access-list edge (20) deny tcp 10.1.0.{p}(5123) -> 10.2.0.1(22), 1 packet"
 )
 
 

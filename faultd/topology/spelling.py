@@ -54,17 +54,22 @@ class PortNames:
     def __init__(self, ports: Iterable[str]) -> None:
         self._by_number: dict[str, list[str]] = defaultdict(list)
         for port in ports:
-            self._by_number[split_interface(port_key(port))[1]].append(port)
+            self._by_number[_number(port)].append(port)
 
     def meant_by(self, name: str) -> list[str]:
-        key = port_key(name)
-        ports = self._by_number.get(split_interface(key)[1], [])
+        if not (ports := self._by_number.get(_number(name))):
+            return []
         if exact := [port for port in ports if port.casefold() == name.casefold()]:
             return exact
-        if alike := [port for port in ports if port_key(port) == key]:
+        if alike := [port for port in ports if port_key(port) == port_key(name)]:
             return alike
         cut = [port for port in ports if _is_cut_from(*sorted((name, port), key=len))]
         return cut if len(set(map(port_key, cut))) == 1 else []
+
+
+@lru_cache(2**14)
+def _number(port: str) -> str:
+    return split_interface(port_key(port))[1]
 
 
 def _is_cut_from(short: str, long: str) -> bool:

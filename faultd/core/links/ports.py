@@ -34,16 +34,23 @@ class Ports:
         self._learned_nodes: dict[str, int] = {}
         self._learned_ports: dict[tuple[int, str], list[int]] = {}
         self._ports_of: dict[int, tuple[PortNames, dict[str, list[int]]]] = {}
-        self._polled: dict[tuple[str, str], list[int]] = {}
+        self._polled: dict[str, tuple[int | None, dict[str, list[int]]]] = {}
+        self._polled_count = 0
 
     def arcs_of_port(self, node: str, port: str) -> list[int]:
         """The arcs that leave the node by this port. Most of a router's ports have none."""
-        if (arcs := self._polled.get((node, port))) is None:
-            if len(self._polled) >= _MOST_POLLED:
+        if (known := self._polled.get(node)) is None:
+            known = self._polled[node] = self._node(node), {}
+        number, arcs_by_port = known
+        if (arcs := arcs_by_port.get(port)) is None:
+            arcs = arcs_by_port[port] = [] if number is None else self._by_port(number, port)
+            self._polled_count += 1
+            if self._polled_count % _MOST_POLLED == 0:
                 self._polled.clear()
-            number = self._node(node)
-            arcs = self._polled[node, port] = [] if number is None else self._by_port(number, port)
         return arcs
+
+    def has_node(self, name: str) -> bool:
+        return self._node(name) is not None
 
     def find(self, report: DeviceReport) -> list[Subject] | Unplaced:
         graph = self._graph

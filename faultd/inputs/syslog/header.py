@@ -5,6 +5,8 @@ theirs. So a header is cut at its time stamps, and the words nearest the message
 """
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from faultd.inputs.syslog.stamps import STAMP, most_telling
@@ -13,14 +15,14 @@ from faultd.topology.spelling import as_address
 _SEVERITY = (
     "emerg(?:ency)?|alert|crit(?:ical)?|err(?:or)?|warn(?:ing)?|notice|info(?:rmational)?|debug"
 )
-_FACILITY = r"local ?[0-7]|kern(?:el)?|user|daemon|auth(?:priv)?|system\d?|syslog|cron|mail"
+_FACILITY = r"local[0-7]|kern(?:el)?|user|daemon|auth(?:priv)?|system\d?|syslog|cron|mail"
 # As a collector spells them out: `Local7.Error`, `<daemon.info>`, `local7 err` or `[NOTICE]`.
 _PRIORITY = re.compile(
-    rf"<\d{{1,3}}>|(?<![\w.-])[<\[]?(?:(?:{_FACILITY})[.:,| ]+(?:{_SEVERITY})"
-    rf"|(?:{_SEVERITY})(?:[.:,| ]+(?:{_FACILITY}))?|local[0-7])[>\]]?(?![\w.:-])",
+    rf"<\d{{1,3}}>|[<\[]?(?:(?:(?:{_FACILITY})[.:])?(?:{_SEVERITY})(?:[.:](?:{_FACILITY}))?"
+    r"|local[0-7]|daemon)[>\]]?",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"[^\s,;|\"]+")
+_WORD = re.compile(r"<\d{1,3}>|[^\s,;|\"]+")
 _HOST = re.compile(r"(?!\d+$)\w[\w.-]{0,254}")
 _COUNTER = re.compile(r"\d*:")
 _CARD = re.compile(r"(?:\w+/)+\w+:")  # IOS XR's, as in RP/0/RP0/CPU0:
@@ -41,22 +43,30 @@ def read_header(text: str) -> Header | None:
     if _ANOTHER_MESSAGE.search(text):
         return None
     stamps = list(STAMP.finditer(text))
+    return Header(next(filter(None, _hosts(text, stamps)), None), most_telling(stamps))
+
+
+def _hosts(text: str, stamps: list[re.Match[str]]) -> Iterator[str | None]:
+    """The words that may name the router, the surest first."""
     edges = [0, *(edge for stamp in stamps for edge in stamp.span()), len(text)]
-    parts = [
-        _WORD.findall(_PRIORITY.sub(" ", text[start:end]).rstrip("*."))
-        for start, end in zip(edges[::2], edges[1::2], strict=True)
-    ]
-    relayed = _RELAYED_FOR.search(text)
+    parts = [_words(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    yield _origin(parts[-1], needs_counter=True)
     # FRR dates its lines too, and the word before that date is a program's name.
-    is_ciscos = bool(stamps) and not stamps[-1]["date"] and not _syslog_host(parts[-1])
-    candidates = (
-        _origin(parts[-1], needs_counter=True),
-        _origin(parts[-2], needs_counter=False) if is_ciscos else None,
-        relayed and relayed[1],
-        *map(_syslog_host, reversed(parts[1:])),
-        *filter(as_address, parts[0] if stamps else ()),
-    )
-    return Header(next(filter(None, candidates), None), most_telling(stamps))
+    if stamps and not stamps[-1]["date"] and not _syslog_host(parts[-1]):
+        yield _origin(parts[-2], needs_counter=False)
+    if relayed := _RELAYED_FOR.search(text):
+        yield relayed[1]
+    yield from map(_syslog_host, reversed(parts[1:]))
+    yield from filter(as_address, parts[0] if stamps else ())
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text.rstrip("*.")) if not _is_priority(word)]
+
+
+@lru_cache(2**12)
+def _is_priority(word: str) -> bool:
+    return bool(_PRIORITY.fullmatch(word))
 
 
 def _as_host(word: str) -> str | None:

@@ -1,6 +1,7 @@
 """One line of a log, as a change to a port, an adjacency or a session."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from faultd.inputs.syslog.forms import FORMS, Form
@@ -55,10 +56,15 @@ def read_change(line: str) -> Change | None:
     line = _plain(line[:MAX_LINE_LENGTH])
     if not (tag := _TAG.search(line)) or tag.start() > _MAX_HEADER_LENGTH:
         return None
-    for pattern, form in _FORMS:
+    for pattern, form in _forms_of(tag[0]):
         if found := pattern.match(line, tag.start()):
             return _change(tag[0], form, found)
     return None
+
+
+@lru_cache(1024)
+def _forms_of(tag: str) -> list[tuple[re.Pattern[str], Form]]:
+    return [(pattern, form) for pattern, form in _FORMS if re.fullmatch(form.tag, tag)]
 
 
 def _change(tag: str, form: Form, found: re.Match[str]) -> Change | None:

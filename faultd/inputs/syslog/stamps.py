@@ -41,6 +41,8 @@ STAMP = re.compile(
 
 def most_telling(stamps: list[re.Match[str]]) -> re.Match[str] | None:
     """The router's own, which is the last, unless a relay's says more. IOS stars a free clock."""
+    if len(stamps) == 1:
+        return stamps[0] if stamps[0]["clock"] else None
 
     def worth(stamp: re.Match[str]) -> tuple[bool, ...]:
         is_set = not stamp.string.endswith("*", 0, stamp.start())

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from faultd.formats.documents import read_document
@@ -48,7 +50,7 @@ def test_the_router_lsas_are_enough(imported):
     assert len(result.links) == 5
 
 
-def test_agents_send_flows_and_large_pings_and_are_told_what_they_need(imported):
+def test_agents_send_small_and_large_flows_and_are_told_what_they_need(imported):
     result = imported(cisco(backbone()), flags=["--agents", "2"])
     assert {probe.mesh for probe in result.topology.probes} == {"icmp", "udp", "large"}
     agents = ", ".join(agent.id for agent in result.topology.agents)
@@ -234,3 +236,48 @@ def test_an_area_that_is_missing_is_pointed_out_by_its_border(imported, form):
         area.borders.add(D)
     assert f"not in the files; their databases have it: {D}\n" in imported(form(areas[0])).notes
     assert "border" not in imported(form(*areas)).notes
+
+
+def two_processes():
+    other = Area().loopbacks(A, E).link((A, "10.1.0.0/31", 1), (E, "10.1.0.1/31", 1))
+    other.sequence += 9
+    return pair().link((A, "10.0.0.0/31", 1), (B, "10.0.0.1/31", 1)), other
+
+
+@each_form
+def test_a_router_in_two_processes_joins_them(imported, form):
+    first, second = map(form, two_processes())
+    second = second.replace("Process ID 1", "Process ID 2")
+    for files in ([first, second], [second, first], [first + "\n" + second]):
+        assert imported(*files).links == [f"{A}--{B}", f"{A}--{E}"]
+
+
+def test_processes_that_share_no_router_are_refused(refused):
+    other = Area().loopbacks(C, D).link((C, "10.0.0.0/31", 1), (D, "10.0.0.1/31", 1))
+    text = cisco(two_processes()[0]) + cisco(other).replace("Process ID 1", "Process ID 2")
+    assert "processes 1, 2, which share no router" in refused(text)
+
+
+def test_the_default_vrf_is_never_the_one_lost(imported):
+    default, other = two_processes()
+    areas = {"red": other, "default": default}
+    in_json = {vrf: json.JSONDecoder().raw_decode(frr_json(a))[0] for vrf, a in areas.items()}
+    for text in (
+        cisco(other).replace("Process ID 1", "Process ID 1 VRF red") + cisco(default),
+        f"VRF Name: red\n{cisco(other)}VRF Name: default\n{cisco(default)}",
+        f"Instance: master\n{junos(default)}Instance: red\n{junos(other)}",
+        json.dumps(in_json),
+    ):
+        result = imported(text)
+        assert result.links == [f"{A}--{B}"]
+        assert "other than the default: red" in result.notes
+
+
+@each_form
+def test_suppressed_prefixes_are_pointed_out_and_name_no_lan(imported, form):
+    area = Area().loopbacks(A, B, C).link((C, "10.0.0.0", 1), (D, "10.0.0.1", 1))
+    result = imported(form(area.lan(*((r, f"10.0.9.{r[-1]}/32", 1) for r in (A, B, C)))))
+    assert result.nodes[-1] == "lan-10.0.9.1"
+    assert f"cannot be pinged: {C}--{D}, {A}--lan-10.0.9.1, " in result.notes
+    assert result.topology.nodes[3].address is None
+    assert "pinged" not in imported(form(backbone())).notes

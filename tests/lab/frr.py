@@ -36,8 +36,8 @@ def _ospf_config(router):
 
 
 class Frr:
-    def __init__(self, router, namespace, config=None):
-        self._config = config or _ospf_config(router)
+    def __init__(self, router, namespace, config=None, **other_daemons):
+        self._configs = other_daemons or {"ospfd": config or _ospf_config(router)}
         self._router, self._namespace = router, namespace
 
     def __enter__(self):
@@ -49,7 +49,8 @@ class Frr:
             self.log_path = self._folder / "ospfd.log"
             stack.enter_context(self._daemon("zebra", "no zebra nexthop kernel enable\n"))
             wait_until((self._folder / "zebra.vty").exists, f"zebra on {self._router}")
-            stack.enter_context(self._daemon("ospfd", self._config))
+            for name, config in self._configs.items():
+                stack.enter_context(self._daemon(name, config))
             self._stack = stack.pop_all()
         return self
 

@@ -57,7 +57,10 @@ def refuse_if_cut_short(
         answered = {side.router for side in adjacencies.transits.get(key, ())}
         wanted |= {(lan.area, r) for r in lan.attached if r not in answered}
     harmed = cut if missing else {key for key in cut if key in wanted or key not in live}
-    harmed |= {key for key in wanted if key in routers and routers[key].may_be_cut}
+    is_empty = not (adjacencies.pairs or adjacencies.transits)
+    harmed |= {
+        key for key, last in routers.items() if last.may_be_cut and (key in wanted or is_empty)
+    }
     if missing or harmed:
         lacks = [f"the routers {some(missing, _MOST_ROUTERS_NAMED)}"] * bool(missing)
         lacks += [f"links of {some(sorted({r for _, r in harmed}, key=sort_key))}"] * bool(harmed)
@@ -83,10 +86,14 @@ def _missing(
             yield side.entry.to
     for area, name in in_use:
         members = adjacencies.transits.get((area, name), [])
+        listing = {side.router for side in members}
         if lan := database.lans.get((area, name)):
             yield from (each for each in lan.attached if (area, each) not in present)
+            if lan.may_be_cut and not listing.issubset(lan.attached):
+                yield f"on the LAN {name}"
         elif not as_address(name):  # an IS-IS pseudonode, which is named after one of its routers
-            if name.rpartition(".")[0] not in {side.router for side in members}:
+            owner = database.routers.get((area, name.rpartition(".")[0]))
+            if not owner or owner.may_be_cut:
                 yield f"on the LAN {name}"
         # With its subnet announced, its routers are there, but not adjacent.
         elif not any(subnets.around(name)) and name not in {s.entry.ipv4.own for s in members}:

@@ -146,12 +146,11 @@ def _newest(copies: list[Advert]) -> Advert:
 
 
 def _are_of_two_processes(one: Advert, other: Advert) -> bool:
-    """A process's name means something only on the router that printed it."""
-    if one.process.router and one.process.router == other.process.router:
-        return one.process.name != other.process.name
+    """A process's name means something only on the router that printed it, and few print one."""
+    if one.process.router == other.process.router != "" and one.process.name != other.process.name:
+        return True
     ours, theirs = ({(e.to, e.ipv4.own) for e in each.entries} for each in (one, other))
-    is_one_print = (one.source, one.process) == (other.source, other.process)
-    return bool(ours and theirs) and ours.isdisjoint(theirs) and not is_one_print
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
 
 
 def _rank(advert: Advert) -> tuple[bool, int, bool, bool, int]:

@@ -199,10 +199,9 @@ _JUNOS: _Lines = {
     rf"{_ID}sequence: (?P<sequence>0x[0-9a-f]{{1,8}}), .* lifetime: (?P<life>\d+)": _Reader.lsp,
     r"remaining lifetime: .* level: (?P<level>[12]), ?interface: (?P<port>\d+)": _Reader.level,
     r"checksum: .* attributes: \S+ (?P<flags>.*)": _Reader.flags,
-    r"no queued transmissions": _Reader.end,
 }
 _ALL: _Lines = {
-    r"(?:(?P<far>neighbor(?:'s)? |remote |(?:global )?ipv[46] neighbor )|global "
+    r"(?:(?P<far>(?:global )?(?:ip(?:v[46])? )?neighbor(?:'s)? |remote )|global "
     r"|(?P<near>local |interface ip(?:v6)? ))?(?:interface |ip(?:v[46])? ){0,2}"
     rf"address(?:\(es\))? ?: ?{_ADDRESS}": _Reader.address,
     r"hostname ?: ?(?P<name>\S+)": _Reader.hostname,

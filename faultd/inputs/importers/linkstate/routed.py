@@ -66,6 +66,9 @@ def _note_doubts(
                 "routers that border an area that is not in the files; their databases have it",
                 router,
             )
+    for last in (a for a in (*database.routers.values(), *database.lans.values()) if a.may_be_cut):
+        what = "no prompt or count follows the last LSP, which may have been cut"
+        notes.add(f"{last.source}: {what}", last.id)
     name = database.protocol.name
     for what, sides in (
         (f"left out links that only one end lists, as {name} does", adjacencies.unanswered),

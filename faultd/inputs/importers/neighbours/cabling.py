@@ -12,7 +12,16 @@ from faultd.inputs.importers.network import add_aliases, routable
 from faultd.inputs.importers.notes import Notes
 from faultd.topology.spelling import host_labels, is_mac_address, port_key
 
-_NO_NAME = ("", "-", "not advertised", "not received", "null", "(none)", "localhost.localdomain")
+_NO_NAME = (
+    "",
+    "-",
+    "not advertised",
+    "not received",
+    "null",
+    "(none)",
+    "(empty)",
+    "localhost.localdomain",
+)
 _NEXUS_PORT = re.compile(r"Eth(ernet)?\d+(/\d+)+|mgmt0")
 
 Seen = Sequence[tuple[Output, list[Neighbour]]]

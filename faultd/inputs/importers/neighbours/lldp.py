@@ -62,7 +62,9 @@ _LABELLED = re.compile(  # lldpcli's and Junos's paragraphs, for which there is 
     r"^[ \t]*+(?:LLDP neighbors:|Interface: .{1,200}, via: |LLDP Neighbor Information:)", re.M
 )
 _PARAGRAPH = re.compile(
-    r"^[ \t|\d/+-]*+(?:(?:neighbor )?chassis[ -]?id(?: \(.{1,30}\))?|device id)[ .]*+:", re.I | re.M
+    r"^[ \t+-]*+(?:\|.{0,80}\| *)?"
+    r"(?:(?:neighbor )?chassis[ -]?id(?: \(.{1,30}\))?|device id)[ .]*+:",
+    re.I | re.M,
 )
 _TOTAL = re.compile(r"total (?:cdp )?entries displayed ?: *(\d{1,9})", re.IGNORECASE)
 _AFTER_A_TABLE = re.compile(r"total |number of|capability codes|\S*[#>$]|\[.*\][#$]", re.I)
@@ -118,9 +120,10 @@ def _neighbour(record: Record, local_port: str = "") -> Neighbour:
         local = local or first(record, ["port", "name"])
     else:
         port = first(record, ["port"])
+    port = "" if port.endswith("...") else port  # as HP and Dell cut what is too long
     # lldpd announces a MAC address and Junos an index, with the port's name as its description.
     is_unnamed = not port or is_mac_address(port) or (port.isdecimal() and int(port[:9]) > 99)
-    if is_unnamed and re.fullmatch(r"\S+", description):
+    if is_unnamed and re.fullmatch(r"\S*[^\s.]", description):
         port = description
     if serial := re.fullmatch(r"(.+)\((\w{6,})\)", host or chassis):  # NX-OS's name in CDP
         host, chassis = serial.groups()
@@ -128,7 +131,8 @@ def _neighbour(record: Record, local_port: str = "") -> Neighbour:
     local, port = (
         re.sub(r"^([A-Za-z-]+) (?=\d\S*$)", r"\1", p) for p in (local or local_port, port)
     )
-    return Neighbour(local, host or chassis, port, chassis, addresses)
+    name = (host or chassis).removesuffix("...")
+    return Neighbour(local, name, port, chassis, addresses, is_cut=name != (host or chassis))
 
 
 def _header(line: str) -> list[Column]:
@@ -147,17 +151,20 @@ def _from_tables(lines: Sequence[str], source: str) -> Iterator[Neighbour]:
     def fits(record: Record) -> bool:
         seconds = [record[name][0] for name in _FIELDS["seconds"] if name in record]
         each = _neighbour(record)
-        is_port = re.fullmatch(r"\S*\d\S*|[a-z]\S*", each.local_port)
+        is_port = re.fullmatch(r"(?=.*\d|[a-z])[^\s#>$@]+", each.local_port)
         return bool(is_port and (each.host or each.port)) and all(map(str.isdecimal, seconds))
 
     headers = {n: columns for n, line in enumerate(lines) if (columns := _header(line))}
     for (start, columns), end in zip(headers.items(), [*headers, len(lines)][1:], strict=True):
+        is_host_first = columns[0].title in _FIELDS["host"]
         for row in rows_under(lines[start], lines[start + 1 : end], columns, fits):
-            if _AFTER_A_TABLE.match(row.text):
+            if row.cells:
+                each = _neighbour(row.cells)
+                yield each._replace(is_cut=each.is_cut or (row.is_cut and is_host_first))
+            elif _AFTER_A_TABLE.match(row.text):
                 break
-            if not row.cells:
+            elif re.search(r"\d[/:]\w|^\S*\d  ", row.text):  # a port or a MAC address
                 raise InputError(f"{source}: this row is cut short, or askew: {row.text[:120]}")
-            yield _neighbour(row.cells)._replace(is_cut=row.is_cut)
 
 
 def _from_paragraphs(text: str) -> list[Neighbour]:
@@ -186,7 +193,10 @@ def _templates() -> list[TextFSM]:
     folder = files("ntc_templates") / "templates"
     texts = ((folder / f"{name}.textfsm").read_text() for name in _TEMPLATES.split())
     texts = (re.sub(r"(?m)^.*-> Error.*\n?", "", text) for text in texts)
-    return [TextFSM(io.StringIO(re.sub(r"(?m)^( +\^)(?=\w)", r"\1\\s*", t))) for t in texts]
+    return [
+        TextFSM(io.StringIO(re.sub(r"(?m)^( +\^)(?=[\w[-]|\\[|+]|\$\$)", r"\1\\s*", t)))
+        for t in texts
+    ]
 
 
 def _from_labels(text: str, source: str) -> Iterator[Neighbour]:

@@ -10,6 +10,7 @@ _WORD = re.compile(r"[^\s|]+")
 _PORT = re.compile(r"[A-Z][A-Za-z]{1,22} ?\d")
 _MOST_WORDS_IN_A_TITLE = 3
 _LONGEST_LINE = 1000
+_PAGER_SPACES = 8  # at least, before a header that was on the line of its prompt
 _SLACK = 2  # a cell may start this much left of its title
 
 
@@ -26,6 +27,7 @@ class Row(NamedTuple):
 
 def columns_of(line: str, titles: Collection[str]) -> list[Column]:
     """One space may part two titles as well as two words of one, so known titles decide."""
+    line = line.lstrip() if line.startswith(" " * _PAGER_SPACES) else line
     words, columns = list(_WORD.finditer(line[:_LONGEST_LINE].expandtabs())), []
     while words:
         for count in range(min(_MOST_WORDS_IN_A_TITLE, len(words)), 0, -1):
@@ -49,9 +51,10 @@ def rows_under(
             continue
         # A pager's prompt leaves spaces before the line that it was on.
         indent, margin = len(line) - len(line.lstrip()), columns[0].start
-        is_moved = not wrapped and indent > margin + _SLACK
+        start = columns[bool(wrapped)].start
+        is_moved = indent > start + _SLACK
         row = Row(line.strip(), None)
-        for text in [" " * margin + line.lstrip()] * is_moved + [line]:
+        for text in [" " * start + line.lstrip()] * is_moved + [line]:
             cells = _cells(text, header, columns)
             is_cut = len(cells[0]) >= columns[1].start - margin
             is_cut &= text.expandtabs()[margin:].startswith("".join(cells[:2]))
@@ -76,9 +79,8 @@ def _cells(line: str, header: str, columns: Sequence[Column]) -> list[str]:
         if has_overrun:  # and pushed the rest of the row to the right
             place += 1
             shift = word.start() - starts[place]
-        while word.start() - shift + _SLACK >= starts[place + 1] and (
-            word.start() - shift >= starts[place + 1] or line[: word.start()].endswith("  ")
-        ):
+        is_apart = line.endswith("  ", 0, word.start()) or _PORT.match(line, word.start())
+        while word.start() - shift + _SLACK * bool(is_apart) >= starts[place + 1]:
             place += 1
         edge = starts[place + 1] + shift - word.start()
         if 0 < edge < len(text) and _PORT.match(line, word.start() + edge):
@@ -86,4 +88,7 @@ def _cells(line: str, header: str, columns: Sequence[Column]) -> list[str]:
             place, text, edge = place + 1, text[edge:], len(text)
         cells[place] += f" {text}"
         has_overrun = edge < len(text) and place + 1 < len(columns)
+    *spilt, last = cells[-1].split() or [""]
+    if spilt and line.endswith(cells[-2][-1:] + cells[-1]) and columns[-1].title == "systemname":
+        cells[-2:] = " ".join([cells[-2], *spilt]), last  # after a long description, on Junos
     return [cell.strip() for cell in cells]

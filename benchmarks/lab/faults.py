@@ -37,7 +37,7 @@ def stage(lab, daemon, name, scenario):
     events, broken_s = daemon.events, time.time()
 
     def named_at_s():
-        right = [e for e in events() if e["symptom"] == scenario.symptom]
+        right = [e for e in events() if scenario.symptom in (None, e["symptom"])]
         first_s = {event["component"]: event["time"] for event in reversed(right)}
         return max(first_s.get(each, float("inf")) for each in scenario.components)
 
@@ -64,12 +64,12 @@ def stage_all(lab, names):
             daemon.wait_for_baselines()
             yield from ((name, stage(lab, daemon, name, SCENARIOS[name])) for name in own)
     for name in (name for name in names if name in OTHER_TOPOLOGIES):
-        path = lab.discover() if name == DISCOVERED else lab.import_database("lon")
+        path = lab.discover() if name == DISCOVERED else lab.import_topology()
         logging = ("ber", "fra") if name == LOGGED else ()
         with lab.routers_reporting(*logging), lab.daemon(path) as daemon:
             daemon.wait_for_baselines()
             cut = SCENARIOS["loss of carrier"]
-            cut = cut._replace(components=set(map(daemon.link_with, cut.components)))
+            cut = cut._replace(components=set(map(daemon.id_of, cut.components)))
             yield name, stage(lab, daemon, name, cut)
 
 
@@ -83,13 +83,13 @@ def run_round(names, limits_icmp):
     return outcomes
 
 
-def report(outcomes):
+def report(outcomes, targets_s=TARGETS_S):
     rows, held = [], True
     for name, each in outcomes.items():
         named_s, closed_s, mistakes = zip(*each, strict=True)
         times = (f"{value:.1f}" for s in (named_s, closed_s) for value in (median(s), max(s)))
         rows.append([name, *times, ", ".join(m for run in mistakes for m in run) or "none"])
-        held &= max(named_s) < TARGETS_S[name] and not any(mistakes)
+        held &= max(named_s) < targets_s[name] and not any(mistakes)
     header = ["Fault", "Named, median s", "Slowest", "Closed, median s", "Slowest", "Mistakes"]
     print_table(header, rows)
     return held

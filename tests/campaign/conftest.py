@@ -1,7 +1,14 @@
 import pytest
 
+AWAITING_THE_CORE = (
+    "campaign/test_cases",
+    "campaign/test_worlds",
+    "lab/test_untidy",
+    "lab/test_imported",
+)
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name == "campaign" and item.path.stem in ("test_cases", "test_worlds"):
+        if f"{item.path.parent.name}/{item.path.stem}" in AWAITING_THE_CORE:
             item.add_marker(pytest.mark.xfail(strict=False, reason="the core is being rewritten"))

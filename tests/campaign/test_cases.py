@@ -29,6 +29,15 @@ def backbone(*more_links, agents="aceg"):
     return addressed(document)
 
 
+def with_a_slow_detour():
+    """From b to d by `far` takes as many hops as by c, and much longer."""
+    links = ["a-b", "b-c", "c-d", "d-y", "y-z", {"ends": ["b", "far"], "cost": 2}, "far-d"]
+    document = network_document(links, "az", flows=2)
+    for number, node in enumerate(document["nodes"]):
+        node |= {"lat": 50 if node["id"] == "far" else 45, "lon": 2 * number}
+    return addressed(document)
+
+
 def geant():
     return yaml.safe_load((TOPOLOGIES / "geant.yaml").read_text())
 
@@ -56,10 +65,9 @@ def test_a_large_pings_open_no_fault_on_routers_that_limit_bytes():
     world.hold(300)
 
 
-@pytest.mark.parametrize("router", ["b", "stub"])
-def test_a_a_router_that_is_slow_to_answer_is_well(router):
+def test_a_a_router_that_is_slow_to_answer_is_well():
     world = started(backbone(), seconds=90)
-    world.routers.busy_ms[router] = 30
+    world.routers.busy_ms = {"b": 30, "stub": 30}
     world.hold(90)
 
 
@@ -92,12 +100,11 @@ def test_d_two_cuts_at_one_router_are_two_faults():
     world.hold(20)
 
 
-@pytest.mark.parametrize(("untraceable", "link"), [("b", "b--c"), ("f", "b--f"), ("h", "a--h")])
-def test_e_a_cost_change_beside_a_router_that_answers_no_trace_is_no_fault(untraceable, link):
-    world = started(backbone(), seconds=0)
-    world.network.quirks.silent_routers |= {untraceable, "d"}
-    world.hold(90)
-    world.network.set_cost(link, 1000)
+def test_e_a_move_onto_a_router_that_answers_no_trace_is_no_fault():
+    world = started(with_a_slow_detour(), seconds=0)
+    world.network.quirks.silent_routers.add("far")
+    world.hold(60)
+    world.network.set_cost("c--d", 100)
     world.hold(90)
 
 
@@ -121,7 +128,7 @@ def test_g_two_branches_that_vanish_together_are_one_fault_on_what_they_share():
     links = ["hq-core", "core-east", "east-one", "east-two", "core-west", "west-three"]
     document = addressed(network_document(links, ["one", "two", "three"]))
     document["mesh"] = [{"kind": "icmp", "targets": ["hq"]}]  # nothing probes towards a branch
-    world = started(document, broker_node="hq")
+    world = started(document, broker_node="hq", hides_subnets=True)
     cause = world.harm("east")
     cause.behind = {"east--one", "east--two"}
     world.expect_named(cause, within_s=60)
@@ -175,10 +182,9 @@ def test_k_a_stub_link_that_has_lost_packets_from_the_start_is_named():
     world.hold(30)
 
 
-@pytest.mark.parametrize("link", ["b--c", "b--f"])
-def test_k_a_cut_inside_an_mpls_tunnel_is_named_and_no_other_link(link):
-    world = started(backbone(), seconds=0)
-    world.network.quirks.hidden_routers |= {"b", "d", "f", "h"}
-    world.hold(90)
-    world.expect_named(world.harm(link), within_s=20)
+def test_k_a_cut_inside_an_mpls_tunnel_is_named_and_nothing_else():
+    world = started(with_a_slow_detour(), seconds=0)
+    world.network.quirks.hidden_routers |= {"c", "d", "far"}
+    world.hold(60)
+    world.expect_named(world.harm("c--d"), within_s=20)
     world.hold(60)

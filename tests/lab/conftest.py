@@ -1,5 +1,6 @@
 import pytest
 
+from faultd.core.detection.model import default_model
 from tests.lab import plan
 from tests.lab.lab import Lab
 from tests.lab.namespaces import why_not_possible
@@ -7,11 +8,26 @@ from tests.support.asker import Asker
 
 
 @pytest.fixture(scope="package")
-def shared_lab(tmp_path_factory):
+def new_lab(tmp_path_factory):
     if reason := why_not_possible():
         pytest.skip(reason)
-    with Lab(tmp_path_factory.mktemp("lab")) as lab:
+    return lambda network: Lab(tmp_path_factory.mktemp("lab"), network)
+
+
+@pytest.fixture(scope="package")
+def shared_lab(new_lab):
+    with new_lab(plan.OSPF) as lab:
         yield lab
+
+
+@pytest.fixture(scope="package")
+def tolerant(tmp_path_factory):
+    """Settings. The routers share their processor with other tests, so a millisecond is noise."""
+    model = default_model()
+    tests = tuple(test.model_copy(update={"least_spread": 1.0}) for test in model.tests)
+    path = tmp_path_factory.mktemp("model") / "model.json"
+    path.write_text(model.model_copy(update={"tests": tests}).to_json())
+    return {"models": {"default": path}}
 
 
 @pytest.fixture

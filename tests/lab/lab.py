@@ -7,16 +7,21 @@ from contextlib import ExitStack, contextmanager
 import yaml
 
 from faultd import load_topology
-from tests.lab import plan
 from tests.lab.namespaces import forwarded
 from tests.lab.network import Network
+from tests.lab.plan import BROKER_ADDRESS, NETWORKS, OSPF, ipv6
 from tests.support.asker import Asker
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import FAULTD, Process, faultd, program, wait_until
 
-_BROKER_URL = f"mqtt://{plan.BROKER_ADDRESS}:1883"
+_BROKER_URL = f"mqtt://{BROKER_ADDRESS}:1883"
 _ROUND_TRIPS = "faultd_probe_rtt_seconds"
-_ALLOW_ALL = ("--allow", ",".join(plan.NETWORKS), "--echo-listen", "::")
+_SHOW = {
+    "ospf": ["show ip ospf database router"],
+    "isis": ["show isis hostname", "show isis database detail"],
+    "bgp": ["show bgp neighbors"],
+}
+_ALLOW_ALL = ("--allow", ",".join(NETWORKS), "--echo-listen", "::")
 
 
 def without_privileges(*command):
@@ -28,21 +33,29 @@ def _agent_command(name, *flags):
     return without_privileges(*FAULTD, "agent", "--id", name, "--broker", _BROKER_URL, *flags)
 
 
+def _node_with(topology, address):
+    return next(node.id for node in topology.nodes if node.address == address)
+
+
 class Lab:
     """`broker_url`, like a daemon's URL, is on the host's loopback and leads into the lab."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, plan=OSPF):
+        self.folder, self.plan = folder, plan
 
     def __enter__(self):
         with ExitStack() as stack:
-            self.network = stack.enter_context(Network())
+            self.network = stack.enter_context(Network(self.plan))
             self.management = self.network.at["management"]
             stack.enter_context(self._mosquitto())
-            port = stack.enter_context(forwarded(self.management, plan.BROKER_ADDRESS, 1883))
+            port = stack.enter_context(forwarded(self.management, BROKER_ADDRESS, 1883))
             self.broker_url = f"mqtt://127.0.0.1:{port}"
+            if self.plan.broker_at:
+                self.network.wait_for_routes()
             self._presence = stack.enter_context(Asker(self.broker_url, ["faultd/agents/+"]))
-            self.agents = {name: stack.enter_context(self._agent(name)) for name in plan.AGENTS}
+            self.agents = {
+                name: stack.enter_context(self._agent(name)) for name in self.plan.agents
+            }
             for name in self.agents:
                 self._presence.wait_for_state(name, "online")
             self.network.wait_for_routes()
@@ -60,7 +73,7 @@ class Lab:
         config = self.folder / "mosquitto.conf"
         config.write_text(
             "user root\nset_tcp_nodelay true\nmax_queued_messages 1000000\n"
-            f"listener 1883 {plan.BROKER_ADDRESS}\nallow_anonymous true\n"
+            f"listener 1883 {BROKER_ADDRESS}\nallow_anonymous true\n"
         )
         return self.process("management", "mosquitto", [program("mosquitto"), "-c", config])
 
@@ -94,7 +107,14 @@ class Lab:
                 tail = [program("tail"), "-n", "0", "-F", self.network.frr[router].log_path]
                 log = stack.enter_context(subprocess.Popen(tail, stdout=subprocess.PIPE))
                 stack.callback(log.kill)
-                command = [*FAULTD, "syslog", "--node", plan.address(router), "--source", router]
+                command = [
+                    *FAULTD,
+                    "syslog",
+                    "--node",
+                    self.plan.address(router),
+                    "--source",
+                    router,
+                ]
                 reader = self.process(
                     "management", f"syslog-{router}", [*command, "--broker", _BROKER_URL, "-"]
                 )
@@ -115,28 +135,42 @@ class Lab:
 
     def write_topology(self):
         path = self.folder / "topology.yaml"
-        path.write_text(yaml.safe_dump(plan.inventory(), sort_keys=False))
+        path.write_text(yaml.safe_dump(self.plan.inventory(), sort_keys=False))
         return path
 
-    def discover(self, places=tuple(plan.AGENTS)):
+    def discover(self, places=None):
         """The file that `faultd discover` makes when these hosts or routers are its targets."""
-        targets = ",".join(map(plan.address, places))
-        words = ["--broker", self.broker_url, "--agents", ",".join(plan.AGENTS)]
+        places = places or self.plan.agents
+        targets = ",".join(map(self.plan.address, places))
+        words = ["--broker", self.broker_url, "--agents", ",".join(self.plan.agents)]
         done = faultd("discover", *words, "--targets", targets)
         assert done.returncode == 0, done.stderr
         path = self.folder / f"discovered-{len(places)}.yaml"
         path.write_text(done.stdout)
         return path
 
-    def import_database(self, router):
-        """What `faultd import` makes of one router's database, with only the agents added."""
-        pasted, path = self.folder / "database.txt", self.folder / "imported.yaml"
-        pasted.write_text(self.network.frr[router].vtysh("show ip ospf database router"))
-        done = faultd("import", pasted)
+    def paste(self, *routers):
+        """What these routers print, in a file for each."""
+        paths = [self.folder / f"{router}.txt" for router in routers]
+        for router, path in zip(routers, paths, strict=True):
+            path.write_text(self.network.frr[router].vtysh(*_SHOW[self.plan.protocol]))
+        return paths
+
+    def import_topology(self):
+        """What `faultd import` makes of the routers' own output, with only the agents added.
+
+        One router has the whole link-state database. Under BGP, each knows only its neighbours.
+        """
+        plan, path = self.plan, self.folder / "imported.yaml"
+        done = faultd("import", *self.paste(*plan.routers[: None if plan.leaves else 1]))
         assert done.returncode == 0, done.stderr
+        path.write_text(done.stdout)
+        imported = load_topology(path)
         agents = [
-            {"id": agent, "node": plan.address(node), "address": plan.address(agent)}
-            for agent, node in plan.AGENTS.items()
+            {"id": agent, "node": _node_with(imported, plan.address(router))}
+            | {"address": plan.address(agent)}
+            | ({"address6": ipv6(plan.address(agent))} if plan.protocol == "isis" else {})
+            for agent, router in plan.agents.items()
         ]
         path.write_text(done.stdout + yaml.safe_dump({"agents": agents}))
         return path
@@ -158,7 +192,7 @@ class Daemon(DaemonProcess):
         super().__init__(lab.folder, topology_path, _BROKER_URL, **settings)
         self.command, self._listener = lab.management.command(*self.command), listener
         self.options["start_new_session"] = True
-        self.topology, self._forgotten = load_topology(topology_path), 0
+        self.plan, self.topology, self._forgotten = lab.plan, load_topology(topology_path), 0
 
     def wait_for_baselines(self):
         def has_all():
@@ -176,6 +210,11 @@ class Daemon(DaemonProcess):
         self.wait(has_all, "reply to every probe")
         self.wait_a_while(2)  # for the first traces
 
+    def wait_for_paths(self):
+        """Every probe has been answered, and there has been time to trace them."""
+        self.wait_for_replies()
+        self.wait_a_while(10)
+
     def wait(self, condition, what, timeout_s=90):
         def seldom():
             return condition() or time.sleep(0.25)  # a scrape costs more than a step
@@ -188,10 +227,14 @@ class Daemon(DaemonProcess):
         time.sleep(seconds)
         self.wait_for_total("faultd_results_total", least)
 
-    def link_with(self, link):
-        """The id that its topology has for a link of the plan."""
-        addresses = set(plan.LINKS[link].addresses)
-        return next(each.id for each in self.topology.links if addresses == set(each.addresses))
+    def id_of(self, name):
+        """The id that its topology has for a router or link of the plan."""
+        if name in self.plan.routers:
+            return _node_with(self.topology, self.plan.address(name))
+        link, links = self.plan.links[name], self.topology.links
+        if self.plan.protocol == "bgp":
+            return next(k.id for k in links if set(k.ends) == set(map(self.id_of, link.ends)))
+        return next(k.id for k in links if set(k.addresses) == set(link.addresses))
 
     def failing_probes(self):
         return {each.labels["probe"] for each in self.series("faultd_probe_failing") if each.value}
@@ -207,6 +250,10 @@ class Daemon(DaemonProcess):
 
     def named(self):
         return {event["component"] for event in self.events()}
+
+    def groups(self):
+        """The open faults, each with its alternatives."""
+        return [{name, *event["alternatives"]} for name, event in self.open_faults().items()]
 
     def open_faults(self):
         """The last event of each, by component."""

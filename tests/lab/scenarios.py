@@ -10,7 +10,7 @@ from tests.lab.network import Network
 class Scenario(NamedTuple):
     stage: Callable[[Network], object]
     components: set[str]
-    symptom: str
+    symptom: str | None  # None where more than one word is right
 
 
 def _two_faults(network):
@@ -32,5 +32,33 @@ SCENARIOS = {
     "1% loss one way": Scenario(lambda n: n.lose("fra--par", 1), {"fra--par"}, "loss"),
     "large packets dropped": Scenario(
         lambda n: n.drop_large("ber--fra", 1400), {"ber--fra"}, "loss"
+    ),
+}
+
+
+def _on_imported(cut, black_hole, dead, drained, lossy):
+    return {
+        "drain": Scenario(lambda n: n.drain(drained), set(), None),
+        "loss of carrier": Scenario(lambda n: n.cut(cut), {cut}, "down"),
+        "black hole": Scenario(lambda n: n.black_hole(black_hole), {black_hole}, "down"),
+        "dead router": Scenario(lambda n: n.kill_router(dead), {dead}, "down"),
+        "1% loss one way": Scenario(lambda n: n.lose(lossy, 1), {lossy}, "loss"),
+    }
+
+
+# For the networks whose topologies come from their routers' own output.
+IMPORTED = {
+    "fabric": (
+        plan.FABRIC,
+        _on_imported("leaf1--spine1", "leaf2--spine1", "spine2", "spine1", "leaf3--spine1"),
+    ),
+    "isis": (
+        plan.ISIS,
+        _on_imported("ber--fra", "lon--par", "vie", "ber", "fra--par")
+        | {
+            "black hole for IPv6": Scenario(
+                lambda n: n.black_hole("ber--waw", families=[6]), {"ber--waw"}, None
+            )
+        },
     ),
 }

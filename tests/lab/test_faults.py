@@ -6,20 +6,14 @@ import time
 import pytest
 
 from faultd import load_topology
-from faultd.core.detection.model import default_model
 from tests.lab import plan
 from tests.lab.scenarios import SCENARIOS
 from tests.support.processes import wait_until
 
 
 @pytest.fixture(scope="module")
-def quick(shared_lab):
-    """Settings. The routers share their processor with other tests, so a millisecond is noise."""
-    model = default_model()
-    tests = tuple(test.model_copy(update={"least_spread": 1.0}) for test in model.tests)
-    path = shared_lab.folder / "model.json"
-    path.write_text(model.model_copy(update={"tests": tests}).to_json())
-    return {"interval": 1, "models": {"default": path}}
+def quick(tolerant):
+    return {"interval": 1, **tolerant}
 
 
 @pytest.fixture(scope="module")
@@ -150,8 +144,8 @@ def test_a_cut_is_named_on_a_discovered_topology(lab, quick, discovered):
     with lab.daemon(discovered, **quick) as daemon:
         daemon.wait_for_replies()
         lab.network.cut("ber--fra")
-        named_and_held(lab, daemon, daemon.link_with("ber--fra"))
-        assert_they_close(lab, daemon, daemon.link_with("ber--fra"))
+        named_and_held(lab, daemon, daemon.id_of("ber--fra"))
+        assert_they_close(lab, daemon, daemon.id_of("ber--fra"))
 
 
 def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab, quick):
@@ -162,23 +156,23 @@ def test_one_routers_database_is_the_labs_topology_and_names_a_cut(lab, quick):
         )
         return sorted(address.values()), sorted(map(sorted, ends))
 
-    path = lab.import_database("lon")
+    path = lab.import_topology()
     assert described(load_topology(path)) == described(load_topology(lab.write_topology()))
     with lab.agents_limited_to(path), lab.daemon(path, **quick) as daemon:
         daemon.wait_for_replies()
         lab.network.silence(plan.PAIR[1])
-        named_and_held(lab, daemon, daemon.link_with(plan.PAIR[1]))
-        assert daemon.named() == {daemon.link_with(plan.PAIR[1])}
+        named_and_held(lab, daemon, daemon.id_of(plan.PAIR[1]))
+        assert daemon.named() == {daemon.id_of(plan.PAIR[1])}
         assert not daemon.total("faultd_agent_cannot_trace") + daemon.total("faultd_probes_errored")
 
 
 def test_a_lost_adjacency_in_the_routers_log_names_its_link(lab):
     with (
         lab.routers_reporting("ber", "fra"),
-        lab.daemon(lab.import_database("lon")) as daemon,
+        lab.daemon(lab.import_topology()) as daemon,
     ):
         daemon.wait_for_total("faultd_leader", 1)
         lab.network.cut("ber--fra")
         daemon.wait(daemon.open_faults, "fault")
         assert "KillNbr" in daemon.get(f"/api/v1/incident?id={daemon.events()[0]['fault']}")
-        assert daemon.story() == [("opened", daemon.link_with("ber--fra"))]
+        assert daemon.story() == [("opened", daemon.id_of("ber--fra"))]

@@ -219,7 +219,10 @@ class Daemon(DaemonProcess):
         def seldom():
             return condition() or time.sleep(0.25)  # a scrape costs more than a step
 
-        return super().wait(seldom, what, timeout_s)
+        try:
+            return super().wait(seldom, what, timeout_s)
+        except AssertionError as problem:
+            raise AssertionError(f"after {self.events()}: {problem}") from None
 
     def wait_a_while(self, seconds):
         """A wrong answer needs time to appear, and on a busy machine it needs results too."""

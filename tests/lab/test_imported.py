@@ -34,10 +34,10 @@ def named_alone(watched, scenario):
     """The fault's last event, once routing has healed what it can."""
     lab, daemon, _ = watched
     (component,) = map(daemon.id_of, scenario.components)
-    daemon.wait(lambda: daemon.groups() == [{component}], f"fault on {component} alone", 240)
+    daemon.wait(lambda: daemon.groups() == [{component}], f"fault on {component} alone", 180)
     lab.network.wait_for_routes()
     daemon.wait_a_while(3)
-    assert [step for step, _ in daemon.story() if step != "changed"] == ["opened"]
+    assert [step for step, _ in daemon.story() if step != "changed"] == ["opened"], daemon.events()
     return daemon.open_faults()[component]
 
 

@@ -60,7 +60,8 @@ def test_loss_on_a_link_that_the_file_lacks_is_that_links_before_and_after_an_up
 
         done = faultd("import", *lab.paste("lon"), "--update", path)
         assert done.returncode == 0, done.stderr
-        assert len(yaml.safe_load(path.read_text())["links"]) == len(plan.LINKS)
+        path.write_text(done.stdout)
+        assert len(yaml.safe_load(done.stdout)["links"]) == len(plan.LINKS)
         assert daemon.reload()
         daemon.wait_a_while(10)
         assert [any(map(is_the_link, group)) for group in daemon.groups()] == [True]

@@ -153,7 +153,7 @@ def _meaning(window: dict[str, Any], now_s: float) -> str:
     """What a slip in the date would otherwise hide."""
     if window["state"] == "planned":
         words = f"It starts in {duration(window['start'] - now_s)}, and faults page until then."
-    elif window["backdated"]:
+    elif window["backdated"] and now_s - window["start"] >= 1:
         words = (
             f"It began {duration(now_s - window['start'])} ago, and counts as planned work from "
             f"then. To take that back: --withdraw {window['occurrence'] or window['id']}"

@@ -18,6 +18,7 @@ from faultd.protocol.schedule import only_reading_unix_s, readings_unix_s, zone_
 _UNITS_S = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT = "weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms]"
 _PART = rf"(\d{{1,9}}(?:[.,]\d+)?)\s*({_UNIT})\s*"
+_LONGEST_S = 36_500 * 86_400
 _NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _TYPED = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d|\d{8}|yesterday|today|tomorrow)?[t ]?"
@@ -112,7 +113,10 @@ def duration_s(text: str, flag: str) -> float:
     if not re.fullmatch(f"(?:{_PART})+", words):
         raise InputError(f"{flag}: {text[:40]!r} should have its unit, as 90m, 1h30m or 7d have")
     parts = re.findall(_PART, words)
-    return sum(float(count.replace(",", ".")) * _UNITS_S[unit[0]] for count, unit in parts)
+    total_s = sum(float(count.replace(",", ".")) * _UNITS_S[unit[0]] for count, unit in parts)
+    if not 0 < total_s < _LONGEST_S:
+        raise InputError(f"{flag}: {text[:40]!r} should be more than nothing, and under 100 years")
+    return total_s
 
 
 def month(text: str, flag: str) -> tuple[float, float]:

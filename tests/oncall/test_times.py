@@ -110,6 +110,8 @@ def test_a_start_just_before_midnight_has_just_passed_and_none_is_the_daemon_s_n
         ("--start '22:00 +02:00' --for 1h --every sun", "by name"),
         ("--start '22:00 JST' --for 1h --every sun", "by name"),
         ("--for 1h --every fortnight", "--every: 'fortnight' should be"),
+        ("--for 0m", "more than nothing"),
+        ("--for 999999w", "under 100 years"),
         ("--for 1h --until 2026-05-01", "did you mean --end"),
         *[
             (f"--end '{typed}'", "--end: .*should be such as")

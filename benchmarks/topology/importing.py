@@ -1,4 +1,4 @@
-"""Time and memory of `faultd import` on a large OSPF network, alone and with other sources.
+"""Time and memory of `faultd import` on a large OSPF or IS-IS network, alone and with other sources.
 
 Each import is the whole command in a new process. The last rows compare the editing of a file in
 `--update` with ruamel.yaml's round trip of it.
@@ -23,7 +23,11 @@ from ruamel.yaml import YAML
 from benchmarks.report import print_table
 from faultd.formats.documents import read_document
 from faultd.formats.editing import edited
+from tests.support import isis_databases
 from tests.support.ospf_databases import Area, cisco, frr, frr_json, junos
+
+
+ISIS_FORMS = {"frr": "FRR", "ios": "IOS", "xr": "IOS XR", "nxos": "NX-OS", "eos": "EOS", "junos": "Junos"}
 
 
 def router_id(number):
@@ -33,15 +37,21 @@ def router_id(number):
 def write_sources(folder, routers):
     """Preferential attachment, with three links a router. One link in ten is a transit network."""
     rng, area = random.Random(1), Area().loopbacks(*map(router_id, range(routers)))
-    neighbours = defaultdict(dict)
+    neighbours, level = defaultdict(dict), isis_databases.Level()
+    for number in range(routers):
+        level.router(f"r{number}", router_id(number), f"2001:db8::{number + 1:x}")
     for number, ends in enumerate(nx.barabasi_albert_graph(routers, 3, seed=1).edges):
         first = IPv4Address("10.0.0.1") + 4 * number
         sides = [(router_id(e), f"{first + i}/30", rng.randint(1, 99)) for i, e in enumerate(ends)]
         (area.link if number % 10 else area.lan)(*sides)
+        named = [(f"r{end}", *side[1:]) for end, side in zip(ends, sides, strict=True)]
+        (level.link if number % 10 else level.lan)(*named)
         for near, far in (ends, ends[::-1]):
             neighbours[near][f"Ethernet{far}"] = [{"hostname": f"r{far}", "port": f"Et{near}"}]
     for form in (cisco, frr, frr_json, junos):
         (folder / form.__name__).write_text(form(area))
+    for form in isis_databases.FORMS:
+        (folder / f"isis-{form.__name__}").write_text(form(level))
     for router, found in neighbours.items():
         (folder / f"r{router}.json").write_text(json.dumps(found))
     rows = (f"r{number},{router_id(number)}\n" for number in range(routers))
@@ -90,6 +100,7 @@ def main():
         "FRR": ["frr"],
         "FRR, JSON": ["frr_json"],
         "Junos": ["junos"],
+        **{f"IS-IS, {name}": [f"isis-{form}"] for form, name in ISIS_FORMS.items()},
         "Cisco, `--agents 10`": ["cisco", "--agents", "10"],
         "Cisco, names, and each router's LLDP": ["cisco", *others],
         "The same as an `--update` of the first": ["--update", "0.yaml", "cisco", *others],

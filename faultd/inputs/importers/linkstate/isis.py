@@ -53,19 +53,33 @@ def isis_adverts(
 ) -> list[Advert]:
     """`addresses` are those that a table gives for each host, by the first label of its name."""
     adverts: list[Advert] = []
-    for listing in listings:
-        if (listing.stated_count or 0) > len(listing.lsps):
+    names, areas = dict(hostnames), defaultdict[str, set[str]](set)
+    for listing in sorted(listings, key=lambda each: each.level == "1"):
+        if listing.stated_count > len(listing.lsps):
             raise InputError(
                 f"{listing.source}: the IS-IS database is cut short. It has {len(listing.lsps)} "
                 f"of the {listing.stated_count} LSPs that it counts. Copy all of {ISIS.commands}"
             )
         if any(lsp.neighbours or lsp.prefixes for lsp in listing.lsps):
-            _name_routers(listing, hostnames)
+            _name_routers(listing, names)
+            _drop_other_areas(listing, areas)
             adverts += _adverts(listing, addresses, notes)
     return adverts
 
 
-def _name_routers(listing: Listing, hostnames: Mapping[str, str]) -> None:
+def _drop_other_areas(listing: Listing, areas: dict[str, set[str]]) -> None:
+    """At level 1, FRR also lists a neighbour in another area, whose LSP it then lacks."""
+    for lsp in listing.lsps:
+        areas[lsp.system].update(lsp.areas)
+    present = {lsp.system for lsp in listing.lsps}
+    own = {area for lsp in listing.lsps for area in lsp.areas}
+    foreign = {name for name, each in areas.items() if each and own.isdisjoint(each)} - present
+    for lsp in listing.lsps if listing.level == "1" else ():
+        for neighbours in lsp.neighbours.values():
+            neighbours[:] = (each for each in neighbours if each.node[:-3] not in foreign)
+
+
+def _name_routers(listing: Listing, hostnames: dict[str, str]) -> None:
     """Puts whole host names in the place of system ids and of names that were cut."""
     named: dict[str, dict[str, None]] = defaultdict(dict)
     latest: dict[str, str] = {}
@@ -85,10 +99,11 @@ def _name_routers(listing: Listing, hostnames: Mapping[str, str]) -> None:
     listed = [n for lsp in listing.lsps for each in lsp.neighbours.values() for n in each]
     systems = {neighbour.node[:-3] for neighbour in listed}
     unknown = {s for s in systems if _SYSTEM_ID.fullmatch(s) and s not in named}
-    known = _by_order(listing, systems) if unknown - hostnames.keys() else hostnames
+    if unknown - hostnames.keys():
+        hostnames |= _by_order(listing, systems, hostnames)
     for neighbour in listed:
         system, pseudonode = neighbour.node[:-3], neighbour.node[-2:].lower()
-        name, *others = named.get(system) or [known.get(system, system)]
+        name, *others = named.get(system) or [hostnames.get(system, system)]
         if others:
             raise InputError(
                 f"{listing.source}: cuts the names {some([name, *others])} to {system}, so its "
@@ -97,22 +112,25 @@ def _name_routers(listing: Listing, hostnames: Mapping[str, str]) -> None:
         neighbour.node = f"{name}.{pseudonode}"
 
 
-def _by_order(listing: Listing, systems: set[str]) -> Mapping[str, str]:
+def _by_order(listing: Listing, systems: set[str], known: dict[str, str]) -> dict[str, str]:
     """FRR heads LSPs with host names, but names neighbours by system id. It prints them in the
     order of those ids, which is believed if every link then has two ends that list each other."""
     if not all(map(_SYSTEM_ID.fullmatch, systems)):
         return {}  # a router without a host name, which is missing
     heads = dict.fromkeys(lsp.system for lsp in listing.lsps if lsp.neighbours)
-    names = dict(zip(sorted(systems), heads, strict=False))
+    named = set(known.values())
+    ids, unnamed = sorted(systems - known.keys()), [name for name in heads if name not in named]
+    names = known | dict(zip(ids, unnamed, strict=False))
     arcs = {
-        (f"{lsp.system}.{lsp.pseudonode}", f"{names.get(each.node[:-3])}.{each.node[-2:]}")
+        (f"{lsp.system}.{lsp.pseudonode}", f"{names[each.node[:-3]]}.{each.node[-2:]}")
         for lsp in listing.lsps
         for neighbours in lsp.neighbours.values()
         for each in neighbours
+        if names.get(each.node[:-3]) in heads
     }
-    if len(systems) == len(heads) and all((far, near) in arcs for near, far in arcs):
+    if len(ids) == len(unnamed) and all((far, near) in arcs for near, far in arcs):
         return names
-    doubt = "is cut short, or " * (len(systems) > len(heads))
+    doubt = "is cut short, or " * (len(ids) > len(unnamed))
     raise InputError(
         f"{listing.source}: the IS-IS database {doubt}names neighbours by system ids that it does "
         "not explain; copy all of it, and add the output of `show isis hostname`"

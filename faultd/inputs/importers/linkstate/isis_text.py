@@ -59,7 +59,7 @@ class Listing:
     vrf: str = ""
     level: str = ""
     lsps: list[Lsp] = field(default_factory=list)
-    stated_count: int | None = None
+    stated_count: int = 0  # of those that it should print in full
 
 
 class _Reader:
@@ -89,8 +89,12 @@ class _Reader:
             self.listings[-1].lsps.append(last.lsps.pop())
 
     def count(self, count: str) -> None:
-        self.listings[-1].stated_count = int(count)
+        self.listings[-1].stated_count += int(count)
         self.end()
+
+    def placeholder(self) -> None:
+        """For an LSP that the router has heard of, but does not have."""
+        self.listings[-1].stated_count -= 1
 
     def end(self) -> None:
         self._lsp.may_be_cut, self._neighbour = False, None
@@ -173,6 +177,7 @@ _FRR: _Lines = {
     rf"(?:(?P<wide>extended)|(?P<narrow>is)) reachability: {_NODE} \({_METRIC}": _Reader.neighbour,
     rf"mt reachability: {_NODE} \({_METRIC}\) (?P<ipv6>ipv6-unicast)": _Reader.neighbour,
     rf"(?P<kind>[\w ]*)reachability: {_PREFIX} \({_METRIC}(?P<notes>.*)": _Reader.prefix,
+    r"\S+-[0-9a-f]{2} \d+ 0x0{8} .* none$": _Reader.placeholder,
     rf"{_ID}\d+ {_HEX}{_BITS}": _Reader.lsp,
     r"area (?P<process>\S+):$": _Reader.process,
 }

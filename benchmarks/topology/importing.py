@@ -1,4 +1,4 @@
-"""Time and memory of `faultd import` on a large OSPF or IS-IS network, alone and with other sources.
+"""Time and memory of `faultd import` on a large OSPF or IS-IS network, alone and with more.
 
 Each import is the whole command in a new process. The last rows compare the editing of a file in
 `--update` with ruamel.yaml's round trip of it.
@@ -26,8 +26,14 @@ from faultd.formats.editing import edited
 from tests.support import isis_databases
 from tests.support.ospf_databases import Area, cisco, frr, frr_json, junos
 
-
-ISIS_FORMS = {"frr": "FRR", "ios": "IOS", "xr": "IOS XR", "nxos": "NX-OS", "eos": "EOS", "junos": "Junos"}
+ISIS_FORMS = {
+    "frr": "FRR",
+    "ios": "IOS",
+    "xr": "IOS XR",
+    "nxos": "NX-OS",
+    "eos": "EOS",
+    "junos": "Junos",
+}
 
 
 def router_id(number):

@@ -14,6 +14,8 @@ from faultd.formats.documents import read_document
 from faultd.inputs.importers.importing import import_texts, update_text
 from faultd.inputs.importers.writing import to_yaml
 from faultd.topology.build import build_topology
+from tests.importers import test_bgp, test_isis, test_router_neighbours
+from tests.support import isis_databases
 from tests.support.ospf_databases import FORMS, Area
 
 A, B, C, D = ROUTERS = [f"10.255.0.{number}" for number in range(1, 5)]
@@ -31,6 +33,9 @@ HUBS = [{"count": 1, "host": "gw (10.0.0.1)"}, {"count": 2, "host": "???"}]
 REPLIES = [{"hop": 1, "result": [{"from": "10.0.0.1"}, {"x": "*"}]}]
 INVENTORIES = {
     "ospf": [form(AREA) for form in FORMS],
+    "isis": [form(test_isis.branch(), test_isis.backbone()) for form in isis_databases.FORMS],
+    "bgp": [form(list(test_bgp.sessions("leaf1"))) for form in test_bgp.FORMS],
+    "routers' lldp": list(test_router_neighbours.TEXTS.values()),
     "lldp": [
         json.dumps({"Gi0/1": [{"hostname": "fra.example.net", "port": "Gi0/2"}], "me0": []}),
         json.dumps({"ams": {"e1": [{"hostname": "fra", "port": "0200.5e10.0001"}]}}),

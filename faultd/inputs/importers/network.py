@@ -66,7 +66,8 @@ def prefixes_of(document: Entry) -> list[str]:
     hosts = [*document.get("nodes", ()), *document.get("agents", ())]
     texts = [host.get(key) or "" for host in hosts for key in ("address", "address6")]
     texts += [address for link in document.get("links", ()) for address in port_addresses(link)]
-    addresses = set(filter(None, map(routable, texts)))
+    samples = {text.rpartition(".")[0] or text: text for text in texts}  # one from each /24
+    addresses = set(filter(None, map(routable, samples.values())))
     ipv4 = {IPv4Network((each, 24), strict=False) for each in addresses if ":" not in each}
     ipv6 = {IPv6Network((each, 48), strict=False) for each in addresses if ":" in each}
     if len(list(collapse_addresses(ipv4))) > _MOST_PREFIXES:  # but a public /16 is partly others'

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_address
 
 from faultd.errors import InputError
@@ -125,16 +126,16 @@ class _Reader:
         self._lsp.areas += re.findall(r"(?<![\w(])[0-9a-f]{2}[0-9a-f.]*", areas.lower())
 
     def router_id(self, address: str) -> None:
-        self._lsp.router_ids.append(str(ip_address(address)))
+        self._lsp.router_ids += filter(None, [_usable(address)])
 
     def address(self, address: str, far: str = "", near: str = "") -> None:
         """On EOS and Junos, only its depth tells a link's address from the router's."""
-        if (found := ip_address(address)).is_link_local or found.is_unspecified:
+        if not (found := _usable(address)):
             return
         if self._neighbour and (far or near or self.depth > self._neighbour_depth):
-            (self._neighbour.far if far else self._neighbour.own).append(str(found))
+            (self._neighbour.far if far else self._neighbour.own).append(found)
         elif not far:
-            self._lsp.addresses.append(str(found))
+            self._lsp.addresses.append(found)
 
     def neighbour(self, node: str, metric: str, nests: str = "", **style: str) -> None:
         """With no `style`, it is in a list that the line above began."""
@@ -151,6 +152,12 @@ class _Reader:
             raise ValueError(f"{prefix} is no prefix")
         if not _NOT_ITS_OWN.search(kind + notes):
             self._lsp.prefixes.append((subnet_around(address, host_bits), int(metric)))
+
+
+@lru_cache(2**16)
+def _usable(address: str) -> str | None:
+    parsed = ip_address(address)
+    return None if parsed.is_link_local or parsed.is_unspecified else str(parsed)
 
 
 _NOT_ITS_OWN = re.compile(r"interarea|external|down|\(D\b", re.IGNORECASE)
@@ -222,6 +229,10 @@ _LINES = [
     for lines in (_IOS_AND_XR, _FRR, _ALL, _NX_OS, _EOS, _JUNOS)
     for pattern, method in lines.items()
 ]
+# One search finds which pattern fits, much faster than trying each in turn.
+_ANY_LINE = re.compile(
+    "|".join("(" + re.sub(r"\(\?P<\w+>", "(?:", each.pattern) + ")" for each, _ in _LINES), re.I
+)
 _WRAPPED_HEAD = re.compile(r"(\.\w\w-\w\w[ *]*)\n(?=[ \t*]+\d)")  # after a long host name
 _LONGEST_LINE = 400
 
@@ -232,11 +243,11 @@ def read_isis_text(text: str, source: str, hostnames: dict[str, str]) -> list[Li
     lines = _WRAPPED_HEAD.sub(r"\1 ", text).expandtabs().split("\n")
     for number, line in enumerate(lines, 1):
         words, reader.depth = " ".join(line.split())[:_LONGEST_LINE], len(line) - len(line.lstrip())
-        for pattern, method in _LINES if words else ():
-            if found := pattern.match(words):
-                try:
-                    method(reader, **{k: v for k, v in found.groupdict().items() if v})
-                except ValueError as problem:
-                    raise InputError(f"{source}, line {number}: {problem}") from None
-                break
+        if fitting := _ANY_LINE.match(words):
+            pattern, method = _LINES[(fitting.lastindex or 0) - 1]
+            groups = (pattern.match(words) or fitting).groupdict()
+            try:
+                method(reader, **{name: text for name, text in groups.items() if text})
+            except ValueError as problem:
+                raise InputError(f"{source}, line {number}: {problem}") from None
     return [listing for listing in reader.listings if listing.lsps or listing.level]

@@ -33,7 +33,7 @@ HABITS = {
     "equal_costs": Habit(0.25, "every link costs the same, so that many routes tie", False),
     "in_band": Habit(0.35, "agents reach the broker through the network that they watch"),
     "reports": Habit(0.45, "routers report their ports, and a fifth of the reports are lost"),
-    "unlisted_links": Habit(0.35, "links are plugged in that the file lacks", False),
+    "unlisted_links": Habit(0.35, "the file lacks a link, and another is plugged in later", False),
     "mpls": Habit(0.2, "a third of the routers without agents are hidden in tunnels", False),
     "bundles": Habit(0.25, "some links are bundles of two"),
     "shared_lan": Habit(0.2, "three routers share a switch", False),
@@ -69,6 +69,8 @@ class Blueprint:
         mesh = [{"kind": "icmp"}, {"kind": "udp", "flows": 8 if is_fabric else 2}]
         if "byte_limits" in self.habits:
             mesh.append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
+        elif "dual_stack" in self.habits:
+            mesh.append({"kind": "udp", "name": "large", "params": {"size_bytes": 1452}})
         agents = [
             {"id": f"at-{node}", "node": node} | self._addresses("198.18.1.1", number)
             for number, node in enumerate(self.hosts)
@@ -193,6 +195,9 @@ def random_world(seed, forced, say=None):
         timers=Timers(dead_s=dead_s, adjacency_s=5),
     )
     _give_habits(world, blueprint, seed)
+    for link in sorted(world.unplugged)[:1]:  # the file is out of date from the start
+        world.say(f"the file lacks {link}")
+        world.plug_in(link)
     return world, blueprint
 
 

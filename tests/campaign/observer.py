@@ -46,8 +46,7 @@ class Observer:
                 {probe.agent, probe.peer or probe.agent},
                 *world.network.ways(probe.id),
                 is_flow=bool(probe.peer),
-                is_ipv6=":" in (probe.target or "").rpartition("]")[0]
-                or (probe.target or "").count(":") > 1,
+                is_ipv6=(probe.target or "").count(":") > 1,
             )
             for probe in probes
         )

@@ -7,6 +7,7 @@ or a wrong closing fails a test wherever it happens.
 import pytest
 import yaml
 
+from faultd.simulation.forwarding import Timers
 from faultd.simulation.harms import Harm
 from tests.campaign.routers import Policer, nexus_policer
 from tests.campaign.world import World
@@ -89,8 +90,12 @@ def test_c_a_router_dies_with_its_agent_where_subnets_are_hidden(router):
 
 
 def test_c_a_link_that_no_ping_tests_is_not_left_unseen_for_a_detour_as_long():
-    links = ["a-b", "b-c", "c-d", "d-z", {"ends": ["b", "x"], "cost": 2}, "x-d"]
-    world = started(addressed(network_document(links, "az", flows=2)), hides_subnets=True)
+    document = addressed(
+        network_document(["a-b", "b-c", "c-d", "d-z", "b-x", "x-d"], "az", flows=8)
+    )
+    document["mesh"][0]["targets"] = ["a", "z"]
+    at_once = Timers(carrier_s=0)  # so that no probe loses a packet, and no TTL changes
+    world = started(document, hides_subnets=True, timers=at_once, background_loss=0)
     world.expect_noticed(world.harm("c--d"), within_s=90)
 
 

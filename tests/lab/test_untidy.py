@@ -28,7 +28,7 @@ def openings(daemon):
 def test_routers_that_limit_pings_are_well_and_a_cut_between_them_is_named(lab, tolerant):
     """The file asks for large pings to routers, as the release's import did."""
     lab.network.police_icmp("ber", per_s=10)
-    for router in ("fra", "mil"):
+    for router in plan.ROUTERS:
         lab.network.police_icmp_bytes(router, bits_per_s=130_000)
     with lab.daemon(lab.write_topology(), **tolerant) as daemon:
         daemon.wait_a_while(45)
@@ -71,18 +71,20 @@ def test_loss_on_a_link_that_the_file_lacks_is_that_links_before_and_after_an_up
 def test_hidden_subnets_hide_neither_a_dead_router_nor_a_link_without_carrier(new_lab, tolerant):
     with (
         new_lab(plan.HIDDEN_SUBNETS) as lab,
-        lab.daemon(lab.write_topology(), **tolerant) as daemon,
+        lab.daemon(lab.import_topology(), **tolerant) as daemon,
     ):
+        router, link = daemon.id_of("par"), daemon.id_of(plan.PAIR[0])
         daemon.wait_for_paths()
         lab.network.cut(plan.PAIR[0])  # which no agent can ping, and whose twin takes over
-        daemon.wait(lambda: daemon.total("faultd_bypassed", component=plan.PAIR[0]), "warning", 150)
-        assert daemon.named() <= {plan.PAIR[0]}
+        daemon.wait(lambda: daemon.total("faultd_bypassed", component=link), "warning", 150)
+        assert daemon.named() <= {link}
 
         lab.network.cut_off("par")
-        daemon.wait(lambda: "par" in daemon.open_faults(), "dead router")
+        daemon.wait(lambda: router in daemon.open_faults(), "dead router")
         daemon.wait_a_while(5)
-        assert daemon.open_faults().keys() - {plan.PAIR[0]} == {"par"}
-        assert daemon.named() <= {"par", *(k.id for k in plan.links_at("par")), plan.PAIR[0]}
+        assert daemon.open_faults().keys() - {link} == {router}
+        its_links = (daemon.id_of(each.id) for each in plan.links_at("par", plan.LINKS))
+        assert daemon.named() <= {router, link, *its_links}
 
 
 def test_two_branches_that_lose_the_broker_together_are_one_fault(new_lab, tolerant):

@@ -3,6 +3,9 @@
 It starts afresh each time, so the answer depends on the verdicts and not on their order.
 """
 
+from collections import defaultdict
+from functools import reduce
+
 import numpy as np
 
 from faultd.arrays import Indices
@@ -15,6 +18,7 @@ MOST_FAULTS = 100
 _BETTER = 1e-6
 _DIP_NATS = 1.5
 _MOST_REVISIONS = 20
+_MOST_MERGERS = 4
 
 
 def most_probable_set(case: Case) -> FaultSet:
@@ -25,7 +29,7 @@ def most_probable_set(case: Case) -> FaultSet:
             rival = _replaced(best, member) if member in best.members else best
             if rival.score > best.score + _BETTER:
                 best = rival
-        if best is before:
+        if best is before and (best := _merged(best)) is before:
             break
         best = _grown(best)
     return best
@@ -66,3 +70,22 @@ def _replaced(faults: FaultSet, member: int) -> FaultSet:
     tries = [rivals[rivals != member], rivals[less_disputed], rivals[passes == 0]]
     distinct = {among.tobytes(): among for among in tries}
     return max((_grown(rest, among) for among in distinct.values()), key=lambda each: each.score)
+
+
+def _merged(faults: FaultSet) -> FaultSet:
+    """The best set in which several members give way to one, as a router's links to the router.
+
+    In the place of any one of them it gains nothing, so no single swap leads there.
+    """
+    stands_in_for: dict[int, list[int]] = defaultdict(list)
+    for member in faults.members if len(faults.members) > 1 else ():
+        rivals, scores, _ = faults.toggled(member).rivals_of(member)
+        saved_nats = -faults.case.log_odds[member]  # by having one fault fewer
+        for rival in rivals[scores > faults.score - saved_nats].tolist():
+            stands_in_for[rival].append(member)
+    best = faults
+    for rival in sorted(stands_in_for, key=lambda each: -len(stands_in_for[each]))[:_MOST_MERGERS]:
+        if len(stands_in_for[rival]) > 1:
+            merged = reduce(FaultSet.toggled, [*stands_in_for[rival], rival], faults)
+            best = merged if merged.score > best.score + _BETTER else best
+    return best

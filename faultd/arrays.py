@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int8]
+Number = TypeVar("Number", np.intp, np.float64)
 
 _ENTRIES_AT_ONCE = 100_000  # which bounds the memory of a pass, and keeps it in the cache
 
@@ -28,3 +30,10 @@ def spans(starts: Indices, lengths: Indices) -> Indices:
     places: Indices = (starts - lengths.cumsum() + lengths).repeat(lengths)
     places += np.arange(len(places))
     return places
+
+
+def distinct(keys: NDArray[Number]) -> NDArray[Number]:
+    """Sorted and without repeats, several times faster than `np.unique`, which hashes."""
+    keys, is_new = np.sort(keys), np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]

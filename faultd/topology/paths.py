@@ -1,13 +1,11 @@
 """What each probe crosses. Probes that cross the same components share one path."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.topology.pieces import in_pieces
 from faultd.topology.shares import Shares
 
 SURE_SHARE = 0.999  # every try crosses it
@@ -20,11 +18,6 @@ class Paths:
     # (paths, components): the share of a round trip's tries that cross a component, in (0, 1].
     shares: Shares
     of_probe: Indices
-
-    @classmethod
-    def one_each(cls, shares: sparse.csr_array) -> Self:
-        """From a matrix of (probes, components)."""
-        return cls(in_pieces(shares), np.arange(shares.shape[0]))
 
     def components(self, probe: int) -> tuple[Indices, Floats]:
         """Those that a probe crosses, and its share of each."""

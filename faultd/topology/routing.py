@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from faultd.arrays import Floats, Indices, Mask
+from faultd.arrays import Floats, Indices, Mask, distinct
 from faultd.topology.model import Component, Link, Node
 from faultd.topology.schema import MAX_CROSSINGS, MIN_COST
 
@@ -220,11 +220,11 @@ class ShortestPaths:
             found.append(route * len(self.heads) + arc)
             node = self.tails[arc]
             if not is_tree:
-                route, node = np.divmod(_distinct(route * self.node_count + node), self.node_count)
-        route, arc = np.divmod(_distinct(np.concatenate(found)), max(len(self.heads), 1))
+                route, node = np.divmod(distinct(route * self.node_count + node), self.node_count)
+        route, arc = np.divmod(distinct(np.concatenate(found)), max(len(self.heads), 1))
         starts, ends = (route * self.node_count + end[arc] for end in (self.tails, self.heads))
         last = np.flatnonzero(reachable) * self.node_count + targets[reachable]
-        stops = _distinct(np.append(starts, last))
+        stops = distinct(np.append(starts, last))
         steps = stops.searchsorted(starts), stops.searchsorted(ends), arc // 2
         return _Steps(stops // self.node_count, stops % self.node_count, *steps)
 
@@ -291,12 +291,6 @@ def _flow(steps: _Steps, stop_at: Mask | None = None) -> Floats:
         through += wave
     flow: Floats = through[steps.start] * part
     return flow
-
-
-def _distinct(keys: Indices) -> Indices:
-    """Sorted and without repeats, several times faster than `np.unique`, which hashes."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) > 0]
 
 
 def _tidy(shares: Floats) -> Floats:

@@ -13,6 +13,7 @@ from faultd.topology.build import topology_from
 from faultd.topology.classes import classes_of
 from faultd.topology.model import Component, Probe, Topology
 from faultd.topology.paths import Paths
+from faultd.topology.pieces import in_pieces
 
 TOPOLOGIES = Path(__file__).parents[2] / "topologies"
 
@@ -40,7 +41,7 @@ def from_matrix(shares, priors=None):
     return Topology(
         tuple(Component(f"c{index}", "link", float(prior)) for index, prior in enumerate(priors)),
         tuple(Probe(f"p{index}") for index in range(probes)),
-        Paths.one_each(sparse.csr_array(shares, dtype=float)),
+        Paths(in_pieces(sparse.csr_array(shares, dtype=float)), np.arange(probes)),
     )
 
 

@@ -97,9 +97,13 @@ def test_information_is_the_expected_fall_in_entropy(seed):
     method = Method("known", false_alarm=0.03, miss=0.1, single_fault=True)
     posterior, matrix, _ = incident(seed, method, probes=10)
     slot = posterior.slots[0]
-    questions = posterior.hypotheses(slot).questions
-    probes = posterior._case.unheard.first_of(questions.cohorts, None)
-    for probe, told in zip(probes, questions.information(questions.one_block()), strict=True):
+    questions = posterior.questions(slot)
+    probes = posterior.unheard.first_of(questions.cohorts, None)
+    for probe, told in zip(
+        probes,
+        questions.information(np.zeros(len(posterior.hypotheses(slot).weights), np.intp)),
+        strict=True,
+    ):
         fails = 0.03 + 0.87 * matrix[probe, slot.components]
         joints = slot.probabilities * fails, slot.probabilities * (1 - fails)
         left = sum(joint.sum() * stats.entropy(joint) for joint in joints)

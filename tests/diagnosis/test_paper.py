@@ -118,8 +118,11 @@ def test_the_selector_follows_the_equations(name, seed):
     posterior = posterior_for(matrix, priors, verdicts, **method)
     assert our_ranks(posterior) == ranks(weights(matrix, priors, verdicts, likelihood))
 
-    questions = posterior.hypotheses(posterior.slots[0]).questions
-    probes, block = posterior._case.unheard.first_of(questions.cohorts, None), questions.one_block()
+    questions = posterior.questions(slot := posterior.slots[0])
+    probes, block = (
+        posterior.unheard.first_of(questions.cohorts, None),
+        np.zeros(len(posterior.hypotheses(slot).weights), np.intp),
+    )
     slow = [criterion(matrix, priors, verdicts, likelihood, probe) for probe in probes]
     assert questions.expected_ranks(np.arange(len(slow)), block) == pytest.approx(slow)
 

@@ -1,13 +1,12 @@
 """The part of the observations that bears on the failures, and the candidates for their cause."""
 
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from faultd.arrays import Codes, Floats, Indices, Mask
+from faultd.arrays import Codes, Floats, Indices, Mask, distinct
 from faultd.core.diagnosis.cohorts import Cohorts
-from faultd.core.diagnosis.crossings import Entries, crossings_of, witnesses_of
+from faultd.core.diagnosis.crossings import Entries, crossings_of, probes_on, witnesses_of
 from faultd.core.diagnosis.likelihood import FAILED, PASSED, ROWS, UNDISPUTED, likelihood_for
 from faultd.core.diagnosis.method import Method
 from faultd.core.diagnosis.observations import FAILING, UNKNOWN, Observations
@@ -17,6 +16,7 @@ from faultd.core.diagnosis.ranking import distinct_rows, numbered
 EVERY_CLASS = -1
 _MOST_CLASSES = 16  # those with most failures may have faults of their own
 _MOST_SPELT_OUT = 30_000  # candidates times cohorts; up to here one table serves a whole search
+_WORTH_SIFTING = 100  # with more verdicts than this, those that cross no candidate are left out
 _WORTH_MERGING = 500  # with more counts than this, finding the equal tallies saves time
 
 
@@ -32,16 +32,18 @@ class Case:
     def __init__(self, observations: Observations, method: Method) -> None:
         self.observations = observations
         self.crossings = crossings = crossings_of(observations.paths)
-        self.failing = np.flatnonzero(observations.verdicts == FAILING)
+        heard_count = len(heard := (observations.verdicts != UNKNOWN).nonzero()[0])
+        self.failing: Indices = heard[observations.verdicts[heard] == FAILING]
         failing_classes = self.failing[:0] if method.single_fault else self._failing_classes()
         self._choose_scopes(failing_classes.tolist())
         of_probe = observations.paths.of_probe
-        paths = np.unique(of_probe if method.single_fault else of_probe[self.failing])
+        paths = distinct(of_probe if method.single_fault else of_probe[self.failing])
         self.accused = crossings.components_on(paths)
         self._position = np.full(crossings.component_count, len(self.accused))
         self._position[self.accused] = np.arange(len(self.accused))
-        self._near = np.flatnonzero(crossings.paths_across(self.accused).take(of_probe))
-        self.heard = self._cohorts(self._near[observations.verdicts[self._near] != UNKNOWN])
+        if heard_count > _WORTH_SIFTING:
+            heard = heard[crossings.paths_across(self.accused).take(of_probe[heard])]
+        self.heard = self._cohorts(heard)
         self.tally_row: Indices = self.heard.verdict - 1  # of each cohort that was heard
 
         counts = self._counts(np.arange(len(self.heard)))
@@ -53,7 +55,7 @@ class Case:
             counts[:, :, UNDISPUTED] = moved
             self.tally_row[undisputed] = UNDISPUTED
         self.totals: Floats = np.zeros(ROWS)
-        self.totals[PASSED] = np.count_nonzero(observations.verdicts) - len(self.failing)
+        self.totals[PASSED] = heard_count - len(self.failing)
         self.totals[UNDISPUTED] = self.heard.sizes[undisputed].sum()
         self.totals[FAILED] = len(self.failing) - self.totals[UNDISPUTED]
 
@@ -65,9 +67,8 @@ class Case:
         self.scope = np.append(np.full(len(self.accused), EVERY_CLASS), touched)
         self.counts = self._by_candidate(counts)  # (candidates, rows, levels); level 0 is empty
 
-        priors = traits_of(observations.components).priors
-        watched = max(1, int(np.count_nonzero(crossings.watched)))
-        scale = usual_odds(watched) * watched / (priors.sum(where=crossings.watched) or 1)
+        priors, watched = traits_of(observations.components).priors, crossings.watched_count or 1
+        scale = usual_odds(watched) * watched / (crossings.summed_over_watched(priors) or 1)
         self.log_odds: Floats = np.log(priors[self.components] * scale)
         self.log_odds[len(self.accused) :] += np.log(ONE_CLASS_ODDS)
         self._likelihood = likelihood_for(
@@ -78,9 +79,13 @@ class Case:
         )
         self._heard_across: dict[int, tuple[Indices, Codes]] = {}
 
-    @cached_property
-    def unheard(self) -> Cohorts:
-        return self._cohorts(self._near[self.observations.verdicts[self._near] == UNKNOWN])
+    def unheard_across(self, candidates: Indices) -> Cohorts:
+        """The probes without a verdict that cross the component of any of these."""
+        verdicts = self.observations.verdicts
+        probes = probes_on(
+            self.observations.paths, self.crossings.paths_of(self.components[candidates])
+        )
+        return self._cohorts(probes[verdicts[probes] == UNKNOWN])
 
     def across(self, candidates: Indices, cohorts: Cohorts) -> Entries:
         """The cohorts that each of these candidates touches."""
@@ -211,4 +216,4 @@ class Case:
             for place, number in enumerate(self.classes):
                 classes[given == number] = place
         paths, verdicts = observations.paths.of_probe[probes], observations.verdicts[probes]
-        return Cohorts(probes, paths, classes, verdicts.astype(np.intp), self.crossings.path_count)
+        return Cohorts(probes, paths, classes, verdicts.astype(np.intp))

@@ -5,12 +5,14 @@ import numpy as np
 from faultd.arrays import Indices, Mask, spans
 from faultd.core.diagnosis.crossings import Entries
 
+_WORTH_A_TABLE = 10_000  # entries; fewer are looked up by bisection
+
 
 class Cohorts:
     """A cohort is the probes with one path, class and verdict. They are sorted by path."""
 
     def __init__(
-        self, probes: Indices, paths: Indices, classes: Indices, verdicts: Indices, path_count: int
+        self, probes: Indices, paths: Indices, classes: Indices, verdicts: Indices
     ) -> None:
         """The arrays have an element for each of the probes."""
         width = 1 + int(classes.max(initial=0))
@@ -20,19 +22,20 @@ class Cohorts:
         self._starts, self.sizes = _runs(keys[order])
         firsts = order[self._starts]
         self.path, self.probe_class, self.verdict = paths[firsts], classes[firsts], verdicts[firsts]
-        starts, lengths = _runs(self.path)
-        self._first_on_path = np.zeros(path_count, np.int32)
-        self._count_on_path = np.zeros(path_count, np.int32)
-        self._first_on_path[self.path[starts]] = starts
-        self._count_on_path[self.path[starts]] = lengths
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def on(self, paths: Entries) -> Entries:
         """The same entries, with each path's cohorts in its place."""
-        lengths = self._count_on_path[paths.other].astype(np.intp)
-        cohorts = spans(self._first_on_path[paths.other].astype(np.intp), lengths)
+        if len(paths.other) < _WORTH_A_TABLE:
+            starts = self.path.searchsorted(paths.other)
+            lengths = self.path.searchsorted(paths.other, "right") - starts
+        else:
+            counts = np.bincount(self.path, minlength=paths.other.max() + 1)
+            lengths = counts[paths.other]
+            starts = counts.cumsum()[paths.other] - lengths
+        cohorts = spans(starts, lengths)
         return Entries(paths.owner.repeat(lengths), cohorts, paths.level.repeat(lengths))
 
     def members(self, cohorts: Indices) -> Indices:

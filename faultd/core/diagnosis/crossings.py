@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from faultd.arrays import Codes, Floats, Indices, Mask, in_parts, spans
+from faultd.arrays import Codes, Floats, Indices, Mask, distinct, in_parts, spans
 from faultd.topology.paths import SURE_SHARE, Paths
 from faultd.topology.shares import Shares
 
@@ -15,6 +15,7 @@ from faultd.topology.shares import Shares
 # shares (1/2, 1/3, 1/4, 1/8, 1/16) have a level each.
 _LEVEL_EDGES = np.array([0.045, 0.09, 0.18, 0.3, 0.4, 0.6, SURE_SHARE])
 _SHARES_SAMPLED = 20_000
+_FEW = 20  # of fewer than one in this many, sorting is quicker than marking among all
 _WORTH_MERGING = 12  # with larger pieces than this, each one's uses are first added up
 
 
@@ -48,6 +49,8 @@ class _Lines:
 
     def met_by(self, lines: Indices, size: int) -> Indices:
         """The columns on any of these rows, or the rows across any of these columns."""
+        if self.lengths[lines].sum() * _FEW < size:
+            return distinct(self.others_of(lines)[0].astype(np.intp))
         met = np.zeros(size, bool)
         for part in in_parts(self.lengths[lines].cumsum()):
             met[self.others_of(lines[part])[0]] = True
@@ -94,8 +97,12 @@ class Crossings:
         self._uses = _Lines(uses.indptr, uses.indices, levels)
         self._holders = _Columns(self._members, self.component_count)
         self._users = _Columns(self._uses, self._piece_count)
-        self.watched: Mask = np.zeros(self.component_count, bool)  # some path crosses it
-        self.watched[pieces.indices] = True
+        self._is_watched = np.zeros(self.component_count)  # 1 if some path crosses it
+        self._is_watched[pieces.indices] = 1
+        self.watched_count = int(self._is_watched.sum())
+
+    def summed_over_watched(self, values: Floats) -> float:
+        return float(values @ self._is_watched)
 
     def transpose(self) -> None:
         self._holders.filled_in(np.arange(self.component_count))
@@ -111,6 +118,11 @@ class Crossings:
         across = np.zeros(self.path_count, bool)
         across[paths[levels >= lowest_level]] = True
         return across
+
+    def paths_of(self, components: Indices) -> Indices:
+        """Those across any of these components, in order."""
+        pieces = self._holders.filled_in(components).met_by(components, self._piece_count)
+        return self._users.filled_in(pieces).met_by(pieces, self.path_count)
 
     def columns(self, components: Indices) -> Entries:
         """The paths across each of these components."""
@@ -163,6 +175,7 @@ class Crossings:
 
 _known: WeakKeyDictionary[Shares, Crossings] = WeakKeyDictionary()
 _witnesses: WeakKeyDictionary[Paths, Indices] = WeakKeyDictionary()
+_takers: WeakKeyDictionary[Paths, _Lines] = WeakKeyDictionary()
 
 
 def crossings_of(paths: Paths) -> Crossings:
@@ -177,10 +190,20 @@ def witnesses_of(paths: Paths) -> Indices:
     return _witnesses[paths]
 
 
+def probes_on(paths: Paths, wanted: Indices) -> Indices:
+    """The probes that take these paths."""
+    if paths not in _takers:
+        ends = np.bincount(paths.of_probe, minlength=paths.shares.shape[0]).cumsum()
+        order = np.argsort(paths.of_probe, kind="stable")
+        _takers[paths] = _Lines(np.append(0, ends), order, np.zeros(0, np.int8))
+    return np.asarray(_takers[paths].others_of(wanted)[0], np.intp)
+
+
 def prepare(paths: Paths) -> None:
     """Work out at once what many incidents on these paths will need."""
     crossings_of(paths).transpose()
     witnesses_of(paths)
+    probes_on(paths, paths.of_probe[:0])
 
 
 def _levels(shares: Floats, sizes: Indices, pieces: NDArray[np.integer]) -> tuple[Codes, Floats]:

@@ -65,6 +65,7 @@ class FaultSet:
         self._covers = covers
         self.tally = tally  # (rows, levels)
         self.shifts = shifts  # (candidates, rows, levels): how adding each would change the tally
+        self._score: float | None = None
         self._shared: dict[int, Floats] = {}
         self._rivals: dict[int, Additions] = {}
         if len(visited) * (shifts.nbytes + len(case.heard) * tally.shape[1]) > _MOST_VISITED_BYTES:
@@ -94,10 +95,11 @@ class FaultSet:
 
     def additions_of(self, candidates: Indices) -> Additions:
         case, size = self.case, len(self.members)
-        tallies = np.concatenate([self.shifts[candidates] + self.tally, self.tally[None]])
+        tallies = np.concatenate([self.shifts.take(candidates, 0) + self.tally, self.tally[None]])
         scores = case.log_likelihoods(tallies) + case.log_odds[list(self.members)].sum()
         added = scores[:-1] + case.log_odds[candidates] + log_odds_of_company(size + 1)
-        return Additions(candidates, added, float(scores[-1]) + log_odds_of_company(size))
+        self._score = float(scores[-1]) + log_odds_of_company(size)
+        return Additions(candidates, added, self._score)
 
     def rivals_of(self, candidate: int) -> Additions:
         """The additions that would account for some of the same failures as this one."""
@@ -106,9 +108,11 @@ class FaultSet:
             self._rivals[candidate] = self.additions_of(rivals)
         return self._rivals[candidate]
 
-    @cached_property
+    @property
     def score(self) -> float:
-        return self.additions_of(np.zeros(0, np.intp)).as_it_is
+        if self._score is None:
+            return self.additions_of(np.zeros(0, np.intp)).as_it_is
+        return self._score
 
     def toggled(self, candidate: int) -> "FaultSet":
         """This set with the candidate put in, or taken out. Only its probes are counted again."""
@@ -144,7 +148,7 @@ class FaultSet:
 
 
 def _levels(covers: Codes) -> Indices:
-    levels: Indices = (covers > 0).sum(0)
+    levels: Indices = np.add.reduce(covers > 0, 0, np.intp)
     return levels
 
 

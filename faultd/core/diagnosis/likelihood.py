@@ -44,8 +44,12 @@ class RatePrior(NamedTuple):
         """
         wrong, right = wrong + self.wrong, right + self.right
         excess = np.maximum(wrong - self.limit * (wrong + right), 0)
-        within: Floats = betaln(wrong - excess, right + excess) - betaln(self.wrong, self.right)
+        within: Floats = betaln(wrong - excess, right + excess) - _log_beta(self.wrong, self.right)
         return within + excess * math.log(self.limit / (1 - self.limit))
+
+
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
 
 FALSE_ALARMS = RatePrior(0.4, 20.0, 0.3)
@@ -141,7 +145,8 @@ class IntegratedNoise:
 
     def __init__(self, pools: Pools, level_shares: Floats) -> None:
         self._pools = pools
-        shares = level_shares[1:-1]
+        if not len(shares := level_shares[1:-1]):
+            return
         fails = shares * 0.93 + (1 - shares) * 0.02
         self._pinned = _PINNED_FIRMNESS * (1 - fails), _PINNED_FIRMNESS * fails
         # By the lowest level that shows. Most faults that are spread show at every level.

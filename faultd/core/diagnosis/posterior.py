@@ -8,10 +8,11 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.diagnosis.case import EVERY_CLASS, Case
+from faultd.core.diagnosis.cohorts import Cohorts
 from faultd.core.diagnosis.likelihood import FAILED, PASSED
 from faultd.core.diagnosis.method import Method
 from faultd.core.diagnosis.observations import FAILING, PASSING, Observations
-from faultd.core.diagnosis.questions import WORTH_NATS, Hypotheses
+from faultd.core.diagnosis.questions import WORTH_NATS, Hypotheses, Questions
 from faultd.core.diagnosis.ranking import worst_case_ranks
 from faultd.core.diagnosis.slots import Slot, slot_for_one_fault, slots_for_any_faults
 
@@ -64,6 +65,7 @@ class Posterior:
         self.observations, self.slots = observations, slots
         self._method, self._case = method, case
         self._hypotheses: dict[Slot, Hypotheses] = {}
+        self._questions: dict[Slot, Questions] = {}
 
     @cached_property
     def explanations(self) -> tuple[Cause, ...]:
@@ -134,6 +136,22 @@ class Posterior:
             self._hypotheses[slot] = Hypotheses(slot, exact=self._method.single_fault)
         return self._hypotheses[slot]
 
+    def questions(self, slot: Slot) -> Questions:
+        if slot not in self._questions:
+            self._questions[slot] = Questions(self.hypotheses(slot), self.unheard)
+        return self._questions[slot]
+
+    @cached_property
+    def unsettled(self) -> list[Slot]:
+        return [slot for slot in self.slots if not self.hypotheses(slot).settled]
+
+    @cached_property
+    def unheard(self) -> Cohorts:
+        """The probes without a verdict that could bear on an unsettled slot."""
+        assert self._case is not None
+        in_doubt = [self.hypotheses(slot).candidates for slot in self.unsettled]
+        return self._case.unheard_across(np.concatenate([_NO_PROBES, *in_doubt]))
+
     @cached_property
     def _log_probabilities(self) -> Floats:
         """For each candidate, over all slots."""
@@ -150,12 +168,11 @@ class Posterior:
         if not homes:
             return None
         slot, _ = max(homes, key=lambda home: home[0].log_probabilities[home[1]])
-        hypotheses, unheard = self.hypotheses(slot), slot.others.case.unheard
-        if hypotheses.settled or not len(unheard):
+        if (hypotheses := self.hypotheses(slot)).settled or not len(self.unheard):
             return None
         own = np.flatnonzero(slot.components[hypotheses.places] == component)
-        probes = unheard.first_of(hypotheses.questions.cohorts, available)
-        told = hypotheses.questions.information_on(own) * (probes >= 0)
+        probes = self.unheard.first_of(self.questions(slot).cohorts, available)
+        told = self.questions(slot).information_on(own) * (probes >= 0)
         return int(probes[told.argmax()]) if told.max(initial=0) >= WORTH_NATS else None
 
     def _cause(self, slot: Slot, leader: int) -> Cause:

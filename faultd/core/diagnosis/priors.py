@@ -1,6 +1,7 @@
 """How likely components are to be broken before any probe is heard."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ def usual_odds(watched_count: int) -> float:
     return _FIRST_FAULT / (watched_count + UNSEEN_COMPONENTS)
 
 
+@cache
 def log_odds_of_company(fault_count: int) -> float:
     """What a set gains over faults that are independent: the count is negative binomial."""
     shape = _FIRST_FAULT / _FURTHER_FAULT

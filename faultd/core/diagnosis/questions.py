@@ -1,11 +1,12 @@
 """What each unobserved probe would tell about one fault."""
 
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from scipy.special import entr
 
-from faultd.arrays import Floats, Indices
+from faultd.arrays import Codes, Floats, Indices
+from faultd.core.diagnosis.cohorts import Cohorts
 from faultd.core.diagnosis.crossings import Entries
 from faultd.core.diagnosis.likelihood import FAILED, PASSED, UNDISPUTED
 from faultd.core.diagnosis.ranking import (
@@ -33,6 +34,14 @@ def _entropy(chance: Floats) -> Floats:
 def _marks(bits: int) -> Floats:
     """2**bits random whole numbers, small enough that their sums are exact."""
     return np.asarray(np.random.default_rng(0).integers(2**36, size=2**bits), np.float64)
+
+
+@cache
+def _one_more(rows: int, levels: int) -> Floats:
+    """Tallies of one pass at each level, of one failure at each, and of nothing."""
+    tallies = np.eye(2 * levels + 1, rows * levels).reshape(-1, rows, levels)
+    tallies[-1] = 0
+    return tallies
 
 
 class Hypotheses:
@@ -66,11 +75,13 @@ class Hypotheses:
         self.tallies = tallies[kept]
         self.scores: Floats = scores[kept] - np.logaddexp.reduce(scores[kept])
         self.weights: Floats = np.exp(self.scores)
-        self.settled = entr(self.weights).sum() < WORTH_NATS  # no probe can tell more than this
+        self.doubt_nats = float(entr(self.weights).sum())  # no probe can tell more than this
+        self.settled = self.doubt_nats < WORTH_NATS
 
-    @cached_property
-    def questions(self) -> "Questions":
-        return Questions(self)
+    @property
+    def candidates(self) -> Indices:
+        """Those that any of the hypotheses takes as broken."""
+        return np.append(self.slot.candidates[self.places], self.slot.pairs.candidates)
 
 
 class Questions:
@@ -80,21 +91,18 @@ class Questions:
     faults. Blocks divide the hypotheses by what they expect of the probes already under way.
     """
 
-    def __init__(self, hypotheses: Hypotheses) -> None:
+    def __init__(self, hypotheses: Hypotheses, unheard: Cohorts) -> None:
         others, scores = hypotheses.slot.others, hypotheses.scores
-        self._case = case = others.case
+        self._case = others.case
         self._exact, self._weights = hypotheses.exact, hypotheses.weights
-        floors = np.zeros(len(case.unheard), np.int8)
-        _, cohort, level = case.across(np.array(others.members, np.intp), case.unheard)
-        np.maximum.at(floors, cohort, level)
-        hypothesis, cohort, level = _entries(hypotheses.slot, hypotheses.places)
+        floors, (hypothesis, cohort, level) = _entries(hypotheses, unheard)
         kept = level > floors[cohort]
         self._hypothesis, self._level = hypothesis[kept], level[kept].astype(np.intp)
         self.cohorts, self._question = numbered(cohort[kept], len(floors))
         self._floor = floors[self.cohorts].astype(np.intp)  # the level under other hypotheses
 
         tallies = hypotheses.tallies
-        flat = np.column_stack([tallies.reshape(len(tallies), -1), np.maximum(scores, -1e4)])
+        flat = np.hstack([tallies.reshape(len(tallies), -1), np.maximum(scores, -1e4)[:, None]])
         first, self._kind = distinct_rows(flat)
         self._after = self._scores_after(tallies[first], scores[first])
         # One chance for each level: a probe that all hypotheses cross alike then tells nothing.
@@ -104,15 +112,10 @@ class Questions:
     def _scores_after(self, tallies: Floats, scores: Floats) -> Floats:
         """(2, kinds, levels): the score after one more probe passes or fails at each level."""
         _, rows, levels = tallies.shape
-        one_more = np.eye(2 * levels + 1, rows * levels).reshape(-1, rows, levels)
-        one_more[-1] = 0
-        further = (tallies[:, None] + one_more).reshape(-1, rows, levels)
+        further = (tallies[:, None] + _one_more(rows, levels)).reshape(-1, rows, levels)
         logs = self._case.log_likelihoods(further).reshape(len(tallies), -1)
         after = logs[:, :-1] - logs[:, -1:] + scores[:, None]
         return after.reshape(-1, 2, levels).swapaxes(0, 1)
-
-    def one_block(self) -> Indices:
-        return np.zeros(len(self._weights), np.intp)
 
     def split(self, blocks: Indices, question: int) -> Indices:
         """The blocks, divided by what each hypothesis expects of a question."""
@@ -161,7 +164,7 @@ class Questions:
         # Questions that cross as many hypotheses of each kind, at each level, have one answer.
         marks = _marks((len(pairs) * levels).bit_length())
         prints = np.bincount(self._question, marks[cell], len(self.cohorts)) + self._floor
-        _, first, same = np.unique(prints[questions], return_index=True, return_inverse=True)
+        first, same = distinct_rows(prints[questions])
         after, ranks = self._after[:, kind].reshape(2, -1), np.zeros(len(first))
         criterion = expected_ranks if self._exact else expected_log_ranks
         step = 1 + _CELLS_AT_ONCE // (len(pairs) * levels)
@@ -192,26 +195,34 @@ def _log_odds_of_unrelated(slot: Slot, leader: int) -> float:
     if shared.min() == shared[leader]:
         return -np.inf
     shift = slot.others.shifts[slot.candidates[leader]]
-    failures, passes = shift[FAILED:, 1:].clip(min=0).sum(), shift[PASSED, -1]
+    failures, passes = np.maximum(shift[FAILED:, 1:], 0).sum(), shift[PASSED, -1]
     return float(min(_UNRELATED_LOG_RATIOS @ [failures, passes], np.log(_UNRELATED_ODDS)))
 
 
-def _entries(slot: Slot, places: Indices) -> Entries:
-    """The cohorts across each hypothesis. One crosses a pair at the higher of two levels."""
-    case = slot.others.case
-    alone = case.across(slot.candidates[places], case.unheard)
-    if not len(slot.pairs.scores) or not len(case.unheard):
-        return alone
-    half, cohort, level = case.across(slot.pairs.candidates.ravel(), case.unheard)
-    keys, key = np.unique(half // 2 * len(case.unheard) + cohort, return_inverse=True)
-    highest = np.zeros(len(keys), np.int8)
-    np.maximum.at(highest, key, level)
-    pair, cohort = np.divmod(keys, len(case.unheard))
-    return Entries(
-        np.append(alone.owner, pair + len(places)),
-        np.append(alone.other, cohort),
-        np.append(alone.level, highest),
+def _entries(hypotheses: Hypotheses, unheard: Cohorts) -> tuple[Codes, Entries]:
+    """The level at which each cohort crosses the other faults, and those across each hypothesis.
+
+    One crosses a pair at the higher of two levels.
+    """
+    others, candidates, count = (
+        hypotheses.slot.others,
+        hypotheses.candidates,
+        len(hypotheses.places),
     )
+    asked = np.concatenate([candidates, np.array(others.members, np.intp)])
+    owner, cohort, level = others.case.across(asked, unheard)
+    alone, paired = owner.searchsorted([count, len(candidates)]).tolist()
+    floors = np.zeros(len(unheard), np.int8)
+    np.maximum.at(floors, cohort[paired:], level[paired:])
+    if alone == paired:
+        return floors, Entries(owner[:alone], cohort[:alone], level[:alone])
+    pair = count + (owner[alone:paired] - count) // 2
+    keys, key = np.unique(pair * len(unheard) + cohort[alone:paired], return_inverse=True)
+    highest = np.zeros(len(keys), np.int8)
+    np.maximum.at(highest, key, level[alone:paired])
+    of_pairs = (*np.divmod(keys, len(unheard)), highest)
+    parts = zip((owner, cohort, level), of_pairs, strict=True)
+    return floors, Entries(*(np.concatenate([first[:alone], rest]) for first, rest in parts))
 
 
 def _plausible(scores: Floats) -> Indices:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from faultd.arrays import Floats, Indices
+from faultd.arrays import Floats, Indices, distinct
 
 TIE_NATS = 1e-9  # sums of logarithms that are equal on paper differ by rounding
 _FINGERPRINT = np.random.default_rng(0).uniform(1, 2, 32)
@@ -18,9 +18,8 @@ def distinct_rows(table: Floats) -> tuple[Indices, Indices]:
     """One row of each kind, and each row's kind. Sorting a fingerprint beats sorting the rows."""
     flat = table.reshape(len(table), -1)
     fingerprints = np.einsum("ij,j", flat, _FINGERPRINT[: flat.shape[1]])
-    ordered = np.sort(fingerprints)
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
-    kind, one = np.searchsorted(distinct, fingerprints), np.empty(len(distinct), np.intp)
+    kinds = distinct(fingerprints)
+    kind, one = kinds.searchsorted(fingerprints), np.empty(len(kinds), np.intp)
     one[kind] = np.arange(len(kind))
     return one, kind
 
@@ -29,9 +28,9 @@ def numbered(values: Indices, limit: int) -> tuple[Indices, Indices]:
     """The distinct values below a limit, and where each value is among them, without a sort."""
     present, places = np.zeros(limit, bool), np.empty(limit, np.intp)
     present[values] = True
-    distinct = np.flatnonzero(present)
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places[values]
+    found = present.nonzero()[0]
+    places[found] = np.arange(len(found))
+    return found, places[values]
 
 
 def expected_ranks(scores: Floats, counts: Indices, blocks: Indices | None = None) -> Floats:
@@ -82,6 +81,8 @@ def _ranked(scores: Floats, counts: Indices, blocks: Indices) -> tuple[Floats, I
 
 def log_rank_now(weights: Floats, blocks: Indices) -> float:
     """The expected log rank with no further probe."""
+    if not blocks.any():
+        return float(np.sort(weights) @ np.log(np.arange(len(weights), 0, -1)))
     ones = np.ones((len(weights), 1), np.intp)
     falling, _, ranks = _ranked(weights[np.argsort(blocks, kind="stable")], ones, np.sort(blocks))
     return float(falling @ np.log(ranks[:, 0]))

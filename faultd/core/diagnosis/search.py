@@ -49,10 +49,10 @@ def _grown(faults: FaultSet, among: Indices | None = None) -> FaultSet:
             else faults.additions_of(among[faults.accusing[among]])
         )
         best_score = max(best_score, as_it_is)
-        if not len(scores) or scores.max() <= best_score - _DIP_NATS:
+        if not len(scores) or scores[top := scores.argmax()] <= best_score - _DIP_NATS:
             break
-        faults = faults.toggled(int(candidates[scores.argmax()]))
-        if scores.max() > best_score + _BETTER:
+        faults = faults.toggled(int(candidates[top]))
+        if scores[top] > best_score + _BETTER:
             best = faults
     return best
 
@@ -62,7 +62,7 @@ def _replaced(faults: FaultSet, member: int) -> FaultSet:
     rest = faults.toggled(member)
     rivals, scores, as_it_is = rest.rivals_of(member)
     beaten = max(as_it_is, scores.max(initial=-np.inf)) > faults.score + _BETTER
-    passes = rest.shifts[rivals, PASSED, 1:].clip(min=0).sum(1)
+    passes = np.maximum(rest.shifts[rivals, PASSED, 1:], 0).sum(1)
     if not beaten and not passes[rivals == member].any():
         return faults  # no probe speaks against it, so several in its place would only cost more
     # Greed alone would swap one router that probes get through for the next, and miss their links.

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from benchmarks.localisation import networks, one_fault
 from benchmarks.report import print_table, save_plot
-from faultd.simulation.noise import Noise
+from tests.support.noise import Noise
 
 NETWORKS = {
     "Erdős-Rényi": networks.erdos_renyi,

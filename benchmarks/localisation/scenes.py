@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.localisation import networks
-from faultd.simulation.noise import Noise
 from faultd.topology.model import Topology
+from tests.support.noise import Noise
 
 PROBES_PER_FAULT = 30
 WRONG_PATHS = 0.05

@@ -12,12 +12,6 @@ from faultd.topology.shares import Shares
 _ROOM = 2  # times what is in use; memory that is never written costs nothing
 
 
-def in_pieces(rows: sparse.csr_array) -> Shares:
-    builder = SharesBuilder.empty(rows.shape[1])
-    builder.append(rows)
-    return builder.shares
-
-
 def marks(count: int) -> NDArray[np.uint64]:
     """Random numbers, of which two sums are equal only if they sum the same ones."""
     return np.random.default_rng(0).bit_generator.random_raw(count)

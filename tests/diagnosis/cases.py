@@ -13,7 +13,7 @@ from faultd.topology.build import topology_from
 from faultd.topology.classes import classes_of
 from faultd.topology.model import Component, Probe, Topology
 from faultd.topology.paths import Paths
-from faultd.topology.pieces import in_pieces
+from faultd.topology.pieces import SharesBuilder
 
 TOPOLOGIES = Path(__file__).parents[2] / "topologies"
 
@@ -33,6 +33,12 @@ def from_paths(paths, **components):
             "probes": [{"id": probe, "path": path} for probe, path in paths.items()],
         }
     )
+
+
+def in_pieces(rows):
+    builder = SharesBuilder.empty(rows.shape[1])
+    builder.append(rows)
+    return builder.shares
 
 
 def from_matrix(shares, priors=None):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from faultd import Diagnosis, Method
-from faultd.simulation.noise import Noise
 from faultd.topology.build import topology_from
 from tests.diagnosis.cases import (
     across,
@@ -18,6 +17,7 @@ from tests.diagnosis.cases import (
     shipped,
     solved,
 )
+from tests.support.noise import Noise
 
 
 def ring(**changes):
@@ -233,3 +233,16 @@ def test_two_half_likely_members_do_not_outvote_the_likeliest_for_the_name():
     diagnosis.observe("resolve", failed=False)
     diagnosis.observe("shop", failed=True)
     assert [fault.component for fault in diagnosis.faults()] == ["lb"]
+
+
+def test_links_that_share_out_a_routers_failures_give_way_to_the_router():
+    """The larger link ties with the router at first, as a second fault hides the rest."""
+    paths = {f"west{n}": ["west", "router"] for n in range(9)}
+    paths |= {f"east{n}": ["east", "router"] for n in range(5)}
+    paths |= {f"both{n}": ["east", "west", "router", "far"] for n in range(3)}
+    paths |= {f"hidden{n}": ["router", "far"] for n in range(2)}
+    paths |= {f"far{n}": ["far"] for n in range(30)}
+    failing = set(paths)
+    paths |= {f"well{n}": [f"c{n % 20}"] for n in range(100)}
+    named = {fault.component for fault in given_all(from_paths(paths), failing).faults()}
+    assert named == {"router", "far"}

@@ -9,7 +9,8 @@ from scipy import sparse
 from faultd.core.routing.path_table import PathTable
 from faultd.topology.build import topology_from
 from faultd.topology.paths import Paths
-from faultd.topology.pieces import SharesBuilder, in_pieces, marks
+from faultd.topology.pieces import SharesBuilder, marks
+from tests.diagnosis.cases import in_pieces
 
 
 @pytest.fixture(params=range(5))

@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 from faultd.service.web.layout.choice import lay_out
 from faultd.topology.model import Link, Node, Topology
-from faultd.topology.paths import Paths
 from tests.view.networks import geant
 
 
@@ -18,7 +16,7 @@ def layout_of(edges, lone=(), degrees=None):
     names = dict.fromkeys([*(end for edge in edges for end in edge), *lone])
     nodes = tuple(Node(str(name), None, *(degrees or {}).get(name, ())) for name in names)
     links = tuple(Link(f"{a}--{b}", (str(a), str(b))) for a, b in edges)
-    layout = lay_out(Topology((), (), Paths.one_each(sparse.csr_array((0, 0))), nodes, links))
+    layout = lay_out(Topology((), (), None, nodes, links))
     return layout.kind, {node.id: at for node, at in zip(layout.nodes, layout.places, strict=True)}
 
 

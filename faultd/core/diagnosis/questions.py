@@ -164,7 +164,7 @@ class Questions:
         # Questions that cross as many hypotheses of each kind, at each level, have one answer.
         marks = _marks((len(pairs) * levels).bit_length())
         prints = np.bincount(self._question, marks[cell], len(self.cohorts)) + self._floor
-        first, same = distinct_rows(prints[questions])
+        first, same = distinct_rows(np.asarray(prints[questions], np.float64))
         after, ranks = self._after[:, kind].reshape(2, -1), np.zeros(len(first))
         criterion = expected_ranks if self._exact else expected_log_ranks
         step = 1 + _CELLS_AT_ONCE // (len(pairs) * levels)
@@ -220,9 +220,12 @@ def _entries(hypotheses: Hypotheses, unheard: Cohorts) -> tuple[Codes, Entries]:
     keys, key = np.unique(pair * len(unheard) + cohort[alone:paired], return_inverse=True)
     highest = np.zeros(len(keys), np.int8)
     np.maximum.at(highest, key, level[alone:paired])
-    of_pairs = (*np.divmod(keys, len(unheard)), highest)
-    parts = zip((owner, cohort, level), of_pairs, strict=True)
-    return floors, Entries(*(np.concatenate([first[:alone], rest]) for first, rest in parts))
+    pair, crossing = np.divmod(keys, len(unheard))
+    return floors, Entries(
+        np.append(owner[:alone], pair),
+        np.append(cohort[:alone], crossing),
+        np.append(level[:alone], highest),
+    )
 
 
 def _plausible(scores: Floats) -> Indices:

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from faultd import InputError
-from faultd.simulation.noise import Noise
+from tests.support.noise import Noise
 
 SHARES = sparse.csr_array([[1.0, 1, 0], [0, 1, 1], [0.5, 0, 1]])
 

@@ -129,9 +129,11 @@ def mtr_csv(target, hubs, separator=","):
         ),
         "Mtr_Version,Start_Time,Status,Host,Hop,Ip,Loss%,Snt\n" + mtr_csv(TARGET, ECHOED),
         mtr_csv(TARGET, ECHOED, ";"),
+        "Ip,Hop,Loss%,Host,Start_Time,Mtr_Version\n"
+        + "".join(f"{host},{n}.0,0,{TARGET},17,MTR.0.95\n" for n, host in ECHOED),
         '"' + mtr_csv(TARGET, ECHOED, '","').replace("\n", '"\n"')[:-1],
     ],
-    ids=["traceroute", "mtr", "json", "csv", "old csv", "quoted csv"],
+    ids=["traceroute", "mtr", "json", "csv", "old csv", "reordered csv", "quoted csv"],
 )
 def test_a_router_that_shows_again_later_is_no_branch(imported, text):
     assert imported(text, flags=HERE).paths == imported(PLAIN, flags=HERE).paths

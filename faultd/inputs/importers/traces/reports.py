@@ -10,13 +10,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from faultd.errors import InputError
 from faultd.formats.documents import Document
 from faultd.formats.pasted import json_at
+from faultd.formats.tables import column_name
 from faultd.inputs.importers.traced import MAX_HOPS, Trace, agent_id, without_echoes
 from faultd.inputs.importers.traces.sites import is_private, of_site
 from faultd.topology.spelling import as_address
 
 _SILENT_IN_MTR = {"???", "(no route to host)", "(waiting for reply)"}
 _MTR_MOST_HOPS = 30  # by default
-_MTR_ROW = re.compile(r'(?:^|[,;\t"])MTR\.[\w.-]{1,40}"?([,;\t])', re.MULTILINE)
+_MTR_ROW = re.compile(
+    r"(?<![\w.-])(?:MTR\.\d[\w.-]{0,40}|(?i:mtr.version))(?: *\"? *[,;\t]|\"?$)", re.M
+)
+_MTR_COLUMNS = ("mtr_version", "start_time", "status", "host", "hop", "ip", "loss")
 _MTR_OTHER = re.compile(r"<MTR SRC=|^[xp] \d+ \d+.*\nh \d+ [\w.:]+$", re.MULTILINE)
 _SPACE = re.compile(r"\s*")
 
@@ -85,22 +89,27 @@ def is_mtr_export(text: str) -> bool:
 
 
 def read_mtr_csv(text: str, source: str, agent: str) -> list[Trace]:
-    """A row has the version, the start, a status, the target, a hop's number and its host."""
+    """Old releases print no header. Prompts between the rows are passed over."""
     reports: dict[tuple[str, str], _MtrReport] = {}
+    columns = list(_MTR_COLUMNS)
     for number, line in enumerate(text.split("\n"), 1):
-        if not (found := _MTR_ROW.search(line)):
+        if not _MTR_ROW.search(line):
             continue
         try:
-            cells = next(csv.reader([line[found.end() :]], delimiter=found[1]))
-            start, _, target, *rest = map(str.strip, cells)
-            count, host, _ = rest[:3]  # without a figure after it, the host may be cut
+            cells = next(csv.reader([line], delimiter=max(",;\t", key=line.count), strict=True))
+            if "mtr_version" in (names := list(map(column_name, cells))):
+                columns = names
+                continue
+            # Without a figure after it, the host may be cut.
+            row = dict(zip(columns, map(str.strip, cells), strict=False))
+            start, target, _ = row["start_time"], row["host"], row["loss"]
             report = _MtrReport(mtr=_MtrRun(src=agent, dst=target))
-            hub = _Hub(count=int(count), host=host)
-        except (ValueError, csv.Error):
+            hub = _Hub.model_validate({"count": row["hop"], "host": row["ip"]})
+        except (ValueError, KeyError, csv.Error):
             problem = "this row of mtr's CSV is cut short or broken"
             raise InputError(f"{source}, line {number}: {problem}") from None
         reports.setdefault((start, target), report).hubs.append(hub)
-    if not reports:
+    if _MTR_OTHER.search(text, 0, 2**16):
         raise InputError(f"{source}: mtr's XML and raw output are not read; use `mtr -n --json`")
     return [_mtr_trace(report, agent) for report in reports.values()]
 

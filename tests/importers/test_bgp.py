@@ -199,7 +199,9 @@ def test_in_three_tiers_only_the_lowest_are_leaves(imported):
 def test_one_log_may_visit_every_router(imported):
     log = "".join(f"{name[:-8]}#show ip bgp neighbors\n{text}" for name, text in files(ios))
     paged = log.replace("\n  BGP state", "\n --More--           BGP state").replace("\n", "\r\n")
-    assert imported(paged).links == imported(*files(ios)).links
+    result = imported(f"leaf1#show ip bgp summary\nBGP router identifier 10.255.0.1\n{paged}")
+    assert result.links == imported(*files(ios)).links
+    assert "no neighbours in the output of: leaf1#show ip bgp summary" in result.notes
 
 
 def test_other_vrfs_and_sessions_that_are_down_are_left_out(imported):
@@ -212,15 +214,16 @@ def test_other_vrfs_and_sessions_that_are_down_are_left_out(imported):
     assert "default: red" in result.notes and "not established: 10.0.0.3" in result.notes
 
 
-def test_an_update_adds_a_leaf_as_a_leaf(imported, run_import, tmp_path):
+def test_an_update_adds_a_leaf_as_a_leaf_and_keeps_an_address_that_was_corrected(imported, run_import, tmp_path):
     routers, links = (
         ROUTERS | {"leaf4": ("10.255.0.4", 65004)},
         [("leaf4", "spine1"), ("leaf4", "spine2")],
     )
-    (path := tmp_path / "old.yaml").write_text(imported(*files(ios)).text)
+    (path := tmp_path / "old.yaml").write_text(imported(*files(ios)).text.replace("10.255.1.1", "10.9.9.9"))
     grown = files(ios, routers, routers=routers, links=UPLINKS + links)
     shown = run_import(grown, ["--update", str(path)])[1]
     assert "{id: leaf4, address: 10.255.0.4, transit: false}" in shown.out
+    assert "{id: spine1, address: 10.9.9.9, aliases: [10.255.1.1]}" in shown.out
     assert shown.err.endswith("added 3\n")
 
 

@@ -23,6 +23,7 @@ _DEFAULT_VRFS = ("", "default", "master", "global")
 class Network:
     nodes: list[Entry] = field(default_factory=list)
     links: list[Entry] = field(default_factory=list)
+    are_addresses_guessed: bool = False  # nodes' addresses, from their router ids
     is_fabric: bool = False  # in which no route passes through a leaf
 
 

@@ -1,14 +1,12 @@
 """Recognises each file by what it holds, and reads it."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import PurePath
 
 from faultd.errors import InputError
-from faultd.formats.pasted import as_it_looks, without_terminal_marks
+from faultd.formats.pasted import as_it_looks, json_at, without_terminal_marks
 from faultd.formats.tables import has_header
 from faultd.inputs.importers.inventories.address_tables import (
     is_address_header,
@@ -43,7 +41,8 @@ _TOPOLOGY = re.compile(r'^\{?[ \t]{0,8}"?(nodes|probes|components)"?[ \t]*:', re
 _OSPF_3 = re.compile(r"ospfv3 router with id|ospf3 database|area scoped link state", re.I)
 _BORDER = re.compile(r"^(?=.*[-=~\u2500-\u257f]{2})[-=~+|:,;\t \u2500-\u257f]+$", re.MULTILINE)
 _BARS = str.maketrans("\u2502\u2503\u2551", "|||")
-_WRAPPED_TEXT = re.compile(r'\s*+\{\s*+"output"\s*+:\s*+"')  # as EOS's API gives a command's text
+_WRAPPED_TEXT = re.compile(r'\{\s*+"output"\s*+:\s*+"')  # as EOS's API gives a command's text
+_OF_NEIGHBOURS = re.compile(r".{1,300}[#>] ?\w+ (ip )?(lldp|cdp|bgp) .{0,80}")
 # Output that is not read: how to know it, what it is, and what to import in its place.
 _OTHER_OUTPUT = [
     (r"^lldp\.\S+\.via=|<lldp\b|lldp[ -]neighbors?\b", "LLDP neighbours", lldp.COMMANDS),
@@ -72,7 +71,7 @@ class Sources:
         self._seen: list[tuple[Output, list[lldp.Neighbour]]] = []
         for source, text in files:
             self.draft.source = source
-            self._read(re.sub(r"\r+\n?", "\n", _unwrapped(text.removeprefix("\ufeff"))), source)
+            self._read(re.sub(r"\r+\n?", "\n", _unwrapped(text.removeprefix("\ufeff"), source)), source)
             if self.traces and (self.has_links or self.draft.address_rows):
                 raise InputError(
                     f"{source}: inventories name routers and traces name addresses, "
@@ -134,13 +133,15 @@ class Sources:
     def _read_neighbours(self, text: str, source: str) -> bool:
         protocols = set()
         for output in outputs_in(text, source, self._origin):
-            if bgp.looks_like_bgp(output.text):
+            if is_bgp := bgp.looks_like_bgp(output.text):
                 protocols.add("BGP")
                 self.sessions += bgp.read_sessions(output)
             # NAPALM prints `{}` where there are no neighbours.
             if lldp.looks_like_lldp(output.text) or text.strip() == "{}":
                 protocols.add("LLDP")
                 self._seen.append((output, lldp.read_neighbours(output)))
+            elif not is_bgp and (command := _OF_NEIGHBOURS.match(output.text)):
+                self.notes.add(f"{source}: found no neighbours in the output of", command[0].strip())
         for protocol in protocols:
             if self._origin and self._files.get(protocol):
                 raise InputError(f"{source}: --from names one device; name each file after its own")
@@ -183,10 +184,11 @@ class Sources:
             self.trace_notes.append(f"{source}: has no hop that answered")
 
 
-def _unwrapped(text: str) -> str:
-    with suppress(ValueError, RecursionError):
-        if _WRAPPED_TEXT.match(text):
-            return str(json.loads(text)["output"]).encode(errors="replace").decode()
+def _unwrapped(text: str, source: str) -> str:
+    if found := _WRAPPED_TEXT.search(text):
+        value, end = json_at(text, found.start(), source)
+        inner = str(value["output"]).encode(errors="replace").decode()
+        return text[: found.start()] + inner + text[end:]
     return text
 
 
@@ -201,6 +203,8 @@ def _without_borders(text: str) -> str:
 
 
 def _other_output(text: str) -> str | None:
+    if bgp.SUMMARY.search(text):
+        return bgp.WHY_NO_SUMMARY
     if not re.search(r'"(hubs|prb_id)"', text):
         for pattern, what, commands in _OTHER_OUTPUT:
             if re.search(pattern, text, re.IGNORECASE | re.MULTILINE):

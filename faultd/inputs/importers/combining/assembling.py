@@ -67,6 +67,7 @@ def _from_bgp(sources: Sources, cabling: Network) -> Network:
     notes.add("left out BGP peers at loopbacks, to which no link is known", *unlinked)
     network.nodes = [node for node in network.nodes if node["id"] in linked]
     network.is_fabric = fabric.is_valley_free
+    network.are_addresses_guessed = not sources.draft.address_rows
     if not fabric.is_valley_free and fabric.devices <= has_sessions:
         what = "no spines share an AS, so routes may pass through leaves; if policy forbids it, add"
         notes.add(what, "`routing: bgp`")

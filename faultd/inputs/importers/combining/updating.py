@@ -50,7 +50,7 @@ class Update:
         by_id = {node["id"]: node for node in self._nodes}
         for node in fresh.nodes:
             if node["id"] in ids:
-                self._change_node(by_id[ids[node["id"]]], node, on_links)
+                self._change_node(by_id[ids[node["id"]]], node, on_links, fresh.are_addresses_guessed)
         found = match_links(known.links, links)
         for position, other in sorted(found.fresh_of.items()):
             self._change_link(position, facing(links[other], self._links[position]["ends"]))
@@ -67,14 +67,14 @@ class Update:
         lists = {"nodes": self._nodes, "links": self._links}
         return self._document | {key: entries for key, entries in lists.items() if entries}
 
-    def _change_node(self, node: Entry, fresh: Entry, on_links: Collection[str]) -> None:
+    def _change_node(self, node: Entry, fresh: Entry, on_links: Collection[str], is_guess: bool) -> None:
         before = deepcopy(node)
         names = [fresh["id"], *fresh.get("aliases", ())]
         for key in ("address", "address6"):
             old, new = node.get(key), fresh.get(key)
             # A host name, or another of the node's addresses, was someone's choice.
             is_chosen = not as_address(old) or old in fresh.get("aliases", ()) or old in on_links
-            if new and (not old or not (is_chosen or new in on_links)):
+            if new and (not old or not (is_chosen or is_guess or new in on_links)):
                 node[key] = new
             names.append(None if new in on_links else new)
         # An overload bit comes and goes. Which routers of a fabric are leaves does not.

@@ -11,6 +11,9 @@ from faultd.inputs.importers.neighbours.records import Output, Record, first, js
 from faultd.topology.spelling import as_address
 
 COMMANDS = "`show ip bgp neighbors`, or on Junos `show bgp neighbor`"
+WHY_NO_SUMMARY = (
+    f"a BGP summary, which does not say which sessions run over a link; use {COMMANDS}"
+)
 # Each thing's keys in JSON, squeezed, and its pattern in text.
 _FIELDS = {
     "peer": (
@@ -54,7 +57,7 @@ _FIELDS = {
 _PATTERNS = {field: re.compile(text, re.I | re.M) for field, (_, text) in _FIELDS.items()}
 _PEER = re.compile(r"^[ \t]*+(?=BGP neighbor (?:is|on) |Peer: \S+ AS \d)", re.MULTILINE)
 _JSON = re.compile(r'"(?:bgpState|bgp-peer|peerList|ROW_neighbor)"\s*+:')
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r'bgp router identifier|bgp summary information|"(?:pfxRcd|prefixReceived|prefixreceived)"'
     r'|peer +as +inpkt|"peer-count"',
     re.IGNORECASE,
@@ -81,16 +84,13 @@ class Session(NamedTuple):
 
 
 def looks_like_bgp(text: str) -> bool:
-    return bool(_PEER.search(text) or _JSON.search(text) or _SUMMARY.search(text))
+    return bool(_PEER.search(text) or _JSON.search(text))
 
 
 def read_sessions(output: Output) -> list[Session]:
     records = list(_from_json(output) if _JSON.search(output.text) else _from_text(output.text))
-    if not any(each["peer_id"] for each in records) and _SUMMARY.search(output.text):
-        raise InputError(
-            f"{output.source}: a BGP summary, which does not say which sessions run over a link; "
-            f"import the output of {COMMANDS}"
-        )
+    if not any(each["peer_id"] for each in records) and SUMMARY.search(output.text):
+        raise InputError(f"{output.source}: {WHY_NO_SUMMARY}")
     return [_session(output, fields) for fields in records]
 
 

@@ -11,6 +11,7 @@ from textfsm import TextFSM  # type: ignore[import-untyped]
 
 from faultd.errors import InputError
 from faultd.formats.pasted import has_json, json_values
+from faultd.inputs.importers.inventories.draft import composed
 from faultd.inputs.importers.inventories.link_columns import is_link_header
 from faultd.inputs.importers.neighbours.records import (
     Output,
@@ -131,8 +132,8 @@ def _neighbour(record: Record, local_port: str = "") -> Neighbour:
     local, port = (
         re.sub(r"^([A-Za-z-]+) (?=\d\S*$)", r"\1", p) for p in (local or local_port, port)
     )
-    name = (host or chassis).removesuffix("...")
-    return Neighbour(local, name, port, chassis, addresses, is_cut=name != (host or chassis))
+    name = composed(host or chassis)
+    return Neighbour(local, name.removesuffix("..."), port, chassis, addresses, "", "..." in name)
 
 
 def _header(line: str) -> list[Column]:

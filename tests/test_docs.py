@@ -47,14 +47,15 @@ def on_ports(code, http_port, broker_port):
 
 JOBS = {
     "ospf": ["From an OSPF database", "Real probes"],
-    "wan": ["A WAN from traceroutes"],
-    "fabric": ["A containerlab fabric"],
+    "is-is": ["From an IS-IS database"],
+    "fabric": ["A BGP fabric"],
+    "branches": ["Branches and SaaS"],
     "scripts": ["Checks in shell scripts"],
 }
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_job_leads_to_its_fault_and_the_repair(job, tmp_path):
+def test_a_job_leads_to_a_topology_or_to_a_fault_and_its_repair(job, tmp_path):
     bash, curl = program("bash"), program("curl")
     program("mosquitto_pub")
     ports = free_port(), free_port()
@@ -63,7 +64,7 @@ def test_a_job_leads_to_its_fault_and_the_repair(job, tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": path, "FAULTD_URL": url}}
     ready = [curl, "-fso", os.devnull, f"{url}/-/ready"]
     blocks = [on_ports(code, *ports) for heading in JOBS[job] for code in shell_blocks(heading)]
-    assert "".join(blocks).count("# soon: ") >= 2
+    assert "".join(blocks).count("# soon: ") >= 2 or "faultd check" in blocks[-1]
     with contextlib.ExitStack() as running:
         for code in blocks:
             if "# keeps running" in code:

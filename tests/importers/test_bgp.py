@@ -214,12 +214,16 @@ def test_other_vrfs_and_sessions_that_are_down_are_left_out(imported):
     assert "default: red" in result.notes and "not established: 10.0.0.3" in result.notes
 
 
-def test_an_update_adds_a_leaf_as_a_leaf_and_keeps_an_address_that_was_corrected(imported, run_import, tmp_path):
+def test_an_update_adds_a_leaf_as_a_leaf_and_keeps_an_address_that_was_corrected(
+    imported, run_import, tmp_path
+):
     routers, links = (
         ROUTERS | {"leaf4": ("10.255.0.4", 65004)},
         [("leaf4", "spine1"), ("leaf4", "spine2")],
     )
-    (path := tmp_path / "old.yaml").write_text(imported(*files(ios)).text.replace("10.255.1.1", "10.9.9.9"))
+    (path := tmp_path / "old.yaml").write_text(
+        imported(*files(ios)).text.replace("10.255.1.1", "10.9.9.9")
+    )
     grown = files(ios, routers, routers=routers, links=UPLINKS + links)
     shown = run_import(grown, ["--update", str(path)])[1]
     assert "{id: leaf4, address: 10.255.0.4, transit: false}" in shown.out

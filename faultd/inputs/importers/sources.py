@@ -71,7 +71,9 @@ class Sources:
         self._seen: list[tuple[Output, list[lldp.Neighbour]]] = []
         for source, text in files:
             self.draft.source = source
-            self._read(re.sub(r"\r+\n?", "\n", _unwrapped(text.removeprefix("\ufeff"), source)), source)
+            self._read(
+                re.sub(r"\r+\n?", "\n", _unwrapped(text.removeprefix("\ufeff"), source)), source
+            )
             if self.traces and (self.has_links or self.draft.address_rows):
                 raise InputError(
                     f"{source}: inventories name routers and traces name addresses, "
@@ -141,7 +143,9 @@ class Sources:
                 protocols.add("LLDP")
                 self._seen.append((output, lldp.read_neighbours(output)))
             elif not is_bgp and (command := _OF_NEIGHBOURS.match(output.text)):
-                self.notes.add(f"{source}: found no neighbours in the output of", command[0].strip())
+                self.notes.add(
+                    f"{source}: found no neighbours in the output of", command[0].strip()
+                )
         for protocol in protocols:
             if self._origin and self._files.get(protocol):
                 raise InputError(f"{source}: --from names one device; name each file after its own")

@@ -50,7 +50,9 @@ class Update:
         by_id = {node["id"]: node for node in self._nodes}
         for node in fresh.nodes:
             if node["id"] in ids:
-                self._change_node(by_id[ids[node["id"]]], node, on_links, fresh.are_addresses_guessed)
+                self._change_node(
+                    by_id[ids[node["id"]]], node, on_links, fresh.are_addresses_guessed
+                )
         found = match_links(known.links, links)
         for position, other in sorted(found.fresh_of.items()):
             self._change_link(position, facing(links[other], self._links[position]["ends"]))
@@ -67,7 +69,9 @@ class Update:
         lists = {"nodes": self._nodes, "links": self._links}
         return self._document | {key: entries for key, entries in lists.items() if entries}
 
-    def _change_node(self, node: Entry, fresh: Entry, on_links: Collection[str], is_guess: bool) -> None:
+    def _change_node(
+        self, node: Entry, fresh: Entry, on_links: Collection[str], is_guess: bool
+    ) -> None:
         before = deepcopy(node)
         names = [fresh["id"], *fresh.get("aliases", ())]
         for key in ("address", "address6"):

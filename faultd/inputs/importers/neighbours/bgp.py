@@ -11,9 +11,7 @@ from faultd.inputs.importers.neighbours.records import Output, Record, first, js
 from faultd.topology.spelling import as_address
 
 COMMANDS = "`show ip bgp neighbors`, or on Junos `show bgp neighbor`"
-WHY_NO_SUMMARY = (
-    f"a BGP summary, which does not say which sessions run over a link; use {COMMANDS}"
-)
+WHY_NO_SUMMARY = f"a BGP summary, which does not say which sessions run over a link; use {COMMANDS}"
 # Each thing's keys in JSON, squeezed, and its pattern in text.
 _FIELDS = {
     "peer": (

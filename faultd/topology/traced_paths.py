@@ -64,6 +64,9 @@ class _Ways:
         for probe in sorted(file.probes, key=lambda probe: probe.kind not in ("icmp", None)):
             if (probe.path or probe.to) and probe.agent and (target := _target_of(probe.target)):
                 self._traced[str(target.host)].setdefault(probe.agent, probe)
+                # An import pings the address that was traced, and keeps the name in the id.
+                if named := _target_of(probe.id.partition(f"{probe.agent}>")[2]):
+                    self._traced[str(named.host)].setdefault(probe.agent, probe)
         self._nodes = {
             str(target.host): node.id
             for node in file.nodes

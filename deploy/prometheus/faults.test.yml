@@ -215,3 +215,19 @@ tests:
       - expr: count by (severity) (ALERTS{alertname="FaultdFault"})
         eval_time: 3m
         exp_samples: [{labels: '{severity="critical"}', value: 1}]
+
+  - name: a burst that the daemon holds back raises nothing, and a fault that lasts does
+    interval: 1m
+    input_series:
+      - {series: 'up{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x9}
+      - {series: 'faultd_mqtt_connected{job="faultd", instance="a"}', values: 1x9}
+      - {series: 'faultd_fault{job="faultd", instance="a", component="x--y", kind="link"}', values: 1x9}
+      - {series: 'faultd_fault_symptom{job="faultd", instance="a", component="x--y", symptom="down"}', values: 1x9}
+      - {series: 'faultd_component_info{job="faultd", instance="a", component="x--y"}', values: 1x9}
+      - {series: 'faultd_fault_held{job="faultd", instance="a", component="x--y"}', values: 1 1 0x7}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="FaultdFault"}', eval_time: 1m, exp_samples: []}
+      - expr: count by (severity) (ALERTS{alertname="FaultdFault"})
+        eval_time: 2m
+        exp_samples: [{labels: '{severity="critical"}', value: 1}]

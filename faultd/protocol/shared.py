@@ -22,6 +22,10 @@ Name = Annotated[str, Field(max_length=100)]
 WindowState = Literal["planned", "active", "ended", "cancelled"]
 
 
+def _short_id(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
 class _Entry(pydantic.BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -176,7 +180,7 @@ class SpanEntry(_Entry):
     def of(
         cls, kind: Literal["watching", "blind", "planned"], component: str, start: float, end: float
     ) -> Self:
-        name = blake2b(repr((kind, component, start)).encode(), digest_size=8).hexdigest()
+        name = _short_id(kind, component, start)
         return cls(id=name, kind=kind, component=component, start=start, end=end)
 
     @property
@@ -187,7 +191,27 @@ class SpanEntry(_Entry):
         return max(self, other, key=lambda span: span.end)
 
 
+class CheckEntry(_Entry):
+    """The latest change that a probe with `valid_for_s: forever` has reported."""
+
+    type: Literal["check"] = "check"
+    probe: str
+    ok: bool
+    time: UnixSeconds
+
+    @classmethod
+    def of(cls, probe: str, ok: bool, time: float) -> Self:
+        return cls(id=_short_id(probe), probe=probe, ok=ok, time=time)
+
+    @property
+    def expires_unix_s(self) -> float:
+        return self.time + 400 * _DAY_S
+
+    def merged(self, other: Self) -> Self:
+        return max(self, other, key=lambda check: (check.time, check.ok))
+
+
 Entry = Annotated[
-    Window | Series | Note | Receipt | BlindSpell | IncidentEntry | SpanEntry,
+    Window | Series | Note | Receipt | BlindSpell | IncidentEntry | SpanEntry | CheckEntry,
     Field(discriminator="type"),
 ]

@@ -18,6 +18,7 @@ from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
 from faultd.core.engine.messages import Step
 from faultd.core.engine.snapshot import Snapshot
+from faultd.protocol.results import Result
 from faultd.protocol.topics import Topics
 from faultd.service.clock import Clock
 from faultd.service.configuration import Configuration
@@ -29,6 +30,7 @@ from faultd.service.intake.recorder import Recorder
 from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
+from faultd.service.replication.checks import Checks
 from faultd.service.replication.replica import Replica
 from faultd.service.worker import Worker
 from faultd.transport.link import Link, Message, Session
@@ -82,7 +84,7 @@ class Loop:
         )
         stored = documents.get("events", b"")
         self.events = UnsentEvents(topics.events, stored, desk.keeper.save_soon)
-        self._is_sharing = False
+        self._checks, self._is_sharing = Checks(desk.shared), False
         self._news, self._told = asyncio.Event(), monitor.snapshot()
         self._stepped_at_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
@@ -128,15 +130,26 @@ class Loop:
                 self._replica.direct(now, self.monitor, clock_step_s)
             self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
             self.tellable()
-            work = partial(self._work, briefly=self._lag_s() > BEHIND_S)
+            is_caught_up = self._has_role and not self._intake.has_backlog
+            missed = self._checks.missed(self.monitor.topology) if is_caught_up else []
+            work = partial(self._work, now, missed, briefly=self._lag_s() > BEHIND_S)
             now, step, step_s = await self.monitor.run(work)
             wait_s = self._carry_out(now, step)
             self._stepped_at_s = time.monotonic()
             watchdog.feed()
             await self._rest(step_s, now.steady_s + wait_s)
 
-    def _work(self, monitor: Engine, *, briefly: bool) -> tuple[Instant, Step, float]:
+    def _work(
+        self,
+        began: Instant,
+        missed: Sequence[tuple[str, Result]],
+        monitor: Engine,
+        *,
+        briefly: bool,
+    ) -> tuple[Instant, Step, float]:
         """In the worker's thread. Also returns how long the step took."""
+        for agent, result in missed:
+            monitor.receive_results(began, agent, [result])
         if self._intake.has_backlog:
             with self._instruments.intake_seconds.time():
                 self._intake.feed(monitor, self._clock.now(), briefly=briefly)
@@ -151,6 +164,7 @@ class Loop:
     def _carry_out(self, now: Instant, step: Step) -> float:
         """Returns how long the next step can wait."""
         events = self._desk.ledger.enter(step.events, self.monitor.snapshot)
+        self._checks.enter(step.accepted, self.monitor.topology, now.unix_s)
         self._desk.track(now)
         for event in events:
             fields = {key: value for key, value in asdict(event).items() if value}
@@ -229,5 +243,6 @@ class Loop:
             self._instruments.connections.inc()
             self._replica.listen(now)
             self.events.start_afresh()
+            self._checks.start_afresh()
         notify(f"STATUS={'Connected to' if connected else 'Waiting for'} the broker")
         self._news.set()

@@ -6,7 +6,7 @@ import pytest
 
 from faultd.errors import OperationError
 from faultd.transport.embedded import embedded_broker
-from faultd.transport.link import Link, Message
+from faultd.transport.link import Link, Message, Session
 from faultd.transport.settings import BrokerSettings
 
 
@@ -111,3 +111,19 @@ async def test_the_embedded_broker_stops_while_clients_talk():
             for _ in range(round_number):
                 await link.messages.get()
         assert link.changes.get_nowait() is False
+
+
+@pytest.mark.parametrize(("absent_s", "kept"), [(5, [b"meanwhile"]), (4000, [])])
+async def test_a_session_keeps_messages_for_a_while_and_drops_old_topics(mosquitto, absent_s, kept):
+    session = Session("daemon", longest_absence_s=3600, absent_s=0, topics=set())
+    async with running(mosquitto.url) as sender:
+        async with running(mosquitto.url, subscriptions=["results", "old"], session=session):
+            pass
+        sender.publish("results", b"meanwhile")
+        await sender.flush()
+        session.absent_s = absent_s
+        async with running(mosquitto.url, subscriptions=["results"], session=session) as link:
+            sender.publish("old", b"unwanted")
+            sender.publish("results", b"now")
+            for payload in (*kept, b"now"):
+                assert (await link.messages.get()).payload == payload

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pytest
 from structlog.testing import capture_logs
 
 from faultd.transport import logs
@@ -42,3 +43,16 @@ def test_the_limiter_counts_what_it_left_out(monkeypatch):
         ("b", None),
         ("a", 2),
     ]
+
+
+@pytest.mark.parametrize("log_format", ["json", "text"])
+def test_no_urls_secret_reaches_the_log(log_format):
+    url = "https://host/a/s3cr3t https://host?k=s3cr3t mqtt://u:s3cr3t@host x://u:a@s3cr3t@host"
+    program = (
+        "import logging, structlog; from faultd.transport.logs import set_up_logging\n"
+        f"set_up_logging('debug', {log_format!r})\n"
+        f"structlog.get_logger().info('ours', detail='target {url!s} is refused')\n"
+        f"logging.error('theirs %s', {url!r}, exc_info=OSError({url!r}))"
+    )
+    log = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert (log.count("://host"), "s3cr3t" in log) == (12, False)

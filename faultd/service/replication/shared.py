@@ -14,6 +14,7 @@ import pydantic
 
 from faultd.protocol.shared import (
     BlindSpell,
+    CheckEntry,
     Entry,
     IncidentEntry,
     Note,
@@ -42,6 +43,7 @@ class Shared:
         self.blind_spells: dict[str, BlindSpell] = {}
         self.incidents: dict[str, IncidentEntry] = {}
         self.spans: dict[str, SpanEntry] = {}
+        self.checks: dict[str, CheckEntry] = {}
         self.open_incidents: set[str] = set()
         self.on_change: Callable[[Entry], None] = lambda _: None
         self.on_write: Callable[[], None] = lambda: None  # there is news for the other replicas
@@ -53,6 +55,7 @@ class Shared:
             "blind": self.blind_spells,
             "incident": self.incidents,
             "span": self.spans,
+            "check": self.checks,
         }
         self._texts: dict[Key, bytes] = {}
         self._digest = 0

@@ -19,7 +19,6 @@ from faultd.transport.logs import LogLimiter
 
 SAVE_EVERY_S = 2.0  # with the write itself, well within the 5 s that a crash may lose
 _PATIENCE_S = 0.5  # the longest that a slow disk can hold back word of a fault
-_OPERATORS_PATIENCE_S = 8.0
 _FAILURES = (sqlite3.Error, OSError, CorruptStateError, InputError)
 
 log = structlog.get_logger()
@@ -68,10 +67,7 @@ class StateKeeper:
     async def save_now(self) -> str | None:
         """Returns once what is true now is saved, or else with the reason why it is not."""
         self._wanted.set()
-        try:
-            await asyncio.wait_for(self._next_save.wait(), _OPERATORS_PATIENCE_S)
-        except TimeoutError:
-            return f"a save takes over {_OPERATORS_PATIENCE_S:g} s"
+        await self._next_save.wait()
         return self.problem
 
     def save_faults(self) -> None:
@@ -115,6 +111,8 @@ class StateKeeper:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout_at(0 if is_last else due_s):
                         await self._wanted.wait()
+        self.problem = "it is stopping"
+        self._next_save.set()
 
     def _read(self, query: Callable[[sqlite3.Connection], Answer], unsaved: Unsaved) -> Answer:
         try:

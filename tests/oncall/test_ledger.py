@@ -64,7 +64,8 @@ def test_a_fault_that_outlasts_a_window_pages_again_as_the_same_incident():
     assert away.ledger.open_faults([FAULT]) == []
 
     resumed = replace(paused, closed_unix_s=None, ended_unix_s=None, close_reason=None)
-    assert leader.lead(again := told("opened", resumed, NOW_S + 900), 900) == ["opened"]
+    again = told("opened", resumed, NOW_S + 900)
+    assert leader.lead(again, 900) == ["opened"]
     leader.hear(away)  # which still has it closed
     assert leader.send() == ["f1-2-first"]
     away.hear(leader)

@@ -96,7 +96,6 @@ def test_what_cannot_be_saved_is_refused_and_the_status_says_why(tmp_path):
             expect(page.locator(".trouble")).to_have_text(
                 list(daemon.troubles().values()), timeout=60_000
             )
-            page.screenshot(path="/tmp/pg-shot.png")
 
         resource.prlimit(daemon.popen.pid, resource.RLIMIT_FSIZE, usual)
         daemon.wait(lambda: "saves_fail" not in daemon.troubles(), "save")

@@ -11,7 +11,6 @@ from typing import Any
 from faultd.cli.terminal import counted, printable, table
 from faultd.core.detection.model import Model
 from faultd.core.diagnosis.planned_work import excused_probes
-from faultd.core.incidents.incident import LossRate
 from faultd.core.incidents.wording import loss_with_interval
 from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMITS
 from faultd.errors import InputError, did_you_mean
@@ -19,6 +18,7 @@ from faultd.loading import collector_paused, load_topology
 from faultd.offline.diagnosis import Diagnosis, Fault
 from faultd.offline.packets import final_packets
 from faultd.offline.verdicts import judged, load_model
+from faultd.protocol.events import LossRate
 from faultd.topology.classes import scopes_of
 from faultd.topology.model import Topology
 

@@ -214,7 +214,7 @@ class Diagnosis:
             same = next((f for f in faults if members & {f.component, *f.alternatives}), None)
             scope, (ratio, *interval) = packets.model.scopes[cause.scope], cause.rate
             fault = Fault(
-                name, (), cause.probability, scope.name, ratio, (interval[0], interval[1])
+                name, (), cause.probability, scope.name or None, ratio, (interval[0], interval[1])
             )
             if same is not None:
                 faults = [other for other in faults if other is not same]

@@ -24,10 +24,10 @@ class RequestIds:
         """So that answers to what it asked are still known."""
         self._began_s, self.replica = other._began_s, other.replica
 
-    def for_probes(self, now_s: float, probes: list[int], mark: str = "") -> list[str]:
-        self._lots = (self._lots + 1) % 256  # one step may ask a probe twice, for two purposes
-        stem = f"{self.replica}-{self._elapsed_ms(now_s):x}-{self._lots:x}"
-        return [f"{stem}-{probe:x}{mark}" for probe in probes]
+    def stem(self, now_s: float) -> str:
+        """How the ids of one step's requests for probes begin."""
+        self._lots = (self._lots + 1) % 256  # two steps may share a millisecond
+        return f"{self.replica}-{self._elapsed_ms(now_s):x}-{self._lots:x}"
 
     def for_trace(self, now_s: float, probe_key: int, leg: int) -> str:
         return f"{self.replica}-{self._elapsed_ms(now_s):x}-{probe_key:x}-{leg}"

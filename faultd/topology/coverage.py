@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 
 from faultd.arrays import Indices
@@ -52,3 +53,20 @@ def _icmp_only_links(topology: Topology) -> Indices:
     doubtful = np.array([component.kind == "link" for component in topology.components], bool)
     doubtful &= paths.crossed_by(stays_on_one_path) & ~paths.crossed_by(~stays_on_one_path)
     return np.flatnonzero(doubtful & (paths.witnesses() == 0))
+
+
+def hideable_links(topology: Topology) -> list[int]:
+    """Those, by position among the links, round which routing would take every probe if they died.
+
+    No probe then fails, so only a ping to the link's address or its router's word tells its death
+    from a raised cost. In a fabric a leaf has one way to a spine's loopback, which tells as well.
+    """
+    graph: nx.MultiGraph[str] = nx.MultiGraph(link.ends for link in topology.links)
+    bridges = {frozenset(ends) for ends in nx.bridges(graph)}
+    leaves = {agent.node for agent in topology.agents} if topology.routing == "bgp" else set()
+
+    def is_only_way(first: str, second: str) -> bool:
+        is_uplink = not leaves.isdisjoint((first, second)) and len(graph[first][second]) == 1
+        return is_uplink or frozenset((first, second)) in bridges
+
+    return [number for number, link in enumerate(topology.links) if not is_only_way(*link.ends)]

@@ -11,7 +11,7 @@ from faultd.simulation.harms import Harm
 from faultd.simulation.quirks import Quirks
 from faultd.topology.build import topology_from
 from tests.support.networks import addressed, leaf_spine, ring
-from tests.support.routed import bypassed, groups, links_taken, misplaced, settled
+from tests.support.routed import astray, bypassed, groups, links_taken, misplaced, settled
 
 RING = addressed(ring(8, chords=[(0, 4), (1, 5)], flows=1))
 AGENTS = {f"at-r{n}" for n in range(0, 8, 2)}
@@ -167,10 +167,10 @@ def test_a_raised_cost_shows_as_a_bypass_also_where_the_file_has_no_costs():
     site = settled(real, filed=filed)
     site.network.set_cost("r1--r7", 10**6)
     site.run(20)
-    assert (site.story, bypassed(site), misplaced(site)) == ([], {"r1--r7": "working"}, [])
+    assert (site.story, bypassed(site), astray(site)) == ([], {"r1--r7": "working"}, [])
     site.network.set_cost("r1--r7", 24)
     site.run(20)
-    assert (site.story, bypassed(site), misplaced(site)) == ([], {}, [])
+    assert (site.story, bypassed(site), astray(site)) == ([], {}, [])
 
 
 def test_a_link_whose_addresses_never_answer_is_in_doubt_and_no_fault():

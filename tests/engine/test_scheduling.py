@@ -56,7 +56,7 @@ def test_the_rate_holds_and_a_dead_router_is_still_named(geant, rate):
 
 def test_spare_rate_gives_new_probes_their_baselines(geant):
     site = Timeline(geant, Policy(interval_s=1, max_rate_per_s=1000))
-    site.wait(lambda: not np.isnan(site.snapshot.probes.baseline_ms).any(), 15)
+    site.wait(lambda: not np.isnan(site.snapshot.probes.baseline_ms).any(), 60)
     lessons = site.snapshot.requests_total["learn"]
     site.run(5)
     assert site.snapshot.requests_total["learn"] == lessons

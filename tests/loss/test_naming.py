@@ -7,10 +7,9 @@ import pytest
 
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.policy import Policy
-from faultd.core.incidents.incident import Direction
 from faultd.core.incidents.wording import sentence, severity
 from faultd.core.routing import assignment
-from faultd.protocol.events import write_event
+from faultd.protocol.events import Direction, write_event
 from faultd.simulation.harms import Harm
 from tests.loss.sites import (
     LARGE_ONLY,

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+from faultd.core.incidents.casebook import told
 from faultd.core.incidents.record.record import Record
 from faultd.core.incidents.reports.availability import Span
-from faultd.core.incidents.telling import told
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.notify.announcer import Announcer
 from faultd.service.notify.notifier import Notifier

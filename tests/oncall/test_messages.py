@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from faultd.core.engine.instant import Instant
-from faultd.core.incidents.incident import LossRate
 from faultd.core.incidents.record.impact import Impact
 from faultd.core.incidents.record.record import worst_severity
 from faultd.protocol.devices import Quote
-from faultd.protocol.events import Event
+from faultd.protocol.events import Event, LossRate
 from faultd.service.notify.announcer import Blindness
 from faultd.service.notify.messages import news_of, told_in_full
 from faultd.service.notify.outbox import LONGEST_WAIT_S, MOST_QUEUED, Outbox

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from faultd.core.incidents.telling import told
+from faultd.core.incidents.casebook import told
 from faultd.core.incidents.wording import lasted_s
 from faultd.service.clock import FOLLOW_AFTER_S, Clock, Reading
 from faultd.service.replication.ledger import shifted

@@ -40,5 +40,15 @@ def misplaced(site):
     ]
 
 
+def astray(site):
+    """Those of them that take a link which the daemon does not even count among their choices."""
+    return [
+        probe
+        for probe in misplaced(site)
+        for taken, way in zip(links_taken(site, probe), site.network.ways(probe), strict=True)
+        if not set(way.links) <= set(taken)
+    ]
+
+
 def report(site, **fields):
     site.monitor.receive_reports(site.now, "log", [DeviceReport(**fields)])

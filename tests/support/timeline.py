@@ -7,6 +7,7 @@ from itertools import count
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
 from faultd.core.engine.policy import Policy
+from faultd.core.probing.rations import MOST_PER_S
 from faultd.protocol.traces import Trace
 from faultd.simulation.agents import in_batches
 from faultd.simulation.network import SimulatedNetwork
@@ -29,7 +30,6 @@ class Timeline:
         """A new monitor, as after a restart."""
         self.monitor = Engine(self.topology, self.now, self.policy, saved=saved, connected=False)
         self.monitor.set_connected(self.now, True)
-        self._next_step_s = self.elapsed_s
 
     def reload(self, topology, policy=None):
         self.topology, self.policy = topology, policy or self.policy
@@ -52,12 +52,13 @@ class Timeline:
         return [(event.type, event.component) for event in self.events]
 
     def learned(self):
+        """With baselines, and with routers that have shown how many pings they answer."""
         self.send_rounds(40)
+        self.monitor._stages.rations.budget_per_s[:] = MOST_PER_S / 2
         self.run(2)
         return self
 
     def send(self, agent, results):
-        self._next_step_s = min(self._next_step_s, self.elapsed_s)
         return self.monitor.receive_results(self.now, agent, results)
 
     def send_rounds(self, rounds=1):
@@ -73,10 +74,9 @@ class Timeline:
     def run(self, seconds, until=None):
         """Let time pass. With `until`, stop once it holds and return how long that took."""
         began_s = self.elapsed_s
-        self._next_step_s = began_s
         while True:
             arrival_s = self._in_flight[0][0] if self._in_flight else float("inf")
-            due_s = min(self._next_step_s, arrival_s)
+            due_s = min(self.monitor.due_s, arrival_s)
             if due_s > began_s + seconds:
                 self.elapsed_s = began_s + seconds
                 self.network.advance(self.elapsed_s)
@@ -103,10 +103,11 @@ class Timeline:
                 self.monitor.receive_trace(self.now, agent, reply)
             else:
                 self.monitor.receive_results(self.now, agent, reply)
+        if not self.monitor.is_due(self.now):
+            return
         step = self.monitor.step(self.now)
         self.events += step.events
         self.refusals += step.refusals
-        self._next_step_s = self.elapsed_s + step.wait_s
         for agent, requests in step.requests.items():
             self.requests += len(requests)
             for after_s, reply in in_batches(self.network.answer(agent, requests), self.answer_s):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.core.detection.samples import Verdict
-from faultd.core.incidents.incident import Direction, LossRate
 from faultd.core.routing.findings import BypassedLink, Routing
+from faultd.protocol.events import Direction, LossRate
 from faultd.service.metrics.series import render_metrics, users_labels
 from tests.support.processes import program
 from tests.support.served import Served

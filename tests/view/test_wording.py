@@ -1,7 +1,7 @@
 import pytest
 
-from faultd.core.incidents.incident import Direction, LossRate
 from faultd.core.incidents.wording import duration, lasted_s, percent, sentence, severity
+from faultd.protocol.events import Direction, LossRate
 from tests.view.networks import fault
 
 SLIGHT = {"symptom": "loss", "loss": LossRate(0.0043, 0.003, 0.006)}

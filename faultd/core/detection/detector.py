@@ -25,6 +25,7 @@ from faultd.core.detection.tables import ModelTables
 from faultd.core.detection.weighing import LIMIT, LOSS, RTT, Weighed, weigh
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
+_FOR_GOOD_S = 1e30
 _LONGEST_REFRESH_WAIT_S = 1_800.0
 _LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
 _HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
@@ -45,7 +46,7 @@ class Detector:
         self._tables = ModelTables(models or [default_model()])
         self._model = np.zeros(probe_count, np.intp) if model_of_probe is None else model_of_probe
         self._max_rtt_ms = np.full(probe_count, np.nan) if max_rtt_ms is None else max_rtt_ms
-        self._adopt_level_after_s = adopt_level_after_s
+        self._adopt_level_after_s = min(adopt_level_after_s, _FOR_GOOD_S / 2)
         self.metric_names = self._tables.names[len(DELAYS) :]
         self._reasons = Reasons(probe_count, self.metric_names)
         self.reasons = self._reasons.names
@@ -120,6 +121,10 @@ class Detector:
         self._predecessors.forget(probes)
         self.verdict[probes] = _FAILING * self._tests.failing[probes].any(axis=1)
         self._derive_verdicts(probes)
+
+    def adopt_soon(self, probes: Mask) -> None:
+        """These take their present level as normal, once they have enough samples of it."""
+        self._off_level_s[probes] = _FOR_GOOD_S
 
     def recent(self, probe: int) -> list[RecentSample]:
         """The probe's last samples, oldest first."""

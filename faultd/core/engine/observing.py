@@ -1,4 +1,4 @@
-"""The first half of a step: from what has arrived to a posterior, and what to ask about it."""
+"""The first half of a step: from what has arrived to a judgement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,105 +6,127 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultd.arrays import Mask
+from faultd.core.detection.blocks import packet_counts
 from faultd.core.detection.samples import Verdict
-from faultd.core.diagnosis.method import Method
-from faultd.core.engine.counting import count_packets
-from faultd.core.engine.diagnoses import diagnose
-from faultd.core.engine.outlook import Outlook
 from faultd.core.engine.stages import Stages
-from faultd.core.evidence.accounted import account_for
-from faultd.core.evidence.collector import Detected
+from faultd.core.evidence.accounted import Accounted, account_for
 from faultd.core.evidence.evidence import Impairment
-from faultd.core.evidence.sample_tests import follow_paths, run_tests
-from faultd.core.incidents.casebook import Casebook
-from faultd.core.probing.questions import next_questions
-from faultd.core.routing.dead_links import dead_links
-from faultd.core.routing.routes import Doubts
+from faultd.core.incidents.casebook import Casebook, OpenFault
+from faultd.core.ingest.intake import Batch
+from faultd.core.judge.findings import Judgement
+from faultd.core.judge.judge import Scene
+from faultd.core.loss.losses import Loss, Losses
+from faultd.core.loss.packets import PacketSamples
+from faultd.core.loss.stage import LossInputs
+from faultd.core.routing.routes import Routed
+from faultd.protocol.events import LossRate
 from faultd.protocol.results import Result
+
+_UNMEASURED = LossRate(0.2, 0.05, 0.5)  # of a fault that was stored without a rate
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
-    """How things stand as a step begins."""
+class Outlook:
+    """What one step made of the network: the value that each stage gave."""
 
-    now_s: float
-    book: Casebook
-    planned: Mask
-    connected: bool
-    leading: bool
-    method: Method
+    routed: Routed
+    accounted: Accounted
+    scene: Scene
+    losses: Losses
+    judgement: Judgement
 
 
 def observe(
-    stages: Stages, before: Outlook | None, now: Standing
+    stages: Stages,
+    before: Outlook | None,
+    now_s: float,
+    book: Casebook,
+    planned: Mask,
+    *,
+    connected: bool,
+    leading: bool,
 ) -> tuple[Outlook, Sequence[Result]]:
     """Also returns the results that it took."""
-    now_s, detector, collector = now.now_s, stages.detector, stages.collector
-    components, classes = stages.topology.components, stages.terms.classes
+    routes, collector, presence = stages.routes, stages.collector, stages.presence
+    whole = stages.intake.take()
+    trusted = stages.rations.trusted(now_s, whole.samples)
+    batch = whole.with_samples(trusted)
 
-    batch = stages.intake.take()
-    traces = stages.tracing.take_ended(now_s, before.reach if before else None)
-    doubts = _doubts(stages, before, now)
-    routed = stages.routes.advance(now_s, batch.samples, batch.ttls, traces, doubts)
+    dead, suspects = routes.dead, routes.dead
+    if before is not None:
+        dead = before.judgement.dead
+        suspects = dead.union(before.scene.silence.since_s, (c.component for c in book.charges))
+    traces = stages.tracing.take_ended(now_s)
+    routed = routes.advance(now_s, batch.samples, batch.ttls, traces, dead, suspects)
+    moved = collector.follow_paths(routes.keys, routed.renamed)
+    stages.scheduler.take_answers(now_s, batch, moved, whole.samples.probe[~trusted])
 
-    moved = follow_paths(detector, stages.routes.keys, routed.renamed)
-    collector.forget(moved)
-    stages.scheduler.take_answers(now_s, batch, moved)
-    if before and before.accounted.is_for(routed.paths, now.book.known, now.planned):
+    if before and before.accounted.is_for(routed.paths, book.known, planned):
         accounted = before.accounted
     else:
-        accounted = account_for(routed.paths, now.book.known, now.planned, classes)
+        accounted = account_for(routed.paths, book.known, planned, stages.terms.in_scope)
     collector.add_errors(batch.probes, batch.errored)
     if len(samples := batch.samples.take(routed.usable & batch.is_judged)):
-        collector.add(samples, run_tests(detector, samples, accounted))
-
+        collector.add(samples, accounted)
     if came_up := stages.reports.take_came_up():
         collector.doubt_failures(now_s, routed.paths.shares_of(came_up) > 0)
-
-    in_rotation = stages.presence.asked_in_turn & (detector.verdict != Verdict.FAILING)
+    in_rotation = presence.asked_in_turn & (stages.detector.verdict != Verdict.FAILING)
     fresh = collector.fresh(now_s, in_rotation)
-    reach = stages.presence.reach(now_s, fresh, connected=now.connected, leading=now.leading)
-    evidence = collector.weigh(now_s, Detected.by(detector), routed, reach, accounted, fresh)
-    live = reach.in_sight & stages.routes.has_answered & ~evidence.errored
-    reported = stages.reports.weigh(now_s, evidence, routed.unanswered, live)
+    reach = presence.reach(now_s, fresh, connected=connected, leading=leading)
+    evidence = collector.weigh(now_s, routed, reach, accounted, fresh)
+    routes.inquiries.doubt(evidence.changed, now_s)
+    routes.inquiries.traceable = stages.tracing.traceable(now_s, reach, routes.has_answered)
 
-    posteriors = diagnose(
-        before.posteriors if before else {}, evidence, components, classes, now.method
+    stages.polls.expire(now_s)
+    silence = stages.link_pings.silence(evidence, reach.in_sight, routes.inquiries.is_in_use)
+    live = reach.in_sight & routes.has_answered & ~evidence.errored
+    reported = stages.reports.weigh(now_s, evidence, live)
+
+    askable = stages.scheduler.askable(now_s, reach, routes.has_answered) & leading
+    scene = Scene(now_s, evidence, reach, askable, silence, reported, planned, book.charges)
+    scene, doubt = stages.judge.doubt(scene)
+    losses = _count_packets(stages, scene, batch, routed, book)
+    judgement = stages.judge.judge(scene, doubt, losses)
+    return Outlook(routed, accounted, scene, losses, judgement), batch.results
+
+
+def _count_packets(
+    stages: Stages, scene: Scene, batch: Batch, routed: Routed, book: Casebook
+) -> Losses:
+    now_s, evidence, reach = scene.now_s, scene.evidence, scene.reach
+    stages.hunts.take_answers(now_s, batch)
+    stages.sizing.take_answers(batch)
+    probe, (sent, lost) = batch.samples.probe, packet_counts(batch.samples)
+    path, time_s = routed.paths.of_probe[probe], batch.samples.time_s
+    samples = PacketSamples(probe, path, time_s, sent, sent - lost, batch.delivered)
+    faults = (fault for fault in book.open if fault.charge.impairment == Impairment.LOSS)
+    inputs = LossInputs(
+        now_s=now_s,
+        moved=routed.moved,
+        counts=~evidence.cannot_vouch & ~evidence.excused,
+        askable=scene.askable & reach.takes_requests & reach.in_sight & ~evidence.errored,
+        idle=stages.hunts.idle(now_s),
+        faults={fault.incident.id: _as_loss(fault, now_s) for fault in faults},
+        erring=stages.polls.erring,
     )
-    askable = stages.scheduler.askable(now_s, reach, stages.routes.has_answered) & now.leading
-    asked = before.questions if before else {}
-    questions = next_questions(asked, posteriors, evidence, askable, reach.takes_requests)
-    for impairment, posterior in posteriors.items():
-        if routed.is_settled and not len(questions[impairment].probes):
-            collector.set_aside(posterior.lying[~routed.unsure[posterior.lying]])
+    losses = stages.losses.advance(samples.take(routed.usable & (sent > 0)), inputs)
+    stages.hunts.want(losses.asks)
+    stages.rations.ease(losses.to_ease, losses.cured)
+    return losses
 
-    traceable = stages.tracing.traceable(now_s, reach, stages.routes.has_answered)
-    huntable = askable & reach.takes_requests & reach.in_sight
-    losses, evidence = count_packets(stages, now_s, batch, routed, evidence, huntable, now.book)
-    outlook = Outlook(
-        routed,
-        accounted,
-        reach,
-        evidence,
-        reported,
-        losses,
-        posteriors,
-        questions,
-        askable,
-        traceable,
+
+def _as_loss(fault: OpenFault, now_s: float) -> Loss:
+    incident, charge = fault.incident, fault.charge
+    return Loss(
+        component=charge.component,
+        members=np.array([*dict.fromkeys((charge.component, *charge.members))]),
+        probability=incident.probability,
+        rate=incident.loss or _UNMEASURED,
+        direction=incident.direction,
+        probe_class=incident.probe_class,
+        witnesses=charge.witnesses,
+        started_s=now_s,
+        seen_s=now_s,
+        both_ways=incident.both_ways,
+        calm_s=incident.calm_s,
     )
-    return outlook, batch.results
-
-
-def _doubts(stages: Stages, before: Outlook | None, now: Standing) -> Doubts:
-    graph = stages.routes.graph
-    if before is None:
-        untraceable = np.zeros((2, len(stages.topology.probes)), bool)
-        return Doubts(untraceable, stages.routes.dead)
-    silent, index = before.evidence.silent_since_s, stages.topology.component_index
-    blamed = set(np.flatnonzero(now.planned).tolist()) if silent else set()
-    for fault in now.book.open:
-        if fault.impairment == Impairment.OUTAGE and fault.probe_class is None:
-            blamed |= {fault.component, *(index.get(c, -1) for c in fault.incident.alternatives)}
-    dead = dead_links(graph, silent, blamed).union(stages.reports.down)
-    return Doubts(before.traceable, dead, silent, before.evidence.changed, now.book.witnesses)

@@ -1,5 +1,6 @@
-"""What an operator can choose about the monitor's behaviour."""
+"""What an operator can choose about the engine's behaviour."""
 
+import math
 from dataclasses import dataclass, field
 
 from faultd.core.diagnosis.method import Method
@@ -15,8 +16,8 @@ class Policy:
     least_loss: float = DEFAULT_LEAST_LOSS
     loss_budget_per_s: float = 300.0  # packets
     declare_probability: float = 0.9
-    adopt_level_after_s: float = 3600.0
+    adopt_level_after_s: float = math.inf
     suspects_shown: int = 20
     incidents_kept: int = 200
-    follow_routes: bool | None = None  # None follows them if any link has addresses
+    follow_routes: bool | None = None  # None follows them if links have addresses, or in a fabric
     method: Method = field(default_factory=Method)

@@ -1,4 +1,4 @@
-"""What the monitor remembers across a restart or a reload, under names of the format's own."""
+"""What the engine remembers across a restart or a reload, under names of the format's own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from faultd.core.detection.rows import pack_rows
 from faultd.core.engine.first_format import from_first_format, is_first_format
+from faultd.core.engine.scope import Scope
 from faultd.core.engine.stages import Stages
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.incidents.incident import Incident
 from faultd.core.ingest.presence import RememberedAgent
 from faultd.core.links.reports import StoredClaim
 from faultd.core.routing.stored import restore_traced_ways, write_traced_ways
+from faultd.core.routing.unlisted import UnlistedLink
 from faultd.protocol.replicas import AvoidedArc
 from faultd.topology.keys import same_keys
 from faultd.topology.model import Link
@@ -42,24 +44,38 @@ class _Network(pydantic.BaseModel):
     bypassed_since_unix_s: dict[str, float] = {}
     reported: dict[str, StoredClaim] = {}
     links: list[Link] = []  # those named here or in a fault, and their parallels, for a new id
+    unlisted: list[UnlistedLink] = []
+    whole_agents: list[str] = []
+    rations: dict[str, tuple[float, int]] = {}  # by router: pings a second, and overruns
+
+
+def read_scope(state: SavedState | None) -> Scope:
+    scope = Scope()
+    if state is not None:
+        network = _Network.model_validate_json(state.documents.get("network", b"{}"))
+        scope.unlisted.links = {link.id: link for link in network.unlisted}
+        scope.whole_agents = set(network.whole_agents)
+    return scope
 
 
 class Saving:
     def __init__(self, stages: Stages) -> None:
-        self._stages = stages
+        self._stages, self.topology = stages, stages.topology
         self._ways, self._ways_as_of = b"", (-1, -np.inf)
 
-    def save(self, book: Casebook, now_s: float) -> SavedState:
+    def save(self, book: Casebook, scope: Scope, now_s: float) -> SavedState:
         stages = self._stages
         rows = pack_rows({"key": stages.keys} | self._columns() | stages.detector.state_columns())
-        network = self._network(book).model_dump_json().encode()
+        network = self._network(book)
+        network.unlisted = list(scope.unlisted.links.values())
+        network.whole_agents = sorted(scope.whole_agents)
         changes, written_s = self._ways_as_of
         assignment = stages.routes.assignment
         rest_s = _WAYS_SAVED_EVERY_S + _WAYS_S_PER_PROBE * len(stages.keys)
         if changes != assignment.changes and now_s - written_s >= rest_s:
             self._ways = write_traced_ways(assignment, stages.keys)
             self._ways_as_of = assignment.changes, now_s
-        documents = {"network": network, "traced_ways": self._ways}
+        documents = {"network": network.model_dump_json().encode(), "traced_ways": self._ways}
         return SavedState(rows, book.faults, book.past, documents)
 
     def restore(self, state: SavedState, now_s: float) -> dict[str, str]:
@@ -112,6 +128,7 @@ class Saving:
             agents=stages.presence.remembered(),
             avoided=avoided,
             dead=dead,
+            rations=stages.rations.stored(),
             reported=reported,
             bypassed_since_unix_s=bypassed,
             links=[link for link in links if frozenset(link.ends) in ends],
@@ -123,6 +140,7 @@ class Saving:
         known = stages.topology.component_index
         index = known | {old: known[new] for old, new in renames.items()}
         stages.presence.restore(now_s, network.agents)
+        stages.rations.restore(network.rations)
         stages.reports.restore(network.reported, index, now_s)
         avoided = [
             arc.model_copy(update={"link": renames.get(arc.link, arc.link)})

@@ -1,4 +1,4 @@
-"""All that the monitor knows at one moment. Metrics, the API and the page read only this."""
+"""All that the engine knows at one moment. Metrics, the API and the page read only this."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from faultd.arrays import Codes, Floats, Indices, Mask
 from faultd.core.incidents.incident import Incident
 from faultd.core.links.tally import DeviceTally
 from faultd.core.loss.sensitivity import Sensitivity
-from faultd.core.probing.scheduler import Purpose as Purpose
+from faultd.core.probing.rations import Ration
+from faultd.core.probing.scheduler import Purpose
 from faultd.core.routing.findings import Routing
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
@@ -73,3 +74,4 @@ class Snapshot:
     results_total: int
     requests_total: Mapping[Purpose, int]
     sensitivity: Sensitivity
+    rationing: tuple[Ration, ...] = ()  # the routers that rate-limit pings

@@ -2,42 +2,41 @@
 
 import numpy as np
 
-from faultd.arrays import Codes
+from faultd.arrays import Codes, Mask
 from faultd.core.detection.samples import Verdict
 from faultd.core.diagnosis.observations import Observations
-from faultd.core.diagnosis.posterior import Posterior, Testimony, solve
-from faultd.core.diagnosis.selection import select
-from faultd.core.engine.outlook import Outlook
+from faultd.core.diagnosis.posterior import Testimony, solve
+from faultd.core.engine.observing import Outlook
 from faultd.core.engine.snapshot import AgentStatus, ProbeColumns, RankedSuspect
 from faultd.core.engine.stages import Stages
-from faultd.core.evidence.evidence import Evidence, Impairment
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.ingest.presence import Presence
-from faultd.core.routing.findings import Routing
-from faultd.topology.model import Topology
+from faultd.core.judge.solving import Solution
+from faultd.core.routing.findings import LinkHealth, Routing
 
 _LEAST_PROBABILITY = 1e-4
 _SETTLED_SUSPECTS = 5  # the leading ones are given a probe that would settle them
 
 
 def suspects(
-    topology: Topology, outlook: Outlook, book: Casebook, limit: int
+    stages: Stages, outlook: Outlook, book: Casebook, limit: int
 ) -> tuple[RankedSuspect, ...]:
     """A component has the probability of the impairment that it most likely has."""
+    topology, solutions = stages.topology, stages.judge.solutions.values()
     chances: dict[int, float] = {}
-    homes: dict[int, Posterior] = {}
+    homes: dict[int, Solution] = {}
     ranks: dict[int, int] = {}
-    for posterior in outlook.posteriors.values():
-        for component, probability, rank in posterior.suspects(limit + len(book.open)):
+    for solution in solutions:
+        for component, probability, rank in solution.suspects(limit + len(book.open)):
             if probability >= chances.get(component, _LEAST_PROBABILITY):
                 chances[component], homes[component], ranks[component] = (
                     probability,
-                    posterior,
+                    solution,
                     rank,
                 )
     lossy = {c: own for c, own in outlook.losses.suspects.items() if own > chances.get(c, 0)}
     chances |= lossy
-    named = {fault.component: fault.incident for fault in book.open}
+    named = {fault.charge.component: fault.incident for fault in book.open}
     # A fault whose probes have gone silent is still a suspect, as likely as it last was.
     remembered = {
         component: fault.probability / (1 + len(fault.alternatives))
@@ -45,13 +44,13 @@ def suspects(
         if component not in chances
     }
     chances |= remembered
-    if remembered or lossy or len(outlook.posteriors) > 1:
+    if remembered or lossy or len(solutions) > 1:
         ranks = {c: sum(other >= own for other in chances.values()) for c, own in chances.items()}
     listed = sorted(chances, key=lambda c: (ranks[c], c not in named, topology.components[c].id))
     shown = [c for n, c in enumerate(listed) if n < limit or c in named]
 
     def settling_probe(component: int) -> str | None:
-        home, available = homes.get(component), ~outlook.evidence.excused
+        home, available = homes.get(component), ~outlook.scene.evidence.excused
         probe = home.explain(component, available).settling_probe if home else None
         return None if probe is None else topology.probes[probe].id
 
@@ -67,29 +66,26 @@ def suspects(
     )
 
 
-def testimony(topology: Topology, outlook: Outlook, component: int) -> Testimony:
+def testimony(stages: Stages, outlook: Outlook, component: int) -> Testimony:
     """On the impairment that the component most likely has."""
-    evidence = outlook.evidence
+    evidence = outlook.scene.evidence
 
-    def probability(posterior: Posterior) -> float:
-        return next((s.probability for s in posterior.suspects() if s.component == component), 0)
+    def probability(solution: Solution) -> float:
+        return next((s.probability for s in solution.suspects() if s.component == component), 0)
 
-    posterior = max(outlook.posteriors.values(), key=probability, default=None)
-    if posterior and probability(posterior) < outlook.losses.suspects.get(component, 0):
-        posterior = None
-    posterior = posterior or solve(
-        Observations(topology.components, evidence.paths, _counted(evidence))
-    )
-    return posterior.explain(component, ~evidence.excused)
+    best = max(stages.judge.solutions.values(), key=probability, default=None)
+    if best and probability(best) >= outlook.losses.suspects.get(component, 0):
+        return best.explain(component, ~evidence.excused)
+    observations = Observations(stages.topology.components, evidence.paths, _counted(outlook)[0])
+    return solve(observations).explain(component, ~evidence.excused)
 
 
-def wanted_probe(topology: Topology, outlook: Outlook) -> str | None:
-    evidence = outlook.evidence
-    for impairment, posterior in outlook.posteriors.items():
-        if not len(wanted := outlook.questions[impairment].probes):
-            wanted = select(posterior, 1, ~evidence.excused & ~evidence.lying)
+def wanted_probe(stages: Stages, outlook: Outlook) -> str | None:
+    for impairment, solution in stages.judge.solutions.items():
+        if not len(wanted := stages.judge.questions[impairment].probes):
+            wanted = solution.select(1, ~outlook.scene.evidence.excused)
         if len(wanted):
-            return topology.probes[int(wanted[0])].id
+            return stages.topology.probes[int(wanted[0])].id
     return None
 
 
@@ -111,11 +107,11 @@ def agents(presence: Presence, connected: bool, to_unix_s: float) -> tuple[Agent
 
 
 def probes(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) -> ProbeColumns:
-    detector, evidence = stages.detector, outlook.evidence
-    counted = _counted(evidence)
+    detector, evidence = stages.detector, outlook.scene.evidence
+    counted, lying = _counted(outlook)
     unexplained = counted == Verdict.FAILING
     if book.open and unexplained.any():
-        unexplained[evidence.paths.crossing([fault.component for fault in book.open])] = False
+        unexplained[evidence.paths.crossing([fault.component for fault in book.charges])] = False
     return ProbeColumns(
         verdict=evidence.verdict,
         evidence=counted,
@@ -129,29 +125,47 @@ def probes(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) -
             np.isfinite(evidence.last_s), evidence.last_s + to_unix_s, np.nan
         ),
         unexplained=unexplained,
-        lying=evidence.lying & (evidence.verdict == Verdict.FAILING) & ~evidence.behind_fault,
+        lying=lying & ~evidence.behind_fault,
         errored=evidence.errored,
         link_ping=evidence.is_link_ping,
         notes=stages.intake.notes,
     )
 
 
-def routing(stages: Stages, outlook: Outlook) -> Routing:
-    evidence, own_link = outlook.evidence, stages.routes.assignment.own_link
-    down, working = np.zeros((2, len(stages.topology.components)), bool)
-    down[[*evidence.silent_since_s, *stages.routes.dead]] = True
-    answers = evidence.is_link_ping & (evidence.verdict == Verdict.HEALTHY)
-    if Impairment.OUTAGE in evidence.showings:
-        answers &= ~evidence.showings[Impairment.OUTAGE].shown
-    for link in np.unique(own_link[answers & ~evidence.cannot_vouch]).tolist():
-        working[stages.routes.graph.bundle_of(link)] = True
-    return stages.account.routing(down, working, stages.tracing.refusing_agents)
+def routing(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) -> Routing:
+    routes, scene, components = stages.routes, outlook.scene, stages.topology.components
+    down = {member for fault in book.charges if fault.is_outage for member in fault.members}
+
+    def health(link: int) -> LinkHealth:
+        graph, since_s = routes.graph, stages.account.bypassed_since_unix_s[link] - to_unix_s
+        if link in routes.dead and scene.planned[link]:
+            return "down"
+        if not down.isdisjoint((link, *graph.causes_of(link))):
+            return "down"
+        left = (routes.bypasses.avoided.get(arc) for arc in graph.arcs_of(link))
+        since_s = min((why.since_s for why in left if why), default=since_s)
+        answers = stages.link_pings.answers_across(scene.evidence, graph.bundle_of(link), since_s)
+        return "working" if answers or stages.polls.is_up(link, since_s) else "unknown"
+
+    own_link, hideable = routes.assignment.own_link, stages.hideable_links
+    watched = own_link[(own_link >= 0) & routes.has_answered]
+    unwatched = hideable[~np.isin(hideable, watched)].tolist()
+    ids = tuple(components[link].id for link in unwatched if not stages.polls.is_polled(link))
+    return stages.account.routing(health, stages.tracing.refusing_agents, ids, to_unix_s)
 
 
-def _counted(evidence: Evidence) -> Codes:
-    """A failure that counts for any impairment, or a pass that counts for all."""
+def _counted(outlook: Outlook) -> tuple[Codes, Mask]:
+    """A failure that counts for any impairment, or a pass that counts for all; and who lies."""
+    evidence, losses = outlook.scene.evidence, outlook.losses
+    lossy = (evidence.verdict == Verdict.FAILING) & (
+        evidence.symptom == evidence.symptoms.index("loss")
+    )
+    lying = lossy & losses.own
+    for loss in losses.confirmed:
+        lossy[loss.witnesses], lying[loss.witnesses] = True, False
+    lying[outlook.judgement.lying] = True
+    failing = (evidence.counted_failing | lossy) & ~lying & ~evidence.excused
     passing = (evidence.verdict == Verdict.HEALTHY) & ~evidence.undecided & ~evidence.excused
     for showing in evidence.showings.values():
         passing &= showing.counted == Verdict.HEALTHY
-    counted = np.where(evidence.counted_failing, Verdict.FAILING, passing * Verdict.HEALTHY)
-    return counted.astype(np.int8)
+    return np.where(failing, Verdict.FAILING, passing * Verdict.HEALTHY).astype(np.int8), lying

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faultd.arrays import Indices, Mask
+from faultd.arrays import Mask
 from faultd.core.diagnosis.planned_work import excused_probes
 from faultd.core.evidence.evidence import Impairment, KnownFault
 from faultd.topology.paths import SURE_SHARE, Paths
@@ -28,17 +28,18 @@ class Accounted:
 
 
 def account_for(
-    paths: Paths, faults: tuple[KnownFault, ...], planned: Mask, classes: Indices
+    paths: Paths, faults: tuple[KnownFault, ...], planned: Mask, in_scope: Mask
 ) -> Accounted:
-    touched, behind = np.zeros(len(classes), bool), np.zeros((len(Impairment), len(classes)), bool)
+    count = len(paths.of_probe)
+    touched, behind = np.zeros(count, bool), np.zeros((len(Impairment), count), bool)
     if faults:
         across = paths.across(np.array([fault.component for fault in faults]))
         for number, fault in enumerate(faults):
             span = slice(*across.indptr[number : number + 2])
             probes, sure = across.indices[span], across.data[span] >= SURE_SHARE
-            hit = np.full(len(probes), fault.probe_class is None) | (
-                classes[probes] == fault.probe_class
-            )
-            touched[probes[hit]] = True
-            behind[fault.impairment, probes[hit & sure]] |= fault.standing
+            if fault.probe_class is not None:
+                hit = in_scope[fault.probe_class, probes]
+                probes, sure = probes[hit], sure[hit]
+            touched[probes] = True
+            behind[fault.impairment, probes[sure]] |= fault.standing
     return Accounted(paths, faults, planned, excused_probes(paths, planned), touched, behind)

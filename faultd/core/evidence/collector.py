@@ -3,63 +3,55 @@
 - A verdict is unknown once it is stale, or its agent is away or could not run the probe.
 - A failing probe shows one impairment, its worst.
 - A pass must rule that impairment out. One reply rules out an outage, and delay takes a baseline.
-- Partial loss has no showing here: `hunting` diagnoses it from packet counts.
+- Partial loss has no showing here: `loss` diagnoses it from packet counts.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faultd.arrays import Codes, Indices, Mask
 from faultd.core.detection.detector import Detector
-from faultd.core.detection.samples import Outcome, Samples, Verdict
+from faultd.core.detection.samples import Samples, Verdict
 from faultd.core.evidence.accounted import Accounted
 from faultd.core.evidence.by_probe import ByProbe
 from faultd.core.evidence.evidence import Evidence, Impairment, Showing
-from faultd.core.evidence.link_pings import LinkPings
 from faultd.core.evidence.outages import Outages
 from faultd.core.evidence.rhythm import Rhythm
 from faultd.core.evidence.runs import PASS_NATS, PROOF_NATS, SAME_ROUND_S, Runs
 from faultd.core.ingest.presence import Reach
 from faultd.core.routing.routes import Routed
+from faultd.topology.keys import Keys
 from faultd.topology.model import Topology
 
 _STEADY_DELAY_NATS = 2.0  # a shift in every sample is ruled out by a few
 _FAR_BELOW_SHARE, _FAR_BELOW_MS = 0.15, 0.5  # no fault makes a path faster, but a move can
 
 
-@dataclass(frozen=True)
-class Detected:
-    """The detector's word on every probe."""
+class _Said(NamedTuple):
+    """By each probe."""
 
+    is_heard: Mask  # its agents are there, and can run it
     verdict: Codes
-    reason: Codes
-    reasons: tuple[str, ...]
-    has_baseline: Mask
-    far_below_baseline: Mask
-
-    @classmethod
-    def by(cls, detector: Detector) -> "Detected":
-        baseline_ms = detector.baseline_ms
-        drop_ms = baseline_ms - detector.rtt_ms
-        is_fast = drop_ms > np.maximum(_FAR_BELOW_SHARE * baseline_ms, _FAR_BELOW_MS)
-        return cls(
-            detector.verdict, detector.reason, detector.reasons, detector.has_baseline, is_fast
-        )
+    impairment: Codes  # or -1
 
 
 class Collector:
     def __init__(
-        self, topology: Topology, own_link: Indices, interval_s: float, request_timeout_s: float
+        self,
+        topology: Topology,
+        detector: Detector,
+        own_link: Indices,
+        interval_s: float,
+        request_timeout_s: float,
     ) -> None:
-        count = len(topology.probes)
-        self._own_link, self._link_pings = own_link, LinkPings(topology, own_link)
+        count, self._detector = len(topology.probes), detector
+        self._own_link, self._is_link_ping = own_link, own_link >= 0
         self._rhythm = Rhythm(topology, interval_s, request_timeout_s)
         self._outages = Outages(count)
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
-        self._undecided, self._errored, self._lying, self._was_fast = np.zeros((4, count), bool)
+        self._undecided, self._errored, self._was_fast = np.zeros((3, count), bool)
         self._adopted_level, self._just_adopted = np.zeros((2, count), bool)
         self._has_levels: Mask = own_link < 0  # it gives what a baseline is made of
 
@@ -72,7 +64,6 @@ class Collector:
             "down": self._outages.is_down,
             "lossy": self._outages.is_lossy,
             "errored": self._errored,
-            "lying": self._lying,
             "adopted_level": self._adopted_level,
         }
         for impairment, runs in zip(("outage", "loss", "level"), self._runs, strict=True):
@@ -82,17 +73,33 @@ class Collector:
     def fresh(self, now_s: float, in_rotation: Mask) -> Mask:
         return np.asarray(now_s - self._rhythm.last_s < self._rhythm.validity_s(in_rotation))
 
-    def forget(self, moved: Indices) -> None:
+    def follow_paths(self, keys: Keys, renamed: Indices) -> Indices:
+        """Each path has its own baseline. Returns the probes that have moved, and start afresh."""
+        detector = self._detector
+        if not len(changed := np.flatnonzero(keys != detector.baselines.path)):
+            return changed
+        is_renamed = np.isin(changed, renamed) | (detector.baselines.path[changed] == 0)
+        # One that has learned nothing yet may find a baseline under its new key.
+        keeps = detector.has_baseline[changed] | (detector.verdict[changed] == Verdict.FAILING)
+        keeps |= ~detector.baselines.parked.holds(changed, keys[changed])
+        detector.switch_paths(changed, keys[changed], same_path=is_renamed & keeps)
+        moved = changed.compress(~is_renamed)
         self._outages.forget(moved)
         for runs in self._runs:
             runs.forget(moved)
-        for flags in (self._undecided, self._lying, self._adopted_level, self._just_adopted):
+        for flags in (self._undecided, self._adopted_level, self._just_adopted):
             flags[moved] = False
+        return moved
 
     def add_errors(self, probes: Indices, errored: Mask) -> None:
         self._errored[probes] = errored & (self._own_link[probes] < 0)
 
-    def add(self, samples: Samples, outcome: Outcome) -> None:
+    def add(self, samples: Samples, accounted: Accounted) -> None:
+        """Has the detector test them. What crosses a fault or planned work teaches no baseline."""
+        detector, probes = self._detector, samples.probe
+        # The detector keeps a failing probe's samples apart itself, to adopt a lasting level.
+        is_clear = (detector.verdict[probes] == Verdict.FAILING) | ~accounted.touched[probes]
+        outcome = detector.update(samples, is_clear & ~accounted.excused[probes])
         batch = ByProbe(samples.probe)
         self._undecided[batch.probes] = outcome.undecided[batch.last]
         levels = [samples.rtt_ms, *samples.metrics.values()]
@@ -113,46 +120,33 @@ class Collector:
         for runs in self._runs:
             runs.failures_count_from_s[~self._rhythm.lasts_forever & among] = now_s
 
-    def set_aside(self, lying: Indices) -> None:
-        """Until they recover, or routes change."""
-        self._lying[lying] = True
-
     def weigh(
         self,
         now_s: float,
-        detected: Detected,
         routed: Routed,
         reach: Reach,
         accounted: Accounted,
         fresh: Mask,
     ) -> Evidence:
-        if routed.rerouted:
-            self._lying[:] = False
-        symptoms, symptom = self._symptoms(detected)
+        detector = self._detector
+        has_baseline, baseline_ms = detector.has_baseline, detector.baseline_ms
+        symptoms, symptom = self._symptoms()
         impairment = np.array([-1, *map(Impairment.of, symptoms[1:])], np.int8)[symptom]
         changed = self._follow_changes(impairment, routed, reach, accounted)
-        changed |= detected.far_below_baseline & ~self._was_fast
-        self._was_fast = detected.far_below_baseline
+        drop_ms = baseline_ms - detector.rtt_ms
+        is_fast = drop_ms > np.maximum(_FAR_BELOW_SHARE * baseline_ms, _FAR_BELOW_MS)
+        changed, self._was_fast = changed | (is_fast & ~self._was_fast), is_fast
 
         is_heard = reach.in_sight & ~self._errored
-        verdict = np.where(fresh & is_heard, detected.verdict, 0)
-        outages, down = (
-            self._runs[Impairment.OUTAGE],
-            self._runs[Impairment.OUTAGE].shown & ~self._lying,
-        )
-        silence = self._link_pings.silence(
-            down, reach.in_sight, routed, outages, self._rhythm.last_s
-        )
-        routed = replace(routed, cannot_vouch=routed.cannot_vouch | silence.other_way)
+        verdict = np.where(fresh & is_heard, detector.verdict, 0)
         in_play = {fault.impairment for fault in accounted.faults}
-        moment = _Moment(now_s, is_heard, verdict, impairment, detected, routed, accounted)
-        is_steady = (symptom[impairment == Impairment.LEVEL] == symptoms.index("latency")).all()
-        level_nats = _STEADY_DELAY_NATS if is_steady else PASS_NATS
-        showings = {
-            each: self._showing(each, nats, moment)
-            for each, nats in ((Impairment.OUTAGE, PASS_NATS), (Impairment.LEVEL, level_nats))
-            if each in in_play or self._runs[each].shown.any()
-        }
+        outages, showings = self._runs[Impairment.OUTAGE], {}
+        for each in (Impairment.OUTAGE, Impairment.LEVEL):
+            if each in in_play or self._runs[each].shown.any():
+                is_steady = (symptom[impairment == each] == symptoms.index("latency")).all()
+                nats = _STEADY_DELAY_NATS if each and is_steady else PASS_NATS
+                said = _Said(is_heard, verdict, impairment)
+                showings[each] = self._showing(each, nats, now_s, said, routed, accounted)
         self._just_adopted &= (impairment == Impairment.LEVEL).any()
         return Evidence(
             paths=routed.paths,
@@ -165,29 +159,29 @@ class Collector:
             undecided=self._undecided.copy(),
             nats_against_loss=self._runs[Impairment.LOSS].clean_nats.astype(np.float64),
             cannot_vouch=routed.cannot_vouch,
-            is_link_ping=self._own_link >= 0,
+            unanswered=routed.unanswered,
+            is_link_ping=self._is_link_ping,
             errored=self._errored.copy(),
-            lying=self._lying.copy(),
             excused=accounted.excused,
             behind_fault=np.asarray(accounted.behind.any(axis=0)),
-            wants_baseline=self._has_levels & ~detected.has_baseline & ~accounted.touched,
+            wants_baseline=self._has_levels & ~has_baseline & ~accounted.touched,
             adopted_level=self._adopted_level.copy(),
             lasts_forever=self._rhythm.lasts_forever,
             changed=np.flatnonzero(changed),
-            silent_since_s=silence.since_s,
+            silent_since_s=np.where(outages.shown, outages.bad_since_s, np.inf),
         )
 
-    def _symptoms(self, detected: Detected) -> tuple[tuple[str, ...], Codes]:
+    def _symptoms(self) -> tuple[tuple[str, ...], Codes]:
         """0 is none, also for a probe that is on its way into or out of an outage."""
-        names, outages = (*detected.reasons, "down"), self._outages
-        symptom = detected.reason.copy()
+        names, outages = (*self._detector.reasons, "down"), self._outages
+        symptom = self._detector.reason.copy()
         if not symptom.any():
             return names, symptom
         is_silent = self._runs[Impairment.OUTAGE].clean_nats == 0
         is_loss, is_report = symptom == names.index("loss"), symptom == names.index("reported")
         symptom[is_loss & (outages.is_down | ~outages.is_lossy)] = 0
         symptom[is_report & ~is_silent] = 0
-        symptom[(detected.reason > 0) & outages.is_down & (outages.lost_in_a_row > 0)] = (
+        symptom[(self._detector.reason > 0) & outages.is_down & (outages.lost_in_a_row > 0)] = (
             len(names) - 1
         )
         return names, symptom
@@ -203,7 +197,7 @@ class Collector:
                 continue
             # A failure that is accounted for is no new onset.
             failed = differs & shown & ~accounted.behind[: each + 1].any(axis=0)
-            recovered = differs & ~shown & (runs.clean_nats > 0) & ~self._lying
+            recovered = differs & ~shown & (runs.clean_nats > 0)
             recovered &= ~self._just_adopted & ((impairment < 0) | (impairment > each))
             if failed.any() and each != Impairment.LOSS:
                 unasked = ~reach.takes_requests
@@ -212,34 +206,40 @@ class Collector:
                 runs.withdraw_failures(np.flatnonzero(recovered), routed.paths, self._rhythm)
             runs.shown[:] = shown
             changed |= differs
-        self._lying &= ~changed
         return changed
 
-    def _showing(self, impairment: Impairment, needed_nats: float, moment: "_Moment") -> Showing:
-        runs, rhythm, verdict = self._runs[impairment], self._rhythm, moment.verdict
-        routed, accounted = moment.routed, moment.accounted
+    def _showing(
+        self,
+        impairment: Impairment,
+        needed_nats: float,
+        now_s: float,
+        said: _Said,
+        routed: Routed,
+        accounted: Accounted,
+    ) -> Showing:
+        runs, rhythm, verdict = self._runs[impairment], self._rhythm, said.verdict
         # Behind a worse fault, a probe has nothing to say of a lesser one.
         heard = ~accounted.excused & ~accounted.behind[:impairment].any(axis=0)
         shown = runs.shown & (verdict == Verdict.FAILING)
         clean = runs.clean_nats >= needed_nats
-        accuses = heard & ~self._lying
+        accuses = heard & ~routed.off_map
         if impairment == Impairment.OUTAGE:  # a check's bare report may be of any fault
             accuses &= self._outages.is_down | ~accounted.behind[1:].any(axis=0)
         failing = shown & accuses & ~clean & (runs.last_bad_s >= runs.failures_count_from_s)
-        failing &= moment.now_s - runs.last_bad_s < rhythm.validity_s(False)
+        failing &= now_s - runs.last_bad_s < rhythm.validity_s(False)
 
         vouches = heard & ~routed.cannot_vouch & ~runs.shown
-        vouches &= (moment.impairment < 0) | (moment.impairment > impairment)
+        vouches &= (said.impairment < 0) | (said.impairment > impairment)
         if impairment == Impairment.LEVEL:
             vouches &= ~self._just_adopted
         passing = vouches & clean & (verdict != Verdict.UNKNOWN) & ~routed.unsure
         if impairment != Impairment.OUTAGE:
-            passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (moment.impairment >= 0))
+            passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (said.impairment >= 0))
         runs.passed_since_onset |= passing
-        could_tell = (vouches | (runs.shown & accuses)) & ~passing & ~failing & moment.is_heard
+        could_tell = (vouches | (runs.shown & accuses)) & ~passing & ~failing & said.is_heard
         if impairment == Impairment.LEVEL:
-            could_tell &= moment.detected.has_baseline
-        on_time = moment.now_s - rhythm.last_s < 2 * rhythm.period_s + SAME_ROUND_S
+            could_tell &= self._detector.has_baseline
+        on_time = now_s - rhythm.last_s < 2 * rhythm.period_s + SAME_ROUND_S
         return Showing(
             shown=shown,
             counted=(passing * Verdict.HEALTHY + failing * Verdict.FAILING).astype(np.int8),
@@ -248,15 +248,5 @@ class Collector:
             cleared=(verdict == Verdict.HEALTHY) & (runs.clean_nats >= PASS_NATS) & ~routed.unsure,
             bad_since_s=runs.bad_since_s.copy(),
             last_bad_s=runs.last_bad_s.copy(),
+            clean_since_s=runs.clean_since_s.copy(),
         )
-
-
-@dataclass(frozen=True)
-class _Moment:
-    now_s: float
-    is_heard: Mask  # its agents are there, and can run it
-    verdict: Codes
-    impairment: Codes  # of each probe, or -1
-    detected: Detected
-    routed: Routed
-    accounted: Accounted

@@ -1,7 +1,7 @@
 """What the probes say of the network at one moment, as one frozen value."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Showing:
     cleared: Mask  # it is well, and has shown enough to end a fault
     bad_since_s: Floats
     last_bad_s: Floats
+    clean_since_s: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +61,16 @@ class Evidence:
     undecided: Mask  # its test is on the way to the other verdict
     nats_against_loss: Floats  # of its present run without loss
     cannot_vouch: Mask  # it does not wholly take the path that it has
+    unanswered: Mask  # its last sample had no reply
     is_link_ping: Mask
     errored: Mask
-    lying: Mask
     excused: Mask  # by planned work
     behind_fault: Mask  # every try crosses a standing fault
     wants_baseline: Mask
     adopted_level: Mask  # since it last failed
     lasts_forever: Mask
     changed: Indices  # those whose last samples may mean that they have moved
-    silent_since_s: Mapping[int, float]  # the links whose own pings go unanswered
+    silent_since_s: Floats  # of an outage, however stale; otherwise inf
 
     @property
     def counted_failing(self) -> Mask:
@@ -77,6 +78,19 @@ class Evidence:
         for showing in self.showings.values():
             failing |= showing.counted == Verdict.FAILING
         return failing
+
+    def without_passes(self, probes: Mask) -> "Evidence":
+        """These may have gone another way, so their replies clear nothing."""
+        showings = {
+            impairment: replace(
+                each,
+                counted=np.where(probes & ~each.shown, np.int8(Verdict.UNKNOWN), each.counted),
+                could_tell=each.could_tell & (~probes | each.shown),
+                cleared=each.cleared & ~probes,
+            )
+            for impairment, each in self.showings.items()
+        }
+        return replace(self, showings=showings, cannot_vouch=self.cannot_vouch | probes)
 
     def symptom_of(self, failing: Indices) -> str:
         """What most of these probes show."""

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
-from faultd.core.incidents.incident import Incident, LossRate
+from faultd.core.incidents.incident import Incident
 from faultd.protocol.devices import Quote
-from faultd.protocol.events import Event
+from faultd.protocol.events import Event, LossRate
 
 Severity = Literal["critical", "warning"]
 

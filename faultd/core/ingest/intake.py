@@ -37,6 +37,13 @@ class Batch:
     refused_trains: Indices  # the probes
     sized: Sequence[tuple[int, int, Result]]  # a probe, the other size asked of it, and its answer
 
+    def with_samples(self, kept: Mask) -> "Batch":
+        if kept.all():
+            return self
+        ttls, delivered, is_train = self.ttls[kept], self.delivered[kept], self.is_train[kept]
+        samples = self.samples.take(kept)
+        return replace(self, samples=samples, ttls=ttls, delivered=delivered, is_train=is_train)
+
     @property
     def is_judged(self) -> Mask:
         """The samples for the detector. A train's delay is a steadier mean than baselines know."""

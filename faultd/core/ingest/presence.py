@@ -1,6 +1,6 @@
 """Which agents faultd can see through, and which of them answer requests."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,8 @@ class Reach:
     overdue_after_s: Floats
     agent: Indices  # for each probe, a number for its agent
     heard_s: Mapping[int, float]  # for each agent's component, when the agent was last heard
+    # Agents that were lost at about one time, while others stayed; with when they were last heard.
+    vanished: tuple[tuple[tuple[int, ...], float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Presence:
         self.takes_requests: Mask = np.zeros(size, bool)  # it has quoted a request's id
         self._unanswered_since_s = np.full(size, np.inf)
         self._answer_time_s = np.zeros(size)
+        # When the first and the last were sent of the requests that it has answered in a row.
+        self._run_began_s, self._run_ends_s = np.full((2, size), -np.inf)
         self.gone: Mask = np.zeros(size, bool)  # by its own word, or its last will
         self.silent: Mask = np.zeros(size, bool)
         self._requestable = np.array([bool(p.agent and not p.passive) for p in topology.probes])
@@ -76,6 +80,7 @@ class Presence:
             self._announced_s[position] = now_s
             self.gone[position] = state != "online"
             self._unanswered_since_s[position] = np.inf
+            self._run_ends_s[position] = -np.inf
 
     def heard(self, now_s: float, agent: str, quotes_request: bool, sent_s: float | None) -> None:
         if (position := self.index.get(agent)) is None:
@@ -87,6 +92,9 @@ class Presence:
         if sent_s is not None:
             remembered_s = _ANSWER_TIME_DECAY * self._answer_time_s[position]
             self._answer_time_s[position] = max(now_s - sent_s, remembered_s)
+            if sent_s - self._run_ends_s[position] > self._interval_s + self._timeout_s:
+                self._run_began_s[position] = sent_s
+            self._run_ends_s[position] = max(sent_s, self._run_ends_s[position])
 
     def asked(self, now_s: float, probes: Indices) -> None:
         agents = self.of_probe[probes]
@@ -145,7 +153,25 @@ class Presence:
             overdue_after_s=patience_s[agent],
             agent=agent,
             heard_s=dict(zip(self.component.tolist(), self.heard_s.tolist(), strict=True)),
+            vanished=tuple(self._vanished(away)) if connected and away.sum() > 1 else (),
         )
+
+    def was_listening(self, agents: Indices, asked_s: Floats) -> Mask:
+        """Whether each answered requests from before and after this time. If not, a request that
+        it left unanswered may never have reached it."""
+        was: Mask = (self._run_began_s[agents] <= asked_s) & (asked_s <= self._run_ends_s[agents])
+        return was
+
+    def _vanished(self, away: Mask) -> Iterator[tuple[tuple[int, ...], float]]:
+        """One that said goodbye was stopped."""
+        stopped = [agent for agent, state in self.announced.items() if state == "offline"]
+        lost = np.setdiff1d(np.flatnonzero(away & np.isfinite(self.heard_s)), stopped)
+        lost = lost[np.argsort(self.heard_s[lost])]
+        apart = np.diff(self.heard_s[lost]) > self._interval_s + self._timeout_s
+        for group in np.split(lost, np.flatnonzero(apart) + 1):
+            since_s = float(self.heard_s[group].max(initial=-np.inf))
+            if len(group) > 1 and (self.heard_s[~away] > since_s + self._timeout_s).any():
+                yield tuple(group.tolist()), since_s
 
     def _judge_silence(self, now_s: float, fresh: Mask, leading: bool) -> None:
         """One that takes requests is silent when it ignores them; any other, when it is late."""

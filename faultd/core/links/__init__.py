@@ -1,1 +1,1 @@
-"""What routers say of their own ports: which component is meant, and whether it still holds."""
+"""What a link's own pings, its routers' reports and its polled ports say. It declares nothing."""

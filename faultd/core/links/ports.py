@@ -124,7 +124,7 @@ class Ports:
         address are not known to be its own. Two routers may also meet over a tunnel or an
         unlisted link."""
         graph = self._graph
-        if report.address and graph.arrival_address[arc ^ 1]:
+        if report.address and graph.arrival_addresses[arc ^ 1]:
             # An unnumbered port borrows its router's address.
             owner = graph.node_by_address.get(one_spelling(report.address))
             if owner != graph.tails[arc]:

@@ -1,4 +1,4 @@
-"""The devices stage: reports and the probes' latest samples in; what is reported down out.
+"""Reports and the probes' latest samples in; what is reported down out.
 
 A router's word is fast and exact, but logs lose messages. So the latest word on a component stands
 only until probes pass across it, or until it has gone an hour with nothing to bear it out.
@@ -52,7 +52,7 @@ class StoredClaim:
 
 
 class Ending(NamedTuple):
-    reason: Literal["repaired", "expired", "superseded"]
+    reason: Literal["repaired", "expired", "superseded", "level_change", "maintenance"]
     at_s: float
     quote: Quote | None = None
 
@@ -66,12 +66,13 @@ class Reported:
 
 class Reports:
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._ports = graph, Ports(graph)
-        self.tally = Tally(self._ports, [node.id for node in graph.topology.nodes])
+        self._graph, self.ports = graph, Ports(graph)
+        self.tally = Tally(self.ports, [node.id for node in graph.topology.nodes])
         self.claims: dict[int, Claim] = {}
         self._ended: dict[int, Ending] = {}
         self._dated: dict[tuple[int, int | None], float] = {}  # each speaker's latest `time`
         self._came_up: set[int] = set()
+        self._renewed_s: dict[int, float] = {}
 
     @property
     def down(self) -> dict[int, Claim]:
@@ -82,9 +83,12 @@ class Reports:
         return any(now_s - claim.heard_s < 2 * _IN_FLIGHT_S for claim in self.claims.values())
 
     def receive(self, now_s: float, unix_s: float, source: str, report: DeviceReport) -> None:
-        subjects = self._ports.find(report)
+        subjects = self.ports.find(report)
         if isinstance(subjects, Unplaced):
-            self.tally.unplaced(subjects, source, unix_s)
+            if report.session:  # most are between loopbacks, and no link's
+                self.tally.totals[subjects.problem] += 1
+            else:
+                self.tally.unplaced(subjects, source, unix_s)
             return
         said_unix_s = unix_s if report.time is None else min(report.time, unix_s)
         age_s, key = unix_s - said_unix_s, subjects[0][:2]
@@ -97,12 +101,24 @@ class Reports:
         said_s = now_s - age_s * (age_s > _CLOCKS_DIFFER_S)
         quote = Quote.of(report, source, said_unix_s)
         for subject in subjects:
-            if not report.up:
-                self._take_down(subject, quote, said_s, now_s)
-            else:
-                self.claims.pop(subject.component, None)
-                self._ended[subject.component] = Ending("repaired", said_s, quote)
-                self._came_up.add(subject.component)
+            self.take(subject, quote, said_s, now_s)
+
+    def take(self, subject: Subject, quote: Quote, said_s: float, now_s: float) -> None:
+        if quote.up:
+            self.claims.pop(subject.component, None)
+            self._ended[subject.component] = Ending("repaired", said_s, quote)
+            self._came_up.add(subject.component)
+        else:
+            self._take_down(subject, quote, said_s, now_s)
+
+    def repaired_s(self, component: int) -> float:
+        ending = self._ended.get(component)
+        return ending.at_s if ending and ending.reason == "repaired" else -np.inf
+
+    def renew(self, component: int, now_s: float) -> None:
+        """A port that is still polled as down keeps its claim from expiring."""
+        if component in self.claims:
+            self._renewed_s[component] = now_s
 
     def stored(self) -> dict[str, StoredClaim]:
         names = self._graph.topology.components
@@ -127,7 +143,7 @@ class Reports:
         came_up, self._came_up = sorted(self._came_up), set()
         return came_up
 
-    def weigh(self, now_s: float, evidence: Evidence, unanswered: Mask, live: Mask) -> Reported:
+    def weigh(self, now_s: float, evidence: Evidence, live: Mask) -> Reported:
         """`live` has the probes that could be heard from."""
         if not (self.claims or self._ended):
             return Reported()
@@ -139,9 +155,7 @@ class Reports:
             assert across is not None
             span = slice(*across.indptr[number : number + 2])
             probes = across.indices[span][across.data[span] >= SURE_SHARE].astype(np.intp)
-            to_test += self._test(
-                component, claim, probes[live[probes]], now_s, evidence, unanswered
-            )
+            to_test += self._test(component, claim, probes[live[probes]], now_s, evidence)
         return Reported(self.down, dict(self._ended), tuple(to_test))
 
     def _test(
@@ -151,12 +165,13 @@ class Reports:
         probes: Indices,
         now_s: float,
         evidence: Evidence,
-        unanswered: Mask,
     ) -> list[int]:
         """Ends the claim if its time is up or probes pass. Returns those still to be heard."""
         tests = probes[~evidence.cannot_vouch[probes]]
         said_s = claim.borne_out_s
-        failing = probes[unanswered[probes] & (evidence.verdict[probes] != Verdict.UNKNOWN)]
+        failing = probes[
+            evidence.unanswered[probes] & (evidence.verdict[probes] != Verdict.UNKNOWN)
+        ]
         if len(failing):
             said_s = max(said_s, float(evidence.last_s[failing].max()))
             self.claims[component] = replace(claim, borne_out_s=said_s)
@@ -166,7 +181,7 @@ class Reports:
         if heard.any() and not len(failing) and not len(awaited):
             del self.claims[component]
             self._ended[component] = Ending("repaired", now_s)
-        elif now_s - said_s > EXPIRES_AFTER_S:
+        elif now_s - max(said_s, self._renewed_s.get(component, 0)) > EXPIRES_AFTER_S:
             del self.claims[component]
             self._ended[component] = Ending("expired", now_s)
         elif not len(failing) and now_s >= said_s + _IN_FLIGHT_S:

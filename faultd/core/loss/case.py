@@ -34,6 +34,7 @@ class Case:
         self.is_asked = False  # some of its witnesses take requests
         self.is_adopted = False  # another process found it
         self.bursts: Tally | None = None  # if that is how it loses packets
+        self.heard_from: Indices = np.empty(0, np.intp)  # its witnesses, on any path that they had
         self.follow(paths)
 
     def confirm(self) -> None:
@@ -52,6 +53,7 @@ class Case:
         self.crossing: Indices = np.flatnonzero(share)
         likely = self.touched[self.crossing] >= self.touched.max(initial=0) / 2
         self.witnesses: Indices = self.crossing[likely]
+        self.heard_from = np.union1d(self.heard_from, self.witnesses)
 
     @property
     def due(self) -> Floats:
@@ -76,10 +78,18 @@ class Case:
 
         Then the hunt's own pace may be what makes the host drop them.
         """
-        targets = np.unique(self._model.target[self.witnesses])
+        targets = np.unique(self._model.host[self.witnesses])
         if len(targets) != 1 or targets[0] < 0:
             return False
-        return bool(np.isin(np.flatnonzero(self._model.target == targets[0]), self.crossing).all())
+        return bool(np.isin(np.flatnonzero(self._model.host == targets[0]), self.crossing).all())
+
+    @property
+    def sole_host_probe(self) -> int | None:
+        """One of the probes that have lost packets to it, if they are all pings to one host."""
+        counts = self.cause.counts
+        losers = counts.probe[(counts.lost > 0) & (self.cause.touched > 0.5)]
+        hosts = np.unique(self._model.host[losers])
+        return int(losers[0]) if len(hosts) == 1 and hosts[0] >= 0 else None
 
     def hear(self, now_s: float, samples: PacketSamples, expected: Floats) -> None:
         """`expected` is each sample's loss by all that is known, this case included."""

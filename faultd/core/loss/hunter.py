@@ -21,7 +21,7 @@ _SAVED_S = 20.0
 _LEAST_PATROL = 0.4  # of the budget
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
 _PROBES_FOR_ALL = 600  # with fewer, the patrol takes only their part of the budget
-_PLAN_EVERY_STEPS, _QUIET_STEPS = 75, 2.5
+_PLAN_EVERY_STEPS, QUIET_STEPS = 75, 2.5
 # The pace: enough packets to lose so many a second, at the rate that is sought.
 _HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
 _FEWEST_HUNTED_PER_S, _FEWEST_UPKEPT_PER_S = 16.0, 3.0  # requests
@@ -58,7 +58,7 @@ class Hunter:
         if not askable.any():
             return []
         patrol_due = self._patrol_per_s(askable) * min(passed_s, 2 * self.wait_s(watch, askable))
-        passed_s = min(passed_s, _QUIET_STEPS * watch.step_s)
+        passed_s = min(passed_s, QUIET_STEPS * watch.step_s)
         sound = askable & (watch.excuse < watch.model.least_loss)
         has_grown = sound.sum() > 1.1 * self._planned_for
         if has_grown or now_s >= self._planned_s + _PLAN_EVERY_STEPS * watch.step_s:
@@ -102,7 +102,7 @@ class Hunter:
         if watch.is_busy and askable.any():
             return watch.step_s
         per_s = self._patrol_per_s(askable)
-        return max(_QUIET_STEPS * watch.step_s, 1 / per_s) if per_s else np.inf
+        return max(QUIET_STEPS * watch.step_s, 1 / per_s) if per_s else np.inf
 
     def _patrol_per_s(self, askable: Mask) -> float:
         share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4

@@ -23,6 +23,10 @@ class Loss:
     witnesses: Indices  # the probes that have lost packets to it, those that lost most first
     started_s: float
     seen_s: float  # when nothing last spoke against it
+    found_s: float = -np.inf
+    both_ways: bool = False
+    calm_s: float = 0.0  # of bursts: how long without one would show a repair
+    losing: tuple[tuple[str, int, int], ...] = ()  # the worst probes: id, lost, sent
 
 
 class Ask(NamedTuple):
@@ -35,7 +39,12 @@ class Ask(NamedTuple):
 class Losses:
     own: Mask  # the probes that lose packets through no fault of the network
     confirmed: tuple[Loss, ...] = ()
-    repaired: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # faults' witnesses
+    repaired_s: Mapping[str, float] = field(default_factory=dict)  # by a fault's id: its last loss
+    superseded: frozenset[str] = frozenset()  # faults whose loss has proved to be another's
+    # For loss that only one router's pings meet: a probe of each such case on trial, with its rate,
+    # and of each that has just been dismissed.
+    to_ease: Mapping[int, float] = field(default_factory=dict)
+    cured: tuple[int, ...] = ()
     suspects: Mapping[int, float] = field(default_factory=dict)  # probabilities, by component
     asks: tuple[Ask, ...] | None = None  # most urgent first; None leaves the last ones standing
     next_s: float = np.inf  # when it has more to do, even if nothing arrives

@@ -32,6 +32,7 @@ class Onsets:
         self._odds = np.broadcast_to(self._hazard_per_s * _UNWATCHED_S, shape).copy()
         self._since_s = np.full(shape, now_s, float)
         self._updated_s = now_s
+        self.likelier = np.ones(len(model.prior))  # times the usual hazard, as where errors rise
         self._packets, self._watched_s = np.zeros(len(model.prior)), 0.0
         self.packets_total = np.zeros(len(model.prior))  # across each component
         self._sent = np.zeros(0)  # by path and class, since the last update
@@ -54,7 +55,7 @@ class Onsets:
     def update(self, now_s: float, shares: Shares) -> None:
         """Take in what was added since the last update."""
         passed_s = now_s - self._updated_s
-        begun = self._hazard_per_s * passed_s
+        begun = self._hazard_per_s * (passed_s * self.likelier[:, None, None])
         self._odds /= 1 + self._odds.sum((1, 2), keepdims=True) * passed_s / _REPAIRED_AFTER_S
         self._odds += begun
         self._since_s += (self._updated_s - self._since_s) * (begun / (self._odds + 1e-300))

@@ -3,7 +3,7 @@
 It works at most once in `LossWatch.step_s`, on all that has come since.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.core.loss.case import Case
 from faultd.core.loss.describing import describe
-from faultd.core.loss.hunter import Hunter
+from faultd.core.loss.hunter import QUIET_STEPS, Hunter
 from faultd.core.loss.inference.posterior import Cause, Rate
 from faultd.core.loss.losses import Loss, Losses
 from faultd.core.loss.packets import PacketSamples
@@ -26,7 +26,7 @@ _LEAST_LOSSES = 20  # packets, for new counts to replace what an earlier process
 
 
 @dataclass(frozen=True, eq=False)
-class Circumstances:
+class LossInputs:
     """Arrays have one entry a probe."""
 
     now_s: float
@@ -35,6 +35,7 @@ class Circumstances:
     askable: Mask
     idle: Mask  # no request for it is open
     faults: Mapping[str, Loss]  # the open ones with this symptom, by id
+    erring: Collection[int] = ()  # links whose ports count errors
 
 
 class LossStage:
@@ -54,13 +55,19 @@ class LossStage:
     def _begin(self, now_s: float) -> None:
         topology = replace(self._assignment.topology, paths=self._assignment.paths)
         self._watch = LossWatch(topology, self._least_loss, self._declare, now_s)
+        # Behind its only link, no traffic could tell a router's policing from that link's loss.
+        # Asking it more slowly does.
+        links = self._assignment.graph.arcs_from
+        stubs = [node for node, arcs in enumerate(links) if len(arcs) == 1]
+        asked = np.array([not probe.passive for probe in topology.probes], bool)
+        self._watch.model.target[np.isin(self._assignment.target, stubs) & asked] = -1
         self._compactions = self._assignment.compactions
         self._silences = Silences(len(topology.probes))
         self._arrived: list[PacketSamples] = []
         self._moved: list[Indices] = []
         self._told: dict[Case, tuple[Cause, Loss]] = {}
         self._case_of_fault: dict[str, Case] = {}
-        self._worked_s = -np.inf
+        self._worked_s, self._erring = -np.inf, frozenset[int]()
         self._sensitivity = -np.inf, Sensitivity(self._least_loss, self._hunter.budget_per_s)
         self._losses = Losses(np.zeros(len(topology.probes), bool))
 
@@ -71,7 +78,7 @@ class LossStage:
             self._sensitivity = self._worked_s, found
         return self._sensitivity[1]
 
-    def advance(self, samples: PacketSamples, now: Circumstances) -> Losses:
+    def advance(self, samples: PacketSamples, now: LossInputs) -> Losses:
         if self._compactions != self._assignment.compactions:  # the counts' paths are renumbered
             self._begin(now.now_s)
         watch, self._askable = self._watch, now.askable
@@ -80,49 +87,71 @@ class LossStage:
             self._moved.append(now.moved)
         if len(samples := samples.take(now.counts[samples.probe])):
             self._arrived.append(self._silences.counted(samples, watch.expected))
-        due_s = self._worked_s + watch.step_s
+        has_news = bool(self._arrived) and (
+            watch.is_busy or any(each.lost.any() for each in self._arrived)
+        )
+        due_s = self._worked_s + watch.step_s * (1 if has_news or watch.is_busy else QUIET_STEPS)
         if now.now_s >= due_s - 0.01 or now.faults.keys() - self._case_of_fault.keys():
             self._worked_s = now.now_s
             self._losses = self._work(now)
             return self._losses
-        next_s = due_s if self._arrived else self._losses.next_s
-        return replace(self._losses, asks=None, next_s=next_s)
+        next_s = due_s if has_news else self._losses.next_s
+        return replace(self._losses, asks=None, cured=(), next_s=next_s)
 
-    def _work(self, now: Circumstances) -> Losses:
+    def _work(self, now: LossInputs) -> Losses:
         watch, now_s = self._watch, now.now_s
         watch.follow(self._assignment.paths)
-        self._match(now.faults, now_s)
+        if self._erring != (erring := frozenset(now.erring)):
+            watch.suspect(erring)
+            self._erring = erring
+        moved = np.concatenate([np.zeros(0, np.intp), *self._moved])
+        self._match(now.faults, moved, now_s)
         declared = set(self._case_of_fault.values())
         if self._arrived:
             watch.add(now_s, PacketSamples.joined(self._arrived))
-        if self._moved:
-            watch.reconsider(np.concatenate(self._moved), declared)
+        if len(moved):
+            watch.reconsider(moved, declared)
         self._arrived, self._moved = [], []
         heard = now.counts & ~self._silences.silent(watch.expected)
         watch.step(now_s, heard, declared)
         asks = self._hunter.asks(now_s, watch, now.askable & heard, now.idle)
 
         self._told = {case: (case.cause, self._described(case)) for case in watch.confirmed}
-        repaired = [case.crossing for case in declared if case.trial.is_over]
+        cases = self._case_of_fault.items()
+        over = {name: case.trial.seen_s for name, case in cases if case.trial.is_over}
+        others = (
+            name for name, case in cases if now.faults[name].component not in case.cause.members
+        )
+        on_trial = ((c.sole_host_probe, c) for c in watch.cases if not c.trial.is_confirmed)
+        cured = (case.sole_host_probe for case in watch.dismissed)
         return Losses(
             own=watch.excuse >= watch.model.least_loss,
             confirmed=tuple(loss for _, loss in self._told.values()),
-            repaired=np.concatenate([np.zeros(0, np.intp), *repaired]),
+            repaired_s=over,
+            superseded=frozenset(others),
+            to_ease={probe: c.cause.rate.ratio for probe, c in on_trial if probe is not None},
+            cured=tuple(probe for probe in cured if probe is not None),
             suspects=self._suspects(),
             asks=tuple(asks),
             next_s=now_s + self._hunter.wait_s(watch, now.askable),
         )
 
-    def _match(self, faults: Mapping[str, Loss], now_s: float) -> None:
-        """Give each fault its case. One from before a restart, or from a leader, gets a new one."""
-        watch, before, self._case_of_fault = self._watch, self._case_of_fault, {}
+    def _match(self, faults: Mapping[str, Loss], moved: Indices, now_s: float) -> None:
+        """Give each fault its case. One from before a restart, or from a leader, gets a new one.
+        So does one whose repair was shown by probes that had left it."""
+        watch, known, self._case_of_fault = self._watch, self._case_of_fault.items(), {}
+        before = {
+            name: case
+            for name, case in known
+            if not (case.trial.is_over and np.isin(moved, case.heard_from).any())
+        }
         for name, fault in faults.items():
             case = next((c for c in watch.cases if fault.component in c.cause.members), None)
             if case is None and name not in before:
                 scopes = [scope.name for scope in watch.model.scopes]
                 scope = scopes.index(fault.probe_class) if fault.probe_class in scopes else 0
                 rate = Rate(fault.rate.ratio, fault.rate.lowest, fault.rate.highest)
-                case = watch.adopt(fault.members, scope, rate, now_s)
+                case = watch.adopt(fault.members, scope, rate, fault.calm_s, now_s)
                 self._told[case] = case.cause, replace(fault, witnesses=case.witnesses)
             elif case is not None and name not in before:
                 case.confirm()
@@ -133,7 +162,8 @@ class LossStage:
         is_thin = case.is_adopted and case.cause.counts.lost.sum() < _LEAST_LOSSES
         if before is not None and (cause is case.cause or is_thin):
             witnesses = before.witnesses[case.touched[before.witnesses] > 0]
-            return replace(before, witnesses=witnesses, seen_s=case.trial.seen_s)
+            calm_s = case.trial.least_calm_s if case.bursts else 0.0
+            return replace(before, witnesses=witnesses, seen_s=case.trial.seen_s, calm_s=calm_s)
         return describe(case, self._watch, self._assignment, before)
 
     def _suspects(self) -> dict[int, float]:

@@ -31,6 +31,7 @@ _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S = 60.0
 _EXCUSE_LASTS_S = 6 * 3600.0
 _CLEARED = 0.05  # a probability
+_ERRING_ODDS = 30.0
 _MOST_CASES = 32
 _ADOPTED_CALM_S = 10.0  # nobody here has timed its lulls
 _LONGEST_BURST_S = 10.0
@@ -42,7 +43,9 @@ class LossWatch:
     ) -> None:
         self.model = LossModel.of(topology, least_loss, _FAULTS_EXPECTED)
         self.paths, self._declare_probability = topology.paths, declare_probability
+        self._prior = self.model.prior.copy()
         self.cases: list[Case] = []
+        self.dismissed: list[Case] = []  # by their trials, in the last step
         self.posterior: LossPosterior | None = None  # on what no case accounts for
         self.onsets = Onsets(self.model, now_s)
         self.background = Background.guessed(self.model, self.paths)
@@ -91,10 +94,17 @@ class LossWatch:
         self.onsets.reset(self.paths.crossed_by(probes))
         self.posterior = None
 
-    def adopt(self, members: Indices, scope: int, rate: Rate, now_s: float) -> Case:
+    def suspect(self, erring: Collection[int]) -> None:
+        """These links count errors, which makes them likelier causes than their rivals."""
+        likelier = np.ones(len(self._prior))
+        likelier[list(erring)] = _ERRING_ODDS
+        self.model.prior[:], self.onsets.likelier = self._prior * likelier, likelier
+
+    def adopt(self, members: Indices, scope: int, rate: Rate, calm_s: float, now_s: float) -> Case:
         """A fault from before a restart. It stands until packets show that it is repaired."""
         case = self._stated(members, scope, rate, now_s, now_s)
-        case.is_adopted, case.trial.least_calm_s = True, _ADOPTED_CALM_S
+        case.is_adopted, case.trial.least_calm_s = True, max(calm_s, _ADOPTED_CALM_S)
+        case.bursts = Tally(now_s) if calm_s else None
         return case
 
     def _stated(
@@ -123,6 +133,8 @@ class LossWatch:
             if case not in declared and len(lost_there):
                 self._log.withdraw(lost_there, case.began_s)
                 case.trial.is_confirmed, self._has_news = False, True
+            elif case in declared and np.isin(moved, case.heard_from).any():
+                case.trial.nats_against = 0  # their clean packets may have gone another way
 
     def first_loss_s(self, case: Case) -> float:
         times_s, _ = self._log.losses_of(case.witnesses, case.began_s - self.step_s)
@@ -130,6 +142,7 @@ class LossWatch:
 
     def step(self, now_s: float, heard: Mask, declared: Collection[Case]) -> None:
         """`heard` are the probes whose packets count now. A fault outlasts its witnesses."""
+        self.dismissed = []
         for case in self.cases.copy():
             losers = case.cause.counts.probe[case.cause.counts.lost > 0]
             tried = np.intersect1d(case.witnesses, losers) if len(losers) else case.witnesses
@@ -159,9 +172,10 @@ class LossWatch:
         cause = case.cause
         _, lost = self._log.losses_of(case.crossing, case.began_s - self.step_s)
         self.drop(case)
+        self.dismissed += [] if case.trial.is_confirmed else [case]
         is_brief = case.trial.seen_s - case.found_s < _LONGEST_BURST_S
         is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
-        if not is_brief or is_known or case.is_adopted or case.may_be_a_policer:
+        if not is_brief or is_known or case.is_adopted or case.sole_host_probe is not None:
             return
         burst = Burst(case.began_s, float(lost.sum()), self.onsets.packets_total[cause.component])
         if (run := self._bursts.add(cause.component, burst)) is not None:

@@ -1,12 +1,20 @@
-"""A rate of requests, as a bucket of tokens."""
+"""What limits requests: their rate, and agents that will not run some kind of them."""
 
-_BURST_S = 0.25  # unused rate is kept this long, so that a late step loses none
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+
+BURST_S = 0.25  # unused rate is kept this long, so that a late step loses none
+_TRIES = 3
+_REST_S = 900.0
 
 
 class Budget:
+    """A bucket of tokens."""
+
     def __init__(self, rate_per_s: float, now_s: float, burst: float = 1.0) -> None:
         self._rate_per_s = rate_per_s
-        self._burst = max(burst, rate_per_s * _BURST_S)
+        self._burst = max(burst, rate_per_s * BURST_S)
         self._tokens, self._filled_s = self._burst, now_s
 
     def allowance(self, now_s: float) -> int:
@@ -16,3 +24,33 @@ class Budget:
 
     def spend(self, tokens: int) -> None:
         self._tokens -= tokens
+
+
+class Refusals:
+    """An agent that refuses is not unwell, and is seldom asked. Arrays have one entry an agent."""
+
+    def __init__(self, agent_count: int) -> None:
+        self.has_obliged: Mask = np.zeros(agent_count, bool)
+        self._in_a_row = np.zeros(agent_count, np.intp)
+        self._refused_s = np.full(agent_count, -np.inf)
+
+    @property
+    def refusing(self) -> Mask:
+        return self._in_a_row >= _TRIES
+
+    def willing(self, now_s: float) -> Mask:
+        return np.asarray(~self.refusing | (now_s - self._refused_s > _REST_S))
+
+    def note(
+        self, now_s: float, obliged: Indices | list[int], refused: Indices | list[int]
+    ) -> None:
+        """A request that is ignored counts as refused."""
+        if len(refused):
+            np.add.at(self._in_a_row, refused, 1)
+            self._refused_s[refused] = now_s
+        if len(obliged):
+            self._in_a_row[obliged], self.has_obliged[obliged] = 0, True
+
+    def forget(self, agent: int) -> None:
+        """It has started anew, perhaps upgraded."""
+        self._in_a_row[agent] = 0

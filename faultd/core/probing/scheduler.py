@@ -1,7 +1,8 @@
 """Which probes to request now, and why, within the rate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,14 +10,13 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.evidence.evidence import Evidence
 from faultd.core.ingest.intake import Batch
-from faultd.core.ingest.presence import Reach
-from faultd.core.probing.budget import Budget
-from faultd.core.probing.refusals import Refusals
+from faultd.core.ingest.presence import Presence, Reach
+from faultd.core.probing.budget import BURST_S, Budget, Refusals
+from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
 
 Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hunt", "patrol"]
 
-BUSY_STEP_S = 0.05
 _BURST_GAP_S = 0.1
 _LONGEST_BURST = 40  # requests; a test that is still undecided then gets a rest
 _REST_S = 30.0
@@ -24,15 +24,16 @@ _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
 _LINKS_SHARE = 0.6  # of the sweeps' rate, where that is too low for both
+_MOST_CONSIDERED = 1000  # of one queue, in a step
 _NONE: Indices = np.empty(0, np.intp)
 
 
 class Order(NamedTuple):
     purpose: Purpose
-    probes: Indices
-    packets: int  # for each
+    probe: int
+    packets: int
     is_train: bool = False  # longer than usual, to count losses
-    size_bytes: int | None = None  # in place of the probes' own
+    size_bytes: int | None = None  # in place of the probe's own
 
 
 class _Queue(NamedTuple):
@@ -69,28 +70,31 @@ class Needs:
     has_answered: Mask
     asked: Indices  # the selector's choices
     to_verify: Sequence[int]
+    accepted: Mask | bool  # their new level is to be their baseline, which takes samples
 
 
 class Scheduler:
     def __init__(
         self,
         own_link: Indices,
-        agent: Indices,
+        presence: Presence,
         budget: Budget,
+        rations: Rations,
         now_s: float,
         *,
         interval_s: float,
         request_timeout_s: float,
         packets: int,
     ) -> None:
-        """The arrays give each probe's agent, and the link that it pings or -1."""
+        """`own_link` has the link that each probe pings, or -1."""
+        agent, self._presence, self._rations = presence.of_probe, presence, rations
         self._own_link, self._agent, self._budget = own_link, agent, budget
         self._interval_s, self._timeout_s, self._packets = interval_s, request_timeout_s, packets
         self._asked_s, self._rests_until_s = np.full((2, len(agent)), -np.inf)
         self._is_open: Mask = np.zeros(len(agent), bool)
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
         self._link_refusals = Refusals(agent.max(initial=0) + 1)
-        self._heard_s = np.full(agent.max(initial=0) + 1, -np.inf)
+        self._again = _NONE
         self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
         self._steps = 0
         self.wait_s = 0.0
@@ -99,18 +103,19 @@ class Scheduler:
     def refusing_link_pings(self) -> Indices:
         return np.flatnonzero(self._link_refusals.refusing)
 
-    def take_answers(self, now_s: float, batch: Batch, moved: Indices) -> None:
+    def take_answers(self, now_s: float, batch: Batch, moved: Indices, void: Indices) -> None:
+        """`void` probes have answered, but their samples did not count."""
+        self._again = np.union1d(self._again, void) if len(void) else self._again
         self._is_open[batch.probes] = False
         self._spent_learning[moved] = 0
         expired = self._is_open & (self._asked_s < now_s - self._timeout_s)
         self._is_open &= ~expired
         pinged = self._own_link[batch.probes] >= 0
-        # An agent that has stopped answering altogether is cut off, and has refused nothing.
-        self._heard_s[self._agent[batch.probes]] = now_s
-        ignored = np.flatnonzero(expired)
-        unheard_s = self._asked_s[ignored] - self._heard_s[self._agent[ignored]]
-        refused = np.append(batch.probes[pinged & batch.errored], ignored[unheard_s < 0])
-        refused = refused[self._own_link[refused] >= 0]
+        refused = batch.probes[pinged & batch.errored]
+        if len(ignored := np.flatnonzero(expired & (self._own_link >= 0))):
+            heard = self._presence.was_listening(self._agent[ignored], self._asked_s[ignored])
+            refused = np.append(refused, ignored[heard])
+            self._asked_s[ignored[~heard]] = -np.inf
         obliged = batch.probes[pinged & ~batch.errored]
         self._link_refusals.note(now_s, self._agent[obliged], self._agent[refused])
 
@@ -130,30 +135,48 @@ class Scheduler:
         would_answer = self._would_answer(now_s, needs.reach)
         self._begin_sweeps(now_s, needs, would_answer)
         self._steps += 1
-        self.wait_s = max(min(self._sweep.next_s, self._link_sweep.next_s) - now_s, BUSY_STEP_S)
+        self.wait_s = min(self._sweep.next_s, self._link_sweep.next_s) - now_s
         queues, orders = self._queues(now_s, needs, would_answer), []
         if self._steps % _SWEEP_LEADS_EVERY == 0:
             queues.sort(key=lambda queue: queue.purpose != "sweep")
         for purpose, wanted, gap_s, packets in queues:
             if not len(wanted):
                 continue
-            self.wait_s = min(self.wait_s, max(gap_s, BUSY_STEP_S))
+            self.wait_s = min(self.wait_s, gap_s or BURST_S)
             due = ~self._is_open[wanted] & (now_s - self._asked_s[wanted] >= gap_s * 0.99)
             due = (due | (purpose == "sweep")) & (self._asked_s[wanted] < now_s)
             allowance = self._budget.allowance(now_s)
             if wanted is self._link_sweep.left and len(self._sweep.left):
                 allowance = max(allowance - len(self._sweep.left), round(allowance * _LINKS_SHARE))
-            granted = wanted[due][:allowance]
+            allowed = self._allowed(now_s, purpose, wanted[due], packets or self._packets, needs)
+            orders += (own := list(islice(allowed, allowance)))
+            if len(own) == allowance:
+                self.wait_s = min(self.wait_s, BURST_S)
+            granted = np.array([order.probe for order in own], np.intp)
             if purpose == "learn":
                 self._spent_learning[granted] += 1
             elif gap_s == _BURST_GAP_S:
                 self._count_tries(now_s, granted)
             self._asked_s[granted], self._is_open[granted] = now_s, True
             self._budget.spend(len(granted))
-            orders.append(Order(purpose, granted, packets or self._packets))
+        self._again = self._again[(self._asked_s[self._again] < now_s) & would_answer[self._again]]
         self._sweep.strike_off(self._asked_s)
         self._link_sweep.strike_off(self._asked_s)
         return orders
+
+    def _allowed(
+        self, now_s: float, purpose: Purpose, probes: Indices, packets: int, needs: Needs
+    ) -> Iterator[Order]:
+        """Those that their routers' budgets have room for."""
+        grant, silent = self._rations.grant, needs.evidence.unanswered
+        urgency = {"sweep": Urgency.SWEEP, "learn": Urgency.LEARNING}.get(
+            purpose, Urgency.WAITED_FOR
+        )
+        for probe in probes[:_MOST_CONSIDERED].tolist():
+            if sent := grant(
+                now_s, probe, packets, packets, urgency, tries=urgency > 0, silent=silent[probe]
+            ):
+                yield Order(purpose, probe, sent)
 
     def _would_answer(self, now_s: float, reach: Reach) -> Mask:
         unanswered_s = np.where(self._is_open, now_s - self._asked_s, 0)
@@ -167,11 +190,12 @@ class Scheduler:
         usable = would_answer & (self._rests_until_s <= now_s) & needs.has_answered
         usable &= ~evidence.errored & ~evidence.excused
         failing, undecided = usable & needs.failing, usable & evidence.undecided
-        withdrawn = failing & ~evidence.counted_failing & ~evidence.lying
+        withdrawn = failing & ~evidence.counted_failing
         in_burst = undecided | withdrawn
         in_burst[needs.asked] = in_burst[to_verify] = True
         self._tries[~in_burst] = 0
         unlearned = usable & ~failing & evidence.wants_baseline
+        unlearned |= usable & needs.accepted
         unlearned &= self._spent_learning < _MOST_TO_LEARN
         learning_gap_s = float(np.clip(self._interval_s / _LEARNING_AN_INTERVAL, _BURST_GAP_S, 1))
         began_s = max(self._sweep.began_s, self._link_sweep.began_s)
@@ -182,6 +206,7 @@ class Scheduler:
             _Queue("select", needs.asked, _BURST_GAP_S),
             _Queue("confirm", to_verify, _BURST_GAP_S),
             _Queue("confirm", _ordered(undecided, -evidence.nats_against_loss), _BURST_GAP_S),
+            _Queue("recheck", self._again, 0.0),
             _Queue("sweep", self._link_sweep.left, 0.0, packets=1),
             _Queue("sweep", self._sweep.left, 0.0),
             _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),

@@ -1,24 +1,24 @@
 """Which traces to ask for, and which of those that arrive were asked for.
 
-First come those that a diagnosis waits for, then those of probes that may have moved, then one for
-each bypassed link, and with what is left those never traced and the oldest.
+First come those that a diagnosis waits for, and then those of probes that may have moved. Next is
+one for each bypassed link, and for each link in use that no trace has crossed for a minute. What is
+left goes to those never traced and the oldest.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.ingest.presence import Reach
-from faultd.core.probing.budget import Budget
-from faultd.core.probing.refusals import Refusals
-from faultd.core.routing.bypasses import Leg
+from faultd.core.ingest.presence import Presence, Reach
+from faultd.core.probing.budget import Budget, Refusals
+from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.routing.hops import has_loop
-from faultd.core.routing.routes import EndedTrace, Routed
-from faultd.core.routing.ways import BACK, OUT
+from faultd.core.routing.routes import EndedTrace, Routes
+from faultd.core.routing.ways import BACK, OUT, Leg
 from faultd.protocol.request_ids import RequestIds, read_trace_id
 from faultd.protocol.requests import Request
 from faultd.protocol.results import Rejection
@@ -31,7 +31,9 @@ _SHARE_OF_RATE = 0.25
 _ROTATION_INTERVALS, _LEAST_AN_INTERVAL = 120, 10
 # Traces that one agent runs at once. Routers limit their ICMP errors, so more would go silent.
 _MOST_URGENT, _MOST_ROUTINE = 12, 4
+_CROSSED_WITHIN_INTERVALS = 5  # and one more, until it is planned
 _PATIENCE_S = 15.0
+_PINGS_AT_THE_END = 2  # what an ICMP trace takes of its target's budget
 _MOST_CONSIDERED = 2000
 
 
@@ -43,19 +45,23 @@ class _Asked(NamedTuple):
 class Tracing:
     def __init__(
         self,
-        topology: Topology,
-        routed: Mask,
+        routes: Routes,
         keys: Keys,
-        agents: list[str],
+        presence: Presence,
+        rations: Rations,
         ids: RequestIds,
         rates: tuple[float, float],
         now_s: float,
     ) -> None:
-        """`routed` has the probes whose routes are followed; `rates` is (interval_s, rate)."""
+        """`rates` is (interval_s, rate)."""
+        topology, agents, self._presence = routes.topology, presence.ids, presence
+        self._routes, self._rations = routes, rations
         self._topology, self._keys, self._agents, self._ids = topology, keys, agents, ids
         self._interval_s, max_rate_per_s = rates
         self._addresses = _agents_addresses(topology)
-        self._tracer = self._tracers(routed)  # (legs, probes): an agent's number, or -1
+        self._tracer = self._tracers(
+            routes.assignment.is_routed & routes.follows
+        )  # (legs, probes): an agent's number, or -1
         self._refusals = [Refusals(len(agents) + 1) for _ in (OUT, BACK)]
         self._budget = Budget(max_rate_per_s * _SHARE_OF_RATE, now_s)
         turns = max((self._tracer >= 0).sum() / _ROTATION_INTERVALS, _LEAST_AN_INTERVAL)
@@ -64,7 +70,7 @@ class Tracing:
         self._open: dict[str, _Asked] = {}
         self._ended: list[EndedTrace] = []
         self._again_before_s = -np.inf
-        self.is_busy = False
+        self.has_backlog = False
 
     @property
     def refusing_agents(self) -> list[str]:
@@ -92,17 +98,19 @@ class Tracing:
         self._refusals[asked.leg.leg].note(now_s, [number] * (not refused), [number] * refused)
         hops = [None if hop is None else str(hop) for hop in trace.hops]
         loops = has_loop(hops)
-        self._ended.append(EndedTrace(*asked, None if refused or loops else hops, trace.reached))
+        usable = None if refused or loops else hops
+        self._ended.append(EndedTrace(asked.leg, agent, asked.at_s, usable, trace.reached))
         return Rejection("loop", "the trace passes one address twice") if loops else None
 
-    def take_ended(self, now_s: float, reach: Reach | None) -> list[EndedTrace]:
+    def take_ended(self, now_s: float) -> list[EndedTrace]:
         for request, asked in list(self._open.items()):
             if now_s - asked.at_s > _PATIENCE_S:
                 del self._open[request]
-                self._ended.append(EndedTrace(*asked, None))
+                self._ended.append(EndedTrace(asked.leg, "", asked.at_s, None))
                 probe, leg = asked.leg
-                if reach is not None and reach.in_sight[probe] and reach.answering[probe]:
-                    self._refusals[leg].note(now_s, [], [int(self._tracer[leg, probe])])
+                agent = self._tracer[leg, probe : probe + 1]
+                if self._presence.was_listening(agent, np.array([asked.at_s])).all():
+                    self._refusals[leg].note(now_s, [], agent)
         ended, self._ended = self._ended, []
         return ended
 
@@ -122,55 +130,67 @@ class Tracing:
         self._again_before_s = now_s
 
     def plan(
-        self, now_s: float, routed: Routed, traceable: Mask, allowance: int
+        self, now_s: float, urgent: Iterable[Leg], watched: Iterable[Sequence[Leg]], allowance: int
     ) -> list[tuple[str, Request]]:
-        self.is_busy = False
+        """`watched` has, for each bypassed link, the legs that would show its return."""
+        traceable, self.has_backlog = self._routes.inquiries.traceable, False
         if not traceable.any():
             return []
         allowance = min(allowance, self._budget.allowance(now_s))
         under_way = {asked.leg for asked in self._open.values()}
         load = Counter((leg, int(self._tracer[leg, probe])) for probe, leg in under_way)
         planned: list[tuple[str, Request]] = []
-        for wanted, most, in_turn in self._wanted(now_s, routed, traceable):
+        for wanted, most, in_turn in self._wanted(now_s, urgent, watched):
             probe, leg = wanted
             agent = int(self._tracer[leg, probe])
             if not traceable[leg, probe] or wanted in under_way:
                 continue
-            self.is_busy |= not in_turn
+            self.has_backlog |= not in_turn
             if len(planned) >= allowance or (in_turn and not self._rotation.allowance(now_s)):
                 break
             refusals = self._refusals[leg]
             is_proven = refusals.has_obliged[agent] and not refusals.refusing[agent]
-            if load[leg, agent] < (most if is_proven else 1):
+            if load[leg, agent] < (most if is_proven else 1) and self._has_room(now_s, probe, most):
                 load[leg, agent] += 1
                 under_way.add(wanted)
                 self._rotation.spend(in_turn)
                 planned.append((self._agents[agent], self._request(now_s, wanted)))
-        self._watching = [leg for leg in self._watching if leg not in under_way]
+        watching = (leg for leg in self._watching if traceable[leg.leg, leg.probe])
+        self._watching = [leg for leg in watching if leg not in under_way]
         self._budget.spend(len(planned))
         return planned
 
+    def _has_room(self, now_s: float, probe: int, most: int) -> bool:
+        """An ICMP trace ends with pings to its target. One that is waited for goes regardless."""
+        is_urgent = most == _MOST_URGENT
+        urgency = Urgency.WAITED_FOR if is_urgent else Urgency.SWEEP
+        packets = self._rations.grant(now_s, probe, _PINGS_AT_THE_END, 1, urgency, size_bytes=0)
+        return bool(packets) or is_urgent
+
     def _wanted(
-        self, now_s: float, routed: Routed, traceable: Mask
+        self, now_s: float, urgent: Iterable[Leg], watched: Iterable[Sequence[Leg]]
     ) -> Iterator[tuple[Leg, int, bool]]:
         """Each with how many its agent may then have open, and whether it is only its turn."""
-        yield from ((leg, _MOST_URGENT, False) for leg, _ in routed.urgent)
-        doubted_s = routed.doubted_s
-        yield from ((leg, _MOST_ROUTINE, False) for leg in _least(-doubted_s, doubted_s > -np.inf))
+        inquiries = self._routes.inquiries
+        traceable, asked_s = inquiries.traceable, inquiries.asked_s
+        yield from ((leg, _MOST_URGENT, False) for leg in (*urgent, *inquiries.for_bypasses()))
+        # Those that get no reply are traced only for a finding, as each silent hop takes long.
+        answered = traceable & ~self._routes.assignment.unanswered
+        if (due := inquiries.due & answered).any():
+            yield from ((leg, _MOST_ROUTINE, False) for leg in _least(-inquiries.doubted_s, due))
         if now_s >= self._next_watch_s:
             self._next_watch_s, self._watches = now_s + self._interval_s, self._watches + 1
-            able = (
-                [leg for leg in legs if traceable[leg.leg, leg.probe]] for legs in routed.watched
-            )
+            able = ([leg for leg in legs if traceable[leg.leg, leg.probe]] for legs in watched)
             self._watching = [legs[self._watches % len(legs)] for legs in able if legs]
-        yield from ((leg, _MOST_URGENT, False) for leg in self._watching)
-        outdated = traceable & (routed.traced_s <= self._again_before_s)
-        if outdated.any():
+            since_s = now_s - _CROSSED_WITHIN_INTERVALS * self._interval_s
+            self._watching += dict.fromkeys(inquiries.unseen_since(since_s))
+        yield from ((leg, _MOST_ROUTINE, False) for leg in self._watching)
+        if (outdated := answered & (asked_s <= self._again_before_s)).any():
             places = self._turns[outdated.ravel()[self._turns]][:_MOST_CONSIDERED]
             yield from ((leg, _MOST_ROUTINE, False) for leg in _legs(places, outdated.shape[1]))
         if self._rotation.allowance(now_s):
-            due = traceable & (routed.traced_s < now_s - self._interval_s)
-            yield from ((leg, _MOST_ROUTINE, True) for leg in _least(routed.traced_s, due))
+            due = answered & (asked_s < now_s - self._interval_s)
+            yield from ((leg, _MOST_ROUTINE, True) for leg in _least(asked_s, due))
 
     def _request(self, now_s: float, wanted: Leg) -> Request:
         probe = self._topology.probes[wanted.probe]
@@ -181,7 +201,7 @@ class Tracing:
             source_port, port = ports if wanted.leg == OUT else ports[::-1]
             params |= {"protocol": "udp", "source_port": source_port, "port": port}
         if wanted.leg == BACK:
-            target = self._addresses[probe.agent or ""]
+            target = self._addresses[probe.agent or "", ":" in (target or "")]
         request = self._ids.for_trace(now_s, int(self._keys[wanted.probe]), wanted.leg)
         self._open[request] = _Asked(wanted, now_s)
         given = {name: value for name, value in params.items() if value is not None}
@@ -197,14 +217,14 @@ class Tracing:
         """A flow's peer traces its way back."""
         tracer = np.full((2, len(routed)), -1, np.intp)
         number = {agent: position for position, agent in enumerate(self._agents)}
-        at = {agent.address: agent.id for agent in self._topology.agents if agent.address}
+        at = {ip: a.id for a in self._topology.agents for ip in (a.address, a.address6) if ip}
         for index in np.flatnonzero(routed).tolist():
             probe = self._topology.probes[index]
             if probe.agent is None or probe.passive or probe.target is None:
                 continue
             tracer[OUT, index] = number[probe.agent]
             is_flow = probe.kind == "udp" and "source_port" in probe.params
-            if is_flow and probe.agent in self._addresses:
+            if is_flow and (probe.agent, ":" in probe.target) in self._addresses:
                 tracer[BACK, index] = number.get(probe.peer or at.get(probe.target, ""), -1)
         return tracer
 
@@ -228,10 +248,13 @@ class Tracing:
         return np.argsort(np.tile(lots, 2), kind="stable")
 
 
-def _agents_addresses(topology: Topology) -> dict[str, str]:
-    of_node = {node.id: node.address for node in topology.nodes}
-    addresses = ((a.id, a.address or of_node.get(a.node or "")) for a in topology.agents)
-    return {agent: address for agent, address in addresses if address}
+def _agents_addresses(topology: Topology) -> dict[tuple[str, bool], str]:
+    """By agent, and whether it is IPv6."""
+    nodes, addresses = {node.id: node for node in topology.nodes}, dict[tuple[str, bool], str]()
+    for agent in topology.agents:
+        host = agent if agent.address or agent.address6 else nodes.get(agent.node or "", agent)
+        addresses |= {(agent.id, ":" in ip): ip for ip in (host.address, host.address6) if ip}
+    return addresses
 
 
 def _least(values: Floats, among: Mask) -> Iterator[Leg]:

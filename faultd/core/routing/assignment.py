@@ -1,12 +1,12 @@
 """Which path each probe takes.
 
-A probe is expected on its traced ways, and otherwise on the computed ones. Where a trace shows that
-the costs are wrong, the way back is taken to be its reverse. A probe that gets no reply has given
-no sign of moving, so it stays on the path where it was last answered.
+A probe is expected on its traced ways, and otherwise on the computed ones. Where the costs do not
+give its traced way out, its way back is taken to be the reverse. A probe that gets no reply has
+given no sign of moving, so it stays on the path where it was last answered until a trace says more.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,15 +18,12 @@ from faultd.core.routing.graph import Graph, one_spelling
 from faultd.core.routing.history import History, Stay
 from faultd.core.routing.link_pings import plan_link_pings, way_to_port
 from faultd.core.routing.path_table import PathTable
-from faultd.core.routing.ways import BACK, OUT, Forwarding, Way, reverse, round_trip
+from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, reverse, round_trip
 from faultd.topology.keys import Keys
 from faultd.topology.model import Probe
 from faultd.topology.names import agent_component
 from faultd.topology.paths import Paths
 
-# The share of traced probes off their computed ways, above which no cost is trusted, and below
-# which they are again. A few are never enough.
-_WRONG_SHARE, _RIGHT_SHARE, _FEW = 0.2, 0.02, 5
 _SPARE_ROWS = 10_000
 _SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
 
@@ -53,7 +50,6 @@ class Assignment:
         self.changes = 0  # to those
         self.compactions = 0  # each renumbers the rows of `paths`
         self.off_route: dict[int, int] = {}  # for a probe, its first arc that costs do not give
-        self.costs_are_wrong = False
         self.crosses_own_link: Mask = np.zeros(len(probes), bool)
         self.history = History()
         added = np.flatnonzero(self.own_link >= 0)
@@ -62,6 +58,7 @@ class Assignment:
         self._computed, self._expected, self._answered, self._row = np.tile(self._file_row, (4, 1))
         self.unanswered: Mask = np.zeros(len(probes), bool)  # its last sample had no reply
         self._respell: set[int] = set()
+        self._released: set[int] = set()
         self.paths = Paths(self._table.shares, self._file_row.copy())
         self.topology = replace(inventory, probes=probes, paths=self.paths) if pings else inventory
 
@@ -86,31 +83,45 @@ class Assignment:
 
     def known_way(self, probe: int, leg: int) -> Way | None:
         """From traces, without the costs."""
-        if probe in self.traced[leg]:
-            return self.traced[leg][probe]
-        if leg == BACK and self.costs_are_wrong and self.own_link[probe] >= 0:
+        if leg == OUT or probe in self.traced[BACK]:
+            return self.traced[leg].get(probe)
+        if self.own_link[probe] >= 0:
             # It goes out to a subnet, but its reply comes back as any other from that router.
-            alike = self._pings_between.get(self._ends(probe), ())
-            plain = (p for p in alike if self.own_link[p] < 0 and p in self.traced[OUT])
-            probe = next(plain, probe)
-        out = self.traced[OUT].get(probe)
-        if leg == BACK and out is not None and (self.costs_are_wrong or probe in self.off_route):
-            return reverse(out)
-        return None
+            probe = self._plain_ping.get(self.ends(probe), probe)
+        return reverse(self.traced[OUT][probe]) if probe in self.off_route else None
 
-    def _ends(self, probe: int) -> tuple[int, int]:
+    def ends(self, probe: int) -> tuple[int, int]:
         return int(self.source[probe]), int(self.target[probe])
 
+    def last_answered_path(self, probe: int) -> dict[int, float]:
+        """Its share of each component."""
+        components, shares = self._table.shares.row(self._answered[probe])
+        return dict(zip(components.tolist(), shares.tolist(), strict=True))
+
+    def is_filed(self, leg: Leg, way: Way) -> bool:
+        """Whether the file's costs give this way."""
+        return not self._strays(*leg, way, self.as_filed)
+
+    def forwarding_without(self, avoided: frozenset[int]) -> Forwarding:
+        for known in (self.as_filed, self.forwarding):
+            if known.avoided == avoided and not known.dead:
+                return known
+        return Forwarding(self.graph, avoided)
+
     @cached_property
-    def _pings_between(self) -> dict[tuple[int, int], list[int]]:
-        """By their ends: the link pings, and the plain pings whose way back they share."""
-        ends = self.source * self.graph.node_count + self.target
-        alike = np.isin(ends, ends[self.own_link >= 0]) & self.is_routed
+    def _link_pings(self) -> dict[tuple[int, int], list[int]]:
+        """By their ends."""
         pings: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for probe in np.flatnonzero(alike).tolist():
-            if self._probes[probe].kind == "icmp":
-                pings[self._ends(probe)].append(probe)
+        for probe in np.flatnonzero(self.own_link >= 0).tolist():
+            pings[self.ends(probe)].append(probe)
         return dict(pings)
+
+    @cached_property
+    def _plain_ping(self) -> dict[tuple[int, int], int]:
+        """For those ends, the first probe whose way back they share."""
+        ends = self.source * self.graph.node_count + self.target
+        alike = np.isin(ends, ends[self.own_link >= 0]) & self.is_routed & (self.own_link < 0)
+        return {self.ends(probe): probe for probe in np.flatnonzero(alike)[::-1].tolist()}
 
     def stay(self, probe: int) -> Stay:
         """The ways on which a probe is expected now."""
@@ -129,36 +140,40 @@ class Assignment:
         self.traced[leg][probe] = way
         self.changes += 1
         self._compare_with_costs(probe)
-        self._respell.add(probe)
 
-    def reroute(self, forwarding: Forwarding, now_s: float) -> Indices:
-        """Take in other avoided or dead arcs. Returns the probes that this may have moved."""
+    def release(self, probe: int) -> None:
+        """A trace has shown where this probe goes, so it need not wait for a reply to move."""
+        self._released.add(probe)
+
+    def reroute(
+        self, forwarding: Forwarding, returning: Mapping[Leg, Way], now_s: float
+    ) -> Indices:
+        """Take in other avoided or dead arcs, and legs that are probably back on their usual ways.
+
+        Returns the probes that this may have moved.
+        """
         graph, before = self.graph, self.forwarding
         was_out, is_out = before.avoided | before.dead, forwarding.avoided | forwarding.dead
-        lost = (is_out - was_out) | (forwarding.dead - before.dead)
+        lost, regained = (is_out - was_out) | (forwarding.dead - before.dead), was_out - is_out
         links = [graph.link_component(arc) for arc in lost]
-        on_lost = Paths(self._table.shares, self._expected).shares_of(links) > 0
-        touched = on_lost | (Paths(self._table.shares, self._computed).shares_of(links) > 0)
-        if regained := bool(was_out - is_out or before.dead - forwarding.dead):
-            touched |= self._computed != self._file_row
+        self._spell_out_traced()
+        moves = Paths(self._table.shares, self._expected).shares_of(links) > 0
+        touched = moves | (Paths(self._table.shares, self._computed).shares_of(links) > 0)
+        moves[[leg.probe for leg in returning]] = True
+        if regained or returning or before.dead - forwarding.dead:
+            touched |= moves | (self._computed != self._file_row)
         probes = np.flatnonzero(touched & self.is_routed)
         rows = self._computed_rows(probes, forwarding)
-        changed = (rows != self._computed[probes]) | on_lost[probes]
+        changed = (rows != self._computed[probes]) | moves[probes]
         probes, rows = probes[changed], rows[changed]
         stays = list(map(self.stay, probes.tolist()))
 
         self.forwarding, self._computed[probes] = forwarding, rows
+        for (probe, leg), way in returning.items():
+            self.traced[leg][probe] = way
         for probe in probes.tolist():
-            if probe in self.traced[OUT] or probe in self.traced[BACK]:
-                self._drop_outdated_traces(probe, lost, regained)
-            if self.own_link[probe] < 0 and all(probe in traced for traced in self.traced):
-                continue  # its traces stand, and so does its path
-            if (
-                self.own_link[probe] >= 0
-                or self.known_way(probe, OUT)
-                or self.traced[BACK].get(probe)
-            ):
-                self._respell.add(probe)
+            if self.own_link[probe] >= 0 or any(probe in traced for traced in self.traced):
+                self._drop_outdated_traces(probe)
             else:
                 self._expected[probe] = self._computed[probe]
         self._spell_out_traced()
@@ -171,6 +186,8 @@ class Assignment:
         """Take the probes' latest samples. Returns those whose paths have changed."""
         self._spell_out_traced()
         self.unanswered[answered], self.unanswered[unanswered] = False, True
+        released, self._released = list(self._released), set()
+        self._answered[released] = self._expected[released]
         waiting = np.flatnonzero(self.unanswered & (self._answered != self._expected))
         rows = self._expected.copy()
         if len(waiting):
@@ -215,43 +232,34 @@ class Assignment:
     @cached_property
     def _node_by_agent_address(self) -> dict[str, int]:
         nodes, agents = self.graph.node_of_agent, self.graph.topology.agents
-        return {one_spelling(a.address): nodes[a.id] for a in agents if a.address and a.node}
+        hosts = ((a, address) for a in agents if a.node for address in (a.address, a.address6))
+        return {one_spelling(address): nodes[agent.id] for agent, address in hosts if address}
 
-    def _strays(self, probe: int, leg: int) -> list[int]:
-        """The arcs of a probe's traced way that the costs do not give."""
-        way, ends = self.traced[leg].get(probe, ()), self._ends(probe)
-        if not way or (self.own_link[probe] < 0 and self.forwarding.gives(way, *ends, leg)):
+    def _strays(self, probe: int, leg: int, way: Way, forwarding: Forwarding) -> list[int]:
+        """The arcs of a way that the costs do not give."""
+        if not way or (self.own_link[probe] < 0 and forwarding.gives(way, *self.ends(probe), leg)):
             return []
-        computed = dict(self.computed_way(probe, leg))
+        computed = dict(self.computed_way(probe, leg, forwarding))
         return [arc for arc, _ in way if arc not in computed]
 
     def _compare_with_costs(self, probe: int) -> None:
-        if strays := self._strays(probe, OUT):
+        was_off = self.off_route.pop(probe, None) is not None
+        if strays := self._strays(probe, OUT, self.traced[OUT].get(probe, ()), self.forwarding):
             self.off_route[probe] = strays[0]
-        else:
-            self.off_route.pop(probe, None)
+        self._respell.add(probe)
+        if was_off or strays:
+            self._respell.update(self._link_pings.get(self.ends(probe), ()))
 
-    def _drop_outdated_traces(self, probe: int, lost: frozenset[int], regained: bool) -> None:
-        for leg, traced in enumerate(self.traced):
-            if (way := traced.get(probe)) is None:
-                continue
-            cut = {self.graph.link_component(arc) for arc, _ in way if arc in lost}
-            is_detour = regained and probe not in self.off_route
-            if cut - {self.own_link[probe]} or (is_detour and self._strays(probe, leg)):
+    def _drop_outdated_traces(self, probe: int) -> None:
+        is_out = self.forwarding.avoided | self.forwarding.dead
+        for traced in self.traced:
+            cut = {self.graph.link_component(a) for a, _ in traced.get(probe, ()) if a in is_out}
+            if cut - {self.own_link[probe]}:
                 del traced[probe]
                 self.changes += 1
         self._compare_with_costs(probe)
 
     def _spell_out_traced(self) -> None:
-        least_share = _RIGHT_SHARE if self.costs_are_wrong else _WRONG_SHARE
-        wrong = len(self.off_route) > max(_FEW, least_share * len(self.traced[OUT]))
-        if wrong != self.costs_are_wrong:
-            self.costs_are_wrong = wrong
-            self._respell.update(self.traced[OUT], *self.pings_of.values())
-        if self.costs_are_wrong:
-            plain = [probe for probe in self._respell if self.own_link[probe] < 0]
-            alike = (p for probe in plain for p in self._pings_between.get(self._ends(probe), ()))
-            self._respell.update(ping for ping in alike if self.own_link[ping] >= 0)
         if self._respell:
             probes, self._respell = sorted(self._respell), set()
             self._expected[probes] = self._spelt_out(probes)

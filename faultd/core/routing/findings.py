@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from faultd.protocol.routes import RouteChange as RouteChange
+from faultd.protocol.routes import RouteChange
 
-# `working`: it answers across itself. `down`: it does not, and used to, or its router says so.
-# `unknown`: its addresses have never answered, or it has none.
+# `down`: a fault or planned work accounts for it. `working`: it answers across itself, or both its
+# ports are polled as up. `unknown`: it may be dead, and nothing tells.
 LinkHealth = Literal["working", "down", "unknown"]
 
 
@@ -23,8 +23,8 @@ class BypassedLink:
 class Difference:
     """A place where the network is not as the topology file says."""
 
-    # `unknown_hop`: an address that the file lacks. `unknown_link`: two routers in a row that no
-    # link joins. `costs`: a route that the file's costs do not give.
+    # `unknown_hop`: an address that the file lacks. `unknown_link`: a link that it lacks, which is
+    # then a component. `costs`: a route that the file's costs do not give.
     kind: Literal["unknown_hop", "unknown_link", "costs"]
     subject: str  # the address, the two routers, or the first link off the file's route
     probe: str  # the latest to show it
@@ -64,3 +64,5 @@ class Routing:
     changes: tuple[RouteChange, ...] = ()  # the latest, newest first
     cannot_trace: tuple[str, ...] = ()  # agents that refuse traces
     traced_probes: int = 0
+    unlisted: tuple[str, ...] = ()  # the links and routers that only traces have shown
+    unwatched: tuple[str, ...] = ()  # links whose death would look like a change of cost

@@ -14,6 +14,8 @@ from faultd.protocol.targets import read_address
 from faultd.topology.keys import Keys, digest
 from faultd.topology.model import Topology
 
+UNLISTED = "unlisted"  # the label of a component that only traces have shown
+
 
 def one_spelling(address: str) -> str:
     """A host name is left as it is."""
@@ -37,14 +39,21 @@ class Graph:
             self.arcs_from[tail].append(arc)
 
         # A router answers from the port that a packet came in by. A bundle has several arcs.
-        self.arrival_address = [address for link in links for address in link.addresses[::-1]]
+        self.arrival_addresses = [
+            tuple(filter(None, (link.addresses[end], link.addresses6[end])))
+            for link in links
+            for end in (1, 0)
+        ]
+        self.unlisted = {
+            number for number, each in enumerate(topology.components) if UNLISTED in each.labels
+        }
         self.arcs_by_address: dict[str, list[int]] = {}
         self.node_by_address: dict[str, int] = {}
         for number, node in enumerate(topology.nodes):
-            for address in filter(None, (node.address, *node.aliases)):
+            for address in filter(None, (node.address, node.address6, *node.aliases)):
                 self.node_by_address.setdefault(one_spelling(address), number)
-        for arc, port in enumerate(self.arrival_address):
-            if port is not None:
+        for arc, ports in enumerate(self.arrival_addresses):
+            for port in ports:
                 self.arcs_by_address.setdefault(port, []).append(arc)
                 self.node_by_address[port] = self.heads[arc]
         self.node_of_agent = {a.id: index[a.node] for a in topology.agents if a.node is not None}
@@ -60,9 +69,13 @@ class Graph:
 
     def bundle_of(self, link: int) -> list[int]:
         """The links that share this one's addresses, itself among them."""
-        addresses = filter(None, self.topology.links[link - self.node_count].addresses)
+        addresses = (each for arc in self.arcs_of(link) for each in self.arrival_addresses[arc])
         arcs = self.arcs_by_address.get(next(addresses, ""))
         return [self.link_component(arc) for arc in arcs] if arcs else [link]
+
+    def links_of(self, component: int) -> set[int]:
+        """Those that a router or a shared risk takes down with it."""
+        return {self.link_component(arc) for arc in self.arcs_of(component)} - {component}
 
     def arcs_of(self, component: int) -> list[int]:
         """The arcs that cannot carry packets while this component is dead."""
@@ -83,8 +96,14 @@ class Graph:
     @cached_property
     def switches(self) -> frozenset[int]:
         """Nodes that may be no hop: those without port addresses, behind a port that has one."""
-        numbered = {self.heads[arcs[0]] for arcs in self.arcs_by_address.values()}
-        frontier = [self.tails[arc] for arcs in self.arcs_by_address.values() for arc in arcs]
+        listed = [
+            arc
+            for arcs in self.arcs_by_address.values()
+            for arc in arcs
+            if self.link_component(arc) not in self.unlisted
+        ]
+        numbered = {self.heads[arc] for arc in listed} | self.unlisted
+        frontier = [self.tails[arc] for arc in listed]
         found = set()
         while frontier:
             if (node := frontier.pop()) not in numbered and node not in found:

@@ -1,9 +1,11 @@
-"""Reads a trace's hops against the inventory.
+"""Reads a trace's hops as a way through the graph.
 
 - The first hop is the agent's gateway, which is the agent's own node under an unlisted address.
-- A router answers from the port that the packet came in by, or from an address of its own.
+- A router answers from the port that the packet came in by, from an address of its own or, as
+  Linux does, from the port that leads back to the sender. Switches are no hop.
 - The target answers from the address that was asked. An agent's host is no node, and is dropped.
-- Switches are no hop. A hop that is silent, or not in the file, can be any router that fits.
+- A silent hop is a router that answers no trace, rather than one that used to.
+- Routers in a row that no link joins have a tunnel between them, or a link that the file lacks.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -11,15 +13,28 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from faultd.core.routing.graph import Graph
-from faultd.core.routing.ways import Way, split_evenly
+from faultd.core.routing.unlisted import Sighting
+from faultd.core.routing.ways import OUT, Forwarding, Way, hop, split_evenly, sure_arcs
 
 Hops = Sequence[str | None]
+_MOST_ADDRESSES = 4096  # that the file lacks, and whose routers are remembered
 
 
 class Reading(NamedTuple):
-    way: Way | None  # None if no walk through the inventory fits
+    way: Way | None  # as far as the trace got; None if it crosses what the graph lacks
+    end: int  # the last router that it reached
+    shown: frozenset[int] = frozenset()  # the arcs that its hops leave in no doubt
     unknown_hops: tuple[str, ...] = ()
-    unknown_links: tuple[tuple[int, int], ...] = ()
+    unlisted: tuple[Sighting, ...] = ()
+
+
+class _Stretch(NamedTuple):
+    """From one router that the file knows by its address to the next."""
+
+    start: int
+    gap: tuple[str | None, ...]  # the silent and unknown hops between them
+    end: int
+    address: str | None  # from which the end answered, unless that says nothing of its port
 
 
 def has_loop(hops: Hops) -> bool:
@@ -27,88 +42,204 @@ def has_loop(hops: Hops) -> bool:
     return len(set(answered)) < len(answered)
 
 
-def read_hops(
-    graph: Graph, source: int, target: int, hops: Hops, reached: bool, likely: Sequence[Way]
-) -> Reading:
-    """Where hops leave a choice, the first `likely` way that fits wins."""
-    last = graph.node_by_address.get(hops[-1] or "") if hops else None
-    if not reached and last != target:
-        return Reading(None)
-    if last is None:
-        hops = hops[:-1]
-    first = graph.node_by_address.get(hops[0] or "") if hops else None
-    # On a LAN the gateway is the next router, and not the agent's own node.
-    options = [hops[1:]] if first == source else [hops] if first is not None else [hops[1:], hops]
-    unknown = tuple(a for a in hops[1:] if a is not None and a not in graph.node_by_address)
-    for allowed in (*map(dict, likely), None):
-        for option in options if allowed is None else _with_lost_replies(options):
-            if (way := _walk(graph, source, target, option, allowed)) is not None:
-                return Reading(way, unknown)
-    if any(_lies_along(graph, hops, way) for way in likely):
-        return Reading(None, unknown)  # some routers hide, as under MPLS
-    return Reading(None, unknown, tuple(_unjoined(graph, source, options[0])))
+class HopReader:
+    """It keeps what traces have shown of each router's habits."""
 
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.live_addresses: set[str] = set()  # of ports: they have answered, so the file is right
+        self._answering: set[int] = set()  # routers that have answered on the way to another
+        self._off_port: set[int] = set()  # routers that answer from other ports
+        self._without_gateway: set[int] = set()  # agents' nodes
+        self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
+        self._has_tunnels = False
 
-def _with_lost_replies(options: list[Hops]) -> Iterator[Hops]:
-    """Silence just before the target may be the target itself, whose first replies were lost."""
-    for hops in options:
-        yield hops
-        while len(hops) > 1 and hops[-2] is None:
-            yield (hops := [*hops[:-2], hops[-1]])
+    def take_over(self, other: "HopReader") -> None:
+        self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
+        self._has_tunnels = other._has_tunnels
+        index, nodes = self._graph.topology.component_index, other._graph.topology.nodes
+        for own, earlier in (
+            (self._answering, other._answering),
+            (self._off_port, other._off_port),
+            (self._without_gateway, other._without_gateway),
+        ):
+            own.update(index[nodes[node].id] for node in earlier if nodes[node].id in index)
 
+    def read(
+        self, ends: tuple[int, int], hops: Hops, reached: bool, routes: Forwarding, former: Way
+    ) -> Reading:
+        """`former` is the way that it was last traced on, if any."""
+        stretches = list(self._stretches(*ends, hops, reached))
+        named = {ends[0], *(stretch.end for stretch in stretches)}
+        way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
+        for stretch in stretches:
+            is_first = stretch.start == ends[0] and stretch.start not in self._without_gateway
+            gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
+            found = self._walked(stretch, gaps, named, routes, former)
+            if found is None and not (lacking := self._lacking(stretch, gaps[0], routes)):
+                found = self._tunnel(stretch, routes)
+            if found is None:
+                unlisted += lacking
+            else:
+                way += found[0]
+                shown |= found[1]
+        known = self._graph.node_by_address
+        unknown = tuple(address for address in hops[1:-1] if address and address not in known)
+        end = stretches[-1].end if stretches else ends[0]
+        whole = None if unlisted else tuple(way)
+        return Reading(whole, end, frozenset(shown), unknown, tuple(unlisted))
 
-def _walk(
-    graph: Graph, source: int, target: int, hops: Hops, allowed: Collection[int] | None
-) -> Way | None:
-    """All the walks that fit, as one way. A place in the search is a hop's number and a node."""
-    named = {source, target, *(graph.node_by_address.get(address or "") for address in hops)}
-    steps: list[tuple[tuple[int, int], tuple[int, int], int]] = []
-    here = {source}
-    for number in range(len(hops) + 1):
-        for switch, arcs in graph.across_switches(here).items():
-            for arc in arcs:
-                if graph.tails[arc] in here and (allowed is None or arc in allowed):
-                    steps.append(((number, graph.tails[arc]), (number, switch), arc))
-                    here.add(switch)
-        if number == len(hops):
-            break
-        barred = named - {target} if number == len(hops) - 1 else named
-        arcs = _arcs_to(graph, here, hops[number], barred, is_last=number == len(hops) - 1)
-        arcs = [arc for arc in arcs if allowed is None or arc in allowed]
-        steps += (((number, graph.tails[a]), (number + 1, graph.heads[a]), a) for a in arcs)
-        here = {graph.heads[arc] for arc in arcs}
-    if target not in here:
+    def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
+        graph, start, gap = self._graph, source, list[str | None]()
+        for number, address in enumerate(hops, 1):
+            node = graph.node_by_address.get(address or "")
+            is_asked = reached and number == len(hops)
+            if node is None:
+                gap += [] if is_asked else [address]
+                continue
+            if node != start:
+                if number == 1:
+                    self._without_gateway.add(source)
+                if not is_asked:
+                    self._answering.add(node)
+                    self.live_addresses.update(graph.arcs_by_address.keys() & {address})
+                port = address if address in graph.arcs_by_address and not is_asked else None
+                yield _Stretch(start, tuple(gap), node, port)
+            start, gap = node, []
+            if node == target:
+                return
+        if reached and start != target:  # the last router before the host, unless a tunnel hid it
+            yield _Stretch(start, tuple(gap[:-1]), target, gap[-1] if gap else None)
+
+    def _walked(
+        self,
+        stretch: _Stretch,
+        gaps: list[Hops],
+        named: set[int],
+        routes: Forwarding,
+        former: Way,
+    ) -> tuple[Way, set[int]] | None:
+        """The way over listed links, and its arcs that the hops alone settle."""
+        graph, (start, _, end, address) = self._graph, stretch
+        by_port = graph.arcs_by_address.get(address or "", ())
+        into = [arc ^ 1 for arc in graph.arcs_from[end]]
+        into = [arc for arc in into if by_port or self._may_answer_from(arc, address)]
+        for last in (by_port, into) if by_port and end not in self._off_port else (into,):
+            if by_port and last is into and self._is_tunnel_end(stretch, routes):
+                return None
+            for gap in gaps:
+                for only_mute in (True, False)[: 1 + (None in gap)]:
+                    if (way := self._walk(start, gap, last, named, only_mute)) is None:
+                        continue
+                    if by_port and not gap and way[-1][0] not in by_port:
+                        self._off_port.add(end)
+                    if len(shown := sure_arcs(way)) == len(way):
+                        return way, shown
+                    likely = (*(() if only_mute else (former,)), routes.way(start, end, OUT))
+                    within = (
+                        self._walk(start, gap, last, named, only_mute, dict(w)) for w in likely
+                    )
+                    return next(filter(None, within), way), shown
         return None
-    leads_there, kept = {(len(hops), target)}, []
-    for step in reversed(steps):
-        if step[1] in leads_there:
-            leads_there.add(step[0])
-            kept.append(step)
-    return split_evenly(kept[::-1])
+
+    def _walk(
+        self,
+        start: int,
+        gap: Hops,
+        last: Collection[int],
+        named: set[int],
+        only_mute: bool,
+        allowed: Collection[int] | None = None,
+    ) -> Way | None:
+        """All the walks that fit, as one way. A place in the search is a hop's number and node."""
+        graph, here = self._graph, {start}
+        steps: list[tuple[tuple[int, int], tuple[int, int], int]] = []
+        for number in range(len(gap) + 1):
+            for switch, arcs in graph.across_switches(here).items():
+                for arc in arcs:
+                    if graph.tails[arc] in here and (allowed is None or arc in allowed):
+                        steps.append(((number, graph.tails[arc]), (number, switch), arc))
+                        here.add(switch)
+            if number == len(gap):
+                arcs = [arc for arc in last if graph.tails[arc] in here]
+            else:
+                barred = named | self._answering if only_mute and not gap[number] else named
+                onward = (arc for tail in here for arc in graph.arcs_from[tail])
+                arcs = [arc for arc in onward if graph.heads[arc] not in barred]
+                arcs = [arc for arc in arcs if self._may_answer_from(arc, gap[number])]
+            arcs = [arc for arc in arcs if allowed is None or arc in allowed]
+            steps += (((number, graph.tails[a]), (number + 1, graph.heads[a]), a) for a in arcs)
+            here = {graph.heads[arc] for arc in arcs}
+        leads_there, kept = {(len(gap) + 1, node) for node in here}, []
+        for step in reversed(steps):
+            if step[1] in leads_there:
+                leads_there.add(step[0])
+                kept.append(step)
+        return split_evenly(kept[::-1]) if here else None
+
+    def _may_answer_from(self, arc: int, unknown: str | None) -> bool:
+        """A port that answers under its listed address has no other, but its router may have."""
+        if unknown is None or len(self._came_from.get(unknown, ())) > 1:
+            return True
+        alike = (a for a in self._graph.arrival_addresses[arc] if (":" in a) == (":" in unknown))
+        return self.live_addresses.isdisjoint(alike)
+
+    def _is_tunnel_end(self, stretch: _Stretch, routes: Forwarding) -> bool:
+        """It came in by the very port at which the costs end its way, though hops are missing."""
+        by_port = self._graph.arcs_by_address.get(stretch.address or "", ())
+        way = dict(routes.way(stretch.start, stretch.end, OUT))
+        return any(arc in way for arc in by_port) and not any(
+            self._graph.tails[arc] == stretch.start and self._graph.heads[arc] == stretch.end
+            for arc in way
+        )
+
+    def _tunnel(self, stretch: _Stretch, routes: Forwarding) -> tuple[Way, set[int]]:
+        graph, (start, _, end, address) = self._graph, stretch
+        arcs = graph.arcs_by_address.get(address or "", ())
+        if not arcs or end in self._off_port:
+            return routes.way(start, end, OUT), set()
+        self._has_tunnels = True
+        last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
+        return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(last)
+
+    def _lacking(self, stretch: _Stretch, gap: Hops, routes: Forwarding) -> list[Sighting]:
+        """The links that the graph would need for this stretch. None, if it may be a tunnel."""
+        graph, (start, _, end, address) = self._graph, stretch
+        by_port = graph.arcs_by_address.get(address or "", ())
+        if None in gap or (not gap and (by_port or self._may_hide(stretch, routes))):
+            return []
+        names = [node.id for node in graph.topology.nodes]
+        stops: list[tuple[str, str | None]] = [(names[start], None)]
+        stops += ((unknown or "", None) for unknown in gap)
+        if gap and (owner := self._owner(stretch, gap)) is not None:
+            stops[-1] = names[owner], gap[-1]
+            if len(gap) == 1 and len(self._came_from) < _MOST_ADDRESSES:
+                self._came_from.setdefault(gap[0] or "", set()).add(start)
+        else:
+            stops.append((names[end], None if by_port else address))
+        return [Sighting(near, far, port) for (near, _), (far, port) in pairwise(stops)]
+
+    def _owner(self, stretch: _Stretch, gap: Hops) -> int | None:
+        """The listed router that answered from the last unknown address, if the next hop tells."""
+        graph, (start, _, end, address) = self._graph, stretch
+        before = {graph.tails[arc] for arc in graph.arcs_by_address.get(address or "", ())}
+        if not before and len(gap) == 1:  # one that has a listed link to either side
+            sides = ({graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end))
+            before = set.intersection(*sides)
+        before -= {start, *graph.switches}
+        return before.pop() if len(before) == 1 else None
+
+    def _may_hide(self, stretch: _Stretch, routes: Forwarding) -> bool:
+        if stretch.address is not None:  # a port that the file lacks
+            return False
+        between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
+        between -= {stretch.end, *self._graph.switches}
+        return self._has_tunnels or not between <= self._answering
 
 
-def _arcs_to(
-    graph: Graph, here: set[int], address: str | None, barred: set[int | None], *, is_last: bool
-) -> list[int]:
-    node = graph.node_by_address.get(address or "")
-    if node is None:
-        return [a for tail in here for a in graph.arcs_from[tail] if graph.heads[a] not in barred]
-    arrivals = graph.arcs_by_address.get(address or "", ())
-    exact = [arc for arc in arrivals if graph.tails[arc] in here]
-    if exact or (arrivals and not is_last):
-        return exact
-    return [arc ^ 1 for arc in graph.arcs_from[node] if graph.heads[arc] in here]
-
-
-def _lies_along(graph: Graph, hops: Hops, way: Way) -> bool:
-    nodes = {node for arc, _ in way for node in (graph.tails[arc], graph.heads[arc])}
-    return all(graph.node_by_address[a] in nodes for a in hops if a in graph.node_by_address)
-
-
-def _unjoined(graph: Graph, source: int, hops: Hops) -> Iterator[tuple[int, int]]:
-    nodes = [source, *(graph.node_by_address.get(address or "") for address in hops)]
-    for near, far in pairwise(nodes):
-        if near is not None and far is not None and near != far:
-            beside = {near, *graph.across_switches([near])}
-            if not any(graph.heads[arc] in beside for arc in graph.arcs_from[far]):
-                yield near, far
+def _likely_gaps(stretch: _Stretch, is_first: bool, *, is_last: bool) -> Iterator[Hops]:
+    """Without the gateway; and without silences that are the target's own first replies, lost."""
+    for gap in (stretch.gap[1:], stretch.gap) if is_first and stretch.gap else (stretch.gap,):
+        yield gap
+        while is_last and gap and gap[-1] is None:
+            yield (gap := gap[:-1])

@@ -30,8 +30,11 @@ def plan_link_pings(forwarding: Forwarding) -> Iterator[Probe]:
     )
     for number, link in enumerate(topology.links):
         # The arc that arrives at each address. A bundle's first member speaks for all of it.
-        arcs = [graph.arcs_by_address[address][0] for address in link.addresses if address]
-        arcs = [arc for arc in arcs if arc // 2 == number]
+        ports = list(filter(None, link.addresses if any(link.addresses) else link.addresses6))
+        arcs = [graph.arcs_by_address[address][0] for address in ports]
+        # Agents may only probe what their files allow, which an unlisted link need not be.
+        if not arcs or arcs[0] // 2 != number or graph.link_component(arcs[0]) in graph.unlisted:
+            continue
         turns = (np.arange(len(agents)) - number) % len(agents)  # equals take turns
         senders: list[int] = []
         for arc in (arcs * 2)[:2]:
@@ -40,9 +43,8 @@ def plan_link_pings(forwarding: Forwarding) -> Iterator[Probe]:
             order = np.lexsort((turns, nearest, ~crosses)).tolist()
             senders += [a for a in order[:2] if a not in senders and np.isfinite(nearest[a])][:1]
         for agent in (agents[sender] for sender in senders):
-            for arc in arcs:
-                address, node = graph.arrival_address[arc], topology.nodes[graph.heads[arc]].id
-                name = f"{agent}>{address}/link"
+            for arc, address in zip(arcs, ports, strict=True):
+                name, node = f"{agent}>{address}/link", topology.nodes[graph.heads[arc]].id
                 if name not in topology.probe_index:
                     yield Probe(name, agent, "icmp", address, to=node, link=link.id)
 

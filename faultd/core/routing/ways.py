@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,11 @@ from faultd.topology.routing import AVOIDED_PENALTY, DEAD_PENALTY
 Way = tuple[tuple[int, float], ...]
 OUT, BACK = 0, 1  # the two legs of a round trip
 _WAYS_KEPT = 2048
+
+
+class Leg(NamedTuple):
+    probe: int
+    leg: int = OUT
 
 
 @cache
@@ -71,7 +77,9 @@ class Forwarding:
     ) -> None:
         self.graph, self.avoided, self.dead = graph, avoided, dead
         penalties = np.zeros(len(graph.tails), np.intp)
-        penalties[list(avoided)], penalties[list(dead)] = AVOIDED_PENALTY, DEAD_PENALTY
+        # Where every way is avoided, as out of a drained router, replies go as requests came.
+        penalties[list(avoided)] = [AVOIDED_PENALTY * (1 + (a ^ 1 in avoided)) for a in avoided]
+        penalties[list(dead)] = DEAD_PENALTY
         self.routing = routing_for(graph.topology, penalties)
         self._ways: dict[tuple[int, int, int], Way] = {}  # the flows to one peer share theirs
 

@@ -11,7 +11,8 @@ from prometheus_client import generate_latest
 from faultd.arrays import Indices
 from faultd.core.detection.samples import Verdict
 from faultd.core.engine.sight import links_in_doubt, sight
-from faultd.core.engine.snapshot import ProbeColumns, Purpose, Snapshot
+from faultd.core.engine.snapshot import ProbeColumns, Snapshot
+from faultd.core.probing.scheduler import Purpose
 from faultd.core.routing.findings import Difference
 from faultd.service.metrics import table
 from faultd.service.metrics.table import Sample

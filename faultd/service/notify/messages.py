@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from faultd.core.incidents.casebook import told
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.impact import summary
 from faultd.core.incidents.record.record import Record, gravity, steady_severity
 from faultd.core.incidents.reports.markdown import moment, one_line
 from faultd.core.incidents.reports.postmortem import ending
-from faultd.core.incidents.telling import told
 from faultd.core.incidents.wording import (
     clause,
     duration,

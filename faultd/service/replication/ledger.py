@@ -16,10 +16,10 @@ from typing import Any
 import pydantic
 
 from faultd.core.engine.snapshot import Snapshot
+from faultd.core.incidents.casebook import told
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.record import Record
 from faultd.core.incidents.reports.availability import Span
-from faultd.core.incidents.telling import told
 from faultd.protocol.events import Event
 from faultd.protocol.shared import IncidentEntry, SpanEntry
 from faultd.service.replication.shared import Shared

@@ -8,7 +8,7 @@ from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.chart import Chart
 from faultd.core.incidents.record.impact import Impact, stops_traffic
 from faultd.core.incidents.wording import Severity, severity
-from faultd.core.routing.findings import RouteChange
+from faultd.protocol.routes import RouteChange
 
 _MOST_MOVES = 50
 _MOVE_LEAD_S = 30.0  # routing can be quicker than the first failing probe

@@ -18,8 +18,8 @@ from faultd.core.incidents.wording import (
     probability,
     quotation,
 )
-from faultd.core.routing.findings import RouteChange
 from faultd.protocol.events import Event
+from faultd.protocol.routes import RouteChange
 from faultd.protocol.shared import Note
 
 ENDINGS = {

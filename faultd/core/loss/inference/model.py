@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.topology.classes import classes_of
+from faultd.topology.classes import Scope, scopes_of
 from faultd.topology.model import Topology
 
 DEFAULT_LEAST_LOSS = 0.001
@@ -18,13 +18,6 @@ _NOT_A_LINK = 0.25  # optics and cables cause most partial loss
 _RATE_STEP_NATS = 0.45
 _NEARLY_ALL = 0.998
 _MOST_SCOPES = 16
-
-
-class Scope(NamedTuple):
-    """The classes of probes that one fault may touch."""
-
-    name: str | None  # None for all of them
-    classes: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +30,9 @@ class LossModel:
     # For each probe:
     probe_class: Indices
     agent: Indices  # -1 for none
-    target: Indices  # the host that may police it, or -1
-    scopes: tuple[Scope, ...]  # the first is all classes
+    host: Indices  # the one that it pings, or -1
+    target: Indices  # the same, where that host's policing may excuse its loss
+    scopes: tuple[Scope, ...]  # the first is all classes, and has no name
 
     @classmethod
     def of(
@@ -49,8 +43,8 @@ class LossModel:
         weights = np.array([component.prior for component in components], float)
         weights = weights / weights.max() * np.where(is_link, 1, _NOT_A_LINK)
         normal = np.array([component.normal_loss for component in components], float)
-        classes, names = classes_of(probes)
-        pinged = (p.to or p.target if p.kind in ("icmp", None) else None for p in probes)
+        classes, scopes = scopes_of(probes)
+        hosts = _numbered([p.to or p.target if p.kind in ("icmp", None) else None for p in probes])
         return cls(
             least_loss,
             faults_expected * weights * min(1 / weights.sum(), _MOST_PRIOR / weights.max()),
@@ -58,8 +52,9 @@ class LossModel:
             1 - (1 - normal) ** 2,
             classes,
             _numbered([probe.agent for probe in probes]),
-            _numbered(list(pinged)),
-            _scopes(topology, classes, names),
+            hosts,
+            hosts.copy(),
+            _scopes(topology, classes, scopes),
         )
 
     @cached_property
@@ -90,19 +85,20 @@ def _numbered(names: list[str | None]) -> Indices:
     return np.array([numbers.get(name or "", -1) for name in names], np.intp)
 
 
-def _scopes(topology: Topology, classes: Indices, names: tuple[str, ...]) -> tuple[Scope, ...]:
-    """Each class alone, and those that share a protocol, a DSCP or a least size."""
+def _scopes(topology: Topology, classes: Indices, known: tuple[Scope, ...]) -> tuple[Scope, ...]:
+    """The topology's own, and those that share a protocol, a DSCP or a least size."""
     examples = [topology.probes[i] for i in np.unique(classes, return_index=True)[1]]
     sizes = [payload_bytes(probe.params.get("size_bytes")) for probe in examples]
     marks = [[p.kind for p in examples], [str(p.params.get("dscp") or 0) for p in examples]]
-    every = tuple(range(len(names)))
-    sets = [every, *((number,) for number in every)]
-    sets += [tuple(n for n in every if sizes[n] >= size) for size in sizes]
+    every = tuple(range(len(examples)))
+    sets = [tuple(n for n in every if sizes[n] >= size) for size in sizes]
     sets += [tuple(n for n in every if mark[n] == value) for mark in marks for value in mark]
-    return tuple(
-        Scope(None if chosen == every else ", ".join(names[n] for n in chosen), chosen)
-        for chosen in list(dict.fromkeys(sets))[:_MOST_SCOPES]
-    )
+    names = {every: ""}
+    for scope in known:
+        names.setdefault(scope.classes, scope.name)
+    for chosen in sets:
+        names.setdefault(chosen, ", ".join(known[n].name for n in chosen))
+    return tuple(Scope(name, chosen) for chosen, name in names.items())[:_MOST_SCOPES]
 
 
 def payload_bytes(size_bytes: object) -> int:

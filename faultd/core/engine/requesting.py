@@ -1,0 +1,78 @@
+"""The second half of a step: what to ask the agents for, and when to look again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from faultd.arrays import Mask
+from faultd.core.detection.samples import Verdict
+from faultd.core.engine.observing import Outlook
+from faultd.core.engine.stages import Stages
+from faultd.core.incidents.casebook import Casebook
+from faultd.core.probing.budget import BURST_S
+from faultd.core.probing.scheduler import Needs, Purpose
+from faultd.protocol.request_ids import TRAIN_MARK, RequestIds, size_mark
+from faultd.protocol.requests import Request
+
+_BUSY_STEP_S = 0.1
+
+
+def request(
+    stages: Stages, outlook: Outlook, book: Casebook, accepted: Mask | bool, ids: RequestIds
+) -> Iterator[tuple[Purpose, str, Request]]:
+    """Most urgent first, each with its agent."""
+    scene, judgement, now_s = outlook.scene, outlook.judgement, outlook.scene.now_s
+    watched = (why.witnesses for _, why in stages.account.left())
+    allowance = stages.budget.allowance(now_s)
+    traces = stages.tracing.plan(now_s, judgement.traces, watched, allowance)
+    stages.budget.spend(len(traces))
+    yield from (("trace", agent, trace) for agent, trace in traces)
+
+    tests = (*judgement.tests, *_pings_of_left_links(stages, outlook))
+    needs = Needs(
+        evidence=scene.evidence,
+        reach=scene.reach,
+        failing=stages.detector.verdict == Verdict.FAILING,
+        has_answered=stages.routes.has_answered,
+        asked=stages.judge.asked,
+        to_verify=[*book.to_verify, *(probe for probe in tests if scene.askable[probe])],
+        accepted=accepted,
+    )
+    orders = stages.sizing.plan(now_s, book.open, scene.askable)
+    orders += stages.hunts.plan(now_s, patrol=False)
+    orders += stages.scheduler.plan(now_s, needs)
+    orders += stages.hunts.plan(now_s, patrol=True)
+    # An agent that ignores pings to links, or long requests, is not silent.
+    usual = np.array([order.probe for order in orders if not order.is_train], np.intp)
+    stages.presence.asked(now_s, usual[~scene.evidence.is_link_ping[usual]])
+    probes, stem = stages.topology.probes, ids.stem(now_s)
+    for number, (purpose, index, packets, is_train, size_bytes) in enumerate(orders):
+        probe, mark = probes[index], TRAIN_MARK * is_train
+        params = dict(probe.params)
+        if size_bytes:
+            params["size_bytes"], mark = size_bytes, size_mark(size_bytes)
+        name = f"{stem}-{number:x}{mark}"
+        asked = Request(name, probe.id, packets, probe.kind, probe.target, params or None)
+        yield purpose, probe.agent or "", asked
+
+
+def _pings_of_left_links(stages: Stages, outlook: Outlook) -> Iterator[int]:
+    """Those that are yet to say whether a link that routing has left is dead."""
+    routes, last_s = stages.routes, outlook.scene.evidence.last_s
+    left_s = {arc: why.since_s for arc, why in routes.bypasses.avoided.items()}
+    for arc, since_s in (left_s | dict(routes.bypasses.in_question)).items():
+        pings = routes.assignment.pings_of.get(routes.graph.link_component(arc), ())
+        yield from (ping for ping in pings if last_s[ping] < since_s)
+
+
+def wait_s(stages: Stages, outlook: Outlook, book: Casebook, *, has_news: bool) -> float:
+    now_s = outlook.scene.now_s
+    is_busy = has_news or book.is_waiting or outlook.judgement.dead != stages.routes.dead
+    is_busy |= stages.reports.is_testing(now_s) or stages.hunts.is_waiting
+    has_backlog = stages.tracing.has_backlog or stages.sizing.is_waiting
+    waits_s = (
+        stages.scheduler.wait_s,
+        outlook.losses.next_s - now_s,
+        BURST_S if has_backlog else np.inf,
+    )
+    return _BUSY_STEP_S if is_busy else max(min(waits_s), _BUSY_STEP_S)

@@ -1,0 +1,67 @@
+"""Signs of an outage that are no probe's verdict, each as the components that could cause it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Mask
+from faultd.core.evidence.evidence import Evidence
+from faultd.core.ingest.presence import Reach
+from faultd.core.links.reports import Claim
+from faultd.core.routing.graph import Graph
+
+TOGETHER_S = 60.0  # neighbours notice a silent router by their own timers, 40 s by default
+_LEAST_SHARED = 0.5  # of a vanished agent's probes, that a cause of its absence lies on
+
+
+class Statement(NamedTuple):
+    components: frozenset[int]
+    since_s: float
+    reported: int | None = None  # the component that a device says is down
+
+
+def of_reports(
+    claims: Mapping[int, Claim],
+    silent_links: Collection[int],
+    unreachable: Mapping[int, float],
+    planned: Mask,
+    graph: Graph,
+) -> Iterator[Statement]:
+    """A link is down, or else what takes it down: its far router or a shared risk. Those are
+    suspects only if nothing speaks for them, as their other links or their replies would."""
+    for component, claim in claims.items():
+        if planned[[component, *graph.causes_of(component)]].any():
+            continue
+        suspects = {component}
+        for cause in set(graph.causes_of(component)) - claim.speakers if not claim.is_shut else ():
+            links = graph.links_of(cause)
+            is_whole = all(link in claims or link in silent_links for link in links)
+            is_whole &= len(links) > 1 or cause < graph.node_count
+            latest_s = max(claims[link].since_s for link in links & claims.keys())
+            since_s = unreachable.get(cause, latest_s if is_whole else np.inf)
+            if since_s - claim.since_s < TOGETHER_S or cause in claims:
+                suspects.add(cause)
+        yield Statement(frozenset(suspects), claim.since_s, component)
+
+
+def of_absences(reach: Reach, evidence: Evidence, accounted: Mask) -> Iterator[Statement]:
+    """Agents that vanish together accuse what they share and no other agent's probes cross.
+
+    `accounted` has the components in a fault or in planned work, which may be why they are gone.
+    """
+    paths = evidence.paths
+    for group, since_s in reach.vanished:
+        ours = [reach.agent == agent for agent in group]
+        shares = np.array([paths.probe_counts(own) / max(own.sum(), 1) for own in ours])
+        shares = shares[~(shares[:, accounted] > 0).any(axis=1)]
+        if len(shares) < 2:
+            continue
+        shares *= ~paths.crossed_by(reach.in_sight & (evidence.verdict != 0))
+        shares[:, list(reach.heard_s.keys() - {-1})] = (
+            0  # an agent is no cause of another's absence
+        )
+        sharers = (shares >= _LEAST_SHARED).sum(axis=0)
+        if sharers.max(initial=0) > 1:
+            merit = sharers + shares.mean(axis=0) / 2
+            yield Statement(frozenset(np.flatnonzero(merit == merit.max()).tolist()), since_s)

@@ -1,0 +1,223 @@
+"""How many pings each router may be sent, from all agents together.
+
+Routers rate-limit ICMP (CoPP), so faultd's own pings could make the loss that it then reports. Each
+router starts with a budget that any would answer. Routine requests try a higher load, and raise the
+budget if every packet is answered. What is lost above the budget is no evidence of anything.
+
+A load is the packets sent in about the last second. A large packet counts as several, so that the
+same budget keeps to a limit in bytes.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from faultd.arrays import Floats, Indices, Mask
+from faultd.core.detection.samples import Samples
+from faultd.core.loss.inference.model import payload_bytes
+from faultd.topology.model import Topology
+
+FIRST_PER_S, MOST_PER_S = 8.0, 80.0
+_LEAST_PER_S = 1.0
+_PACKET_BYTES, _HEADER_BYTES = 100, 28  # the most is then 64 kbit/s, half of a Nexus 7000's limit
+_PACKET_GAP_S = 0.015  # an agent's; the limit refills while a train is sent
+_LONGEST_TRAIN = 100  # that an agent takes
+_TRIED, _TRUSTED = 2.5, 0.7  # times the budget, and times a load that was answered whole
+_REVIEW_EVERY_S = 2.0  # by then the requests of the review before have all been answered
+_FIRST_REST_S, _LONGEST_REST_S = 30.0, 6 * 3600.0  # after a higher load has lost packets
+_KEPT_FREE_S = 1.1
+_SILENT_WEIGHT = 0.25  # a probe that gets no reply within the budget seldom reaches the router
+
+
+class Urgency(IntEnum):
+    """Room that one request is refused is kept from those that are less urgent."""
+
+    WAITED_FOR = 0
+    SWEEP = 1
+    LEARNING = 2
+    PATROL = 3
+
+
+class Ration(NamedTuple):
+    """A router that has been seen to rate-limit pings."""
+
+    router: str
+    pings_per_s: float  # what faultd now keeps to
+
+
+def pinged_routers(topology: Topology) -> Indices:
+    """For each probe, the router whose control plane answers it, or -1."""
+    hosts = {address for a in topology.agents for address in (a.address, a.address6) if address}
+    hosts -= {address for node in topology.nodes for address in (node.address, node.address6)}
+    index = topology.component_index
+    routers = (
+        index[p.to] if p.to and p.kind == "icmp" and p.target not in hosts else -1
+        for p in topology.probes
+    )
+    return np.fromiter(routers, np.intp, len(topology.probes))
+
+
+class Rations:
+    """Arrays have one entry a node."""
+
+    def __init__(self, topology: Topology, pinged: Indices, now_s: float) -> None:
+        self._topology, self._pinged, count = topology, pinged, len(topology.nodes)
+        self.budget_per_s = np.full(count, FIRST_PER_S)
+        self._refused: dict[int, tuple[Urgency, float]] = {}
+        self._eased: dict[int, float] = {}
+        self._load, self._packets, self._loaded_s = np.zeros((3, count))
+        self._over_until_s, self._rests_until_s = np.full((2, count), -np.inf)
+        self._overruns = np.zeros(count, np.intp)  # higher loads in a row that lost packets
+        # Each of these has the last review's period, and the present one.
+        self._peak, self._answered, self._lost = np.zeros((3, 2, count))
+        self._sent_within, self._lost_within = np.zeros((2, count))  # the budget
+        self._reviewed_s = now_s
+
+    def stored(self) -> dict[str, tuple[float, int]]:
+        learned = zip(self.budget_per_s.round(1).tolist(), self._overruns.tolist(), strict=True)
+        nodes = zip(self._topology.nodes, learned, strict=True)
+        return {node.id: each for node, each in nodes if each != (FIRST_PER_S, 0)}
+
+    def restore(self, stored: Mapping[str, tuple[float, int]]) -> None:
+        for number, node in enumerate(self._topology.nodes):
+            self.budget_per_s[number], self._overruns[number] = stored.get(
+                node.id, (FIRST_PER_S, 0)
+            )
+
+    def limited(self) -> tuple[Ration, ...]:
+        """Loss on a link does not give way to a lower load, as a limit does."""
+        gives_way = self._lost_within <= 1 + 0.002 * self._sent_within
+        routers = np.flatnonzero((self._overruns > 1) & gives_way).tolist()
+        nodes, budgets = self._topology.nodes, self.budget_per_s
+        return tuple(Ration(nodes[router].id, round(budgets.item(router), 1)) for router in routers)
+
+    def grant(
+        self,
+        now_s: float,
+        probe: int,
+        packets: int,
+        least: int,
+        urgency: Urgency,
+        *,
+        tries: bool = False,
+        silent: bool = False,
+        size_bytes: int | None = None,
+    ) -> int:
+        """How many of these packets may go now: at least `least` if that ever could, or none.
+
+        A routine request `tries` a load above the budget.
+        """
+        if (router := self._pinged.item(probe)) < 0:
+            return packets
+        waited_for, since_s = self._refused.get(router, (urgency, -np.inf))
+        if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
+            return 0
+        if size_bytes is None:
+            size_bytes = payload_bytes(self._topology.probes[probe].params.get("size_bytes"))
+        weight = max((size_bytes + _HEADER_BYTES) / _PACKET_BYTES, 1.0)
+        allowed = self._eased.get(router) or self.budget_per_s.item(router)
+        may_exceed = tries or now_s <= self._over_until_s.item(router)
+        if may_exceed and weight == 1 and self._may_try(now_s, router):
+            allowed = min(_TRIED * allowed, MOST_PER_S / _TRUSTED)
+        weight *= _SILENT_WEIGHT if silent else 1
+        if not (packets := self._load_with(now_s, router, packets, least, weight, allowed)):
+            self._refused[router] = urgency, now_s
+        return packets
+
+    def trying(self, now_s: float, probe: int) -> int:
+        """The length of a train that would show whether its router takes a higher load, or 0."""
+        router = self._pinged.item(probe)
+        if router < 0 or not self._may_try(now_s, router):
+            return 0
+        is_worth_it = self.budget_per_s.item(router) < 0.95 * _TRUSTED * _at_once(_LONGEST_TRAIN)
+        return _LONGEST_TRAIN if is_worth_it else 0
+
+    def ease(self, losing: Mapping[int, float], cured: Iterable[int]) -> None:
+        """These probes lose a share of their packets within the budget, so their routers are asked
+        at half the rate that they answered. The routers of those that this `cured` have a limit."""
+        loss_ratios = {self._pinged.item(probe): ratio for probe, ratio in losing.items()}
+        loss_ratios.pop(-1, None)
+        for router in self._eased.keys() & set(map(self._pinged.item, cured)):
+            self.budget_per_s[router] = min(self.budget_per_s[router], 1.4 * self._eased[router])
+            self._overrun(router, self._reviewed_s)
+        loads = {
+            r: min(self.budget_per_s[r], self._peak[:, r].max() or np.inf) for r in loss_ratios
+        }
+        self._eased = {
+            router: self._eased.get(router) or max(loads[router] * (1 - ratio) / 2, _LEAST_PER_S)
+            for router, ratio in loss_ratios.items()
+        }
+
+    def trusted(self, now_s: float, samples: Samples) -> Mask:
+        """False for the samples whose losses faultd's own load may have caused."""
+        trusted, router = np.ones(len(samples), bool), self._pinged[samples.probe]
+        pings = np.flatnonzero((router >= 0) & (samples.received >= 0) & (samples.sent > 0))
+        router, sent, received = router[pings], samples.sent[pings], samples.received[pings]
+        is_over = samples.time_s[pings] <= self._over_until_s[router]
+        np.add.at(self._answered[1], router, received)
+        np.add.at(self._sent_within, router, sent * ~is_over)
+        if (lossy := received < sent).any():
+            np.add.at(self._lost[1], router, sent - received)
+            np.add.at(self._lost_within, router, (sent - received) * ~is_over)
+            trusted[pings[lossy & is_over]] = False
+            for each in np.unique(router[lossy & is_over]).tolist():
+                self._overrun(each, now_s)
+        if now_s >= self._reviewed_s + _REVIEW_EVERY_S:
+            self._review(now_s)
+        return trusted
+
+    def _load_with(
+        self, now_s: float, router: int, packets: int, least: int, weight: float, allowed: float
+    ) -> int:
+        kept = math.exp(min(self._loaded_s.item(router) - now_s, 0))
+        load, budget = self._load.item(router) * kept, self.budget_per_s.item(router)
+        least = max(min(least, _fitting(0.8 * allowed / weight)), 1)
+        packets = min(packets, _fitting((allowed - load) / weight))
+        if packets < least:
+            if least > 1 or load > 0.2 * allowed:
+                return 0
+            packets = 1  # one is never too many, however large
+        sent = self._packets.item(router) * kept
+        self._peak[1, router] = max(self._peak.item(1, router), sent + _at_once(packets))
+        self._load[router], self._packets[router] = load + weight * packets, sent + packets
+        self._loaded_s[router] = now_s
+        if allowed > budget and load + weight * _at_once(packets) > budget:
+            self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
+        return packets
+
+    def _may_try(self, now_s: float, router: int) -> bool:
+        return now_s >= self._rests_until_s.item(router) and router not in self._eased
+
+    def _overrun(self, router: int, now_s: float) -> None:
+        if now_s >= self._rests_until_s[router]:
+            rest_s = _FIRST_REST_S * 2 ** min(self._overruns[router], 20)
+            self._rests_until_s[router] = now_s + min(rest_s, _LONGEST_REST_S)
+            self._overruns[router] += 1
+
+    def _review(self, now_s: float) -> None:
+        peak: Floats = self._peak[0]
+        is_whole = (self._lost.sum(axis=0) == 0) & (self._answered.sum(axis=0) >= peak)
+        proved = np.minimum(_TRUSTED * peak * is_whole, MOST_PER_S)
+        self._overruns[proved > 1.3 * self.budget_per_s] = 0
+        np.maximum(self.budget_per_s, proved, out=self.budget_per_s)
+        for periods in (self._peak, self._answered, self._lost):
+            periods[0], periods[1] = periods[1], 0
+        kept = math.exp((self._reviewed_s - now_s) / 3600)
+        self._sent_within *= kept
+        self._lost_within *= kept
+        self._reviewed_s = now_s
+
+
+def _at_once(packets: float) -> float:
+    """The load of a train."""
+    return packets / (1 + _PACKET_GAP_S * (packets - 1))
+
+
+def _fitting(load: float) -> int:
+    """The longest train of this load."""
+    if load >= _at_once(_LONGEST_TRAIN):
+        return _LONGEST_TRAIN
+    return int(load * (1 - _PACKET_GAP_S) / (1 - _PACKET_GAP_S * load) + 1e-9)

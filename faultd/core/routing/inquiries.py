@@ -1,0 +1,164 @@
+"""Which traces would settle a doubt: whether a probe has moved, or a component is still in use.
+
+Nothing is kept of an inquiry. Its answer is read afresh from when each leg and arc was last traced.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from faultd.arrays import Indices, Mask
+from faultd.core.routing.assignment import Assignment
+from faultd.core.routing.bypasses import EVER_S, Bypasses
+from faultd.core.routing.ways import BACK, OUT, Leg, sure_arcs
+from faultd.topology.paths import SURE_SHARE, Paths
+
+_WITNESSES = 3  # traces that may fail to tell, before no more are tried
+_MOST_CONSIDERED = 40  # of the probes across an arc
+_MOST_COMPONENTS = 48  # in one inquiry; in a blackout the rest do without
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """What traces are yet to tell."""
+
+    components: frozenset[int] = frozenset()  # whether these are in use
+    probes: frozenset[int] = frozenset()  # whether these have moved
+    legs: tuple[Leg, ...] = ()  # the traces that would
+
+
+class Inquiries:
+    def __init__(self, assignment: Assignment, bypasses: Bypasses) -> None:
+        self._assignment, self._graph, self._bypasses = assignment, assignment.graph, bypasses
+        shape = 2, len(assignment.own_link)  # legs, probes
+        self.asked_s = np.full(shape, -np.inf)  # of the last trace that ended; -inf if outdated
+        self.doubted_s = np.full(shape, -np.inf)  # of the last sign that it may have moved
+        self.traceable: Mask = np.zeros(shape, bool)
+        self.shown_by: dict[int, Leg] = {}  # for each arc, the last leg that was seen on it
+        self._across: tuple[Paths | None, dict[int, Indices]] = None, {}
+
+    def take_over(self, other: "Inquiries", probes: Indices, from_probes: Indices) -> None:
+        self.asked_s[:, probes] = other.asked_s[:, from_probes]
+        self.doubted_s[:, probes] = other.doubted_s[:, from_probes]
+        place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
+        shown_by = other.shown_by.items()
+        self.shown_by = {a: Leg(place[g.probe], g.leg) for a, g in shown_by if g.probe in place}
+
+    def take_ending(self, leg: Leg, asked_s: float) -> bool:
+        """Returns whether it is that leg's latest trace."""
+        is_latest = bool(asked_s >= self.asked_s[leg.leg, leg.probe])
+        if is_latest:
+            self.asked_s[leg.leg, leg.probe] = asked_s
+        return is_latest
+
+    def doubt(self, probes: Indices, now_s: float) -> None:
+        self.doubted_s[:, probes] = now_s
+
+    def outdate(self, arcs: Collection[int], at_s: float) -> None:
+        """One leg has left these arcs, so the others on them are traced again in their turn."""
+        for probes in self._probes_across(map(self._graph.link_component, arcs)):
+            self.outdate_probes(probes, at_s)
+
+    def outdate_probes(self, probes: Indices, at_s: float) -> None:
+        times_s = self.asked_s[:, probes]
+        self.asked_s[:, probes] = np.where(times_s < at_s, -np.inf, times_s)
+
+    def recheck(self, arcs: Iterable[int]) -> None:
+        for probe, leg in filter(None, map(self.shown_by.get, arcs)):
+            self.asked_s[leg, probe] = -np.inf
+
+    @property
+    def due(self) -> Mask:
+        """(legs, probes): those that may have moved since their last trace."""
+        due: Mask = (self.doubted_s > self.asked_s) & self.traceable
+        return due
+
+    def unsure(self, after_s: float) -> Mask:
+        due = self.due & (self.doubted_s > after_s)
+        unsure: Mask = due[OUT] | due[BACK]
+        return unsure
+
+    def is_in_use(self, component: int, since_s: float) -> bool:
+        """By a trace's word. For a router, that is transit."""
+        return bool((self._bypasses.crossed_s[self._arcs(component)] >= since_s).any())
+
+    def was_ever_seen(self, component: int) -> bool:
+        """Otherwise it lies in a tunnel, or no trace could show it."""
+        return not self._arcs(component) or self.is_in_use(component, EVER_S)
+
+    def can_learn(self, arc: int, since_s: float) -> bool:
+        return bool(self.legs_over([arc], since_s))
+
+    def inquire(self, components: Mapping[int, float], probes: Mapping[int, float]) -> Inquiry:
+        """Each is given with the time as of which it is in doubt."""
+        legs = [
+            Leg(probe, leg)
+            for probe, since_s in probes.items()
+            for leg in (OUT, BACK)
+            if self.traceable[leg, probe] and self.asked_s[leg, probe] < since_s
+        ]
+        awaited, unsettled = frozenset(leg.probe for leg in legs), set()
+        doubted = (each for each in components.items() if not self.is_in_use(*each))
+        for component, since_s in islice(doubted, _MOST_COMPONENTS):
+            if wanted := self.legs_over(self._arcs(component), since_s):
+                unsettled.add(component)
+                legs += wanted
+        return Inquiry(frozenset(unsettled), awaited, tuple(legs))
+
+    def for_bypasses(self) -> Iterator[Leg]:
+        """The traces that would show which of the arcs that legs have left are out of use."""
+        for arc, since_s in islice(self._bypasses.in_question.items(), _MOST_COMPONENTS):
+            yield from self.legs_over([arc], since_s)
+
+    def unseen_since(self, since_s: float) -> Iterator[Leg]:
+        """Traces across the arcs that have been in use, and that none has crossed lately."""
+        crossed_s, avoided = self._bypasses.crossed_s, self._bypasses.avoided
+        for arc in np.flatnonzero((crossed_s < since_s) & (crossed_s > -np.inf)).tolist():
+            if arc in avoided or (shown := self.shown_by.get(arc)) is None:
+                continue
+            probe, leg = shown
+            if self.traceable[leg, probe] and self.asked_s[leg, probe] < since_s:
+                yield shown
+            elif wanted := self.legs_over([arc], since_s):
+                yield wanted[0]
+            else:
+                del self.shown_by[arc]
+
+    def legs_over(self, arcs: Collection[int], since_s: float) -> list[Leg]:
+        """The shortest that are thought to take any of these arcs, and were traced before then."""
+        assignment, wanted, tried = self._assignment, list[Leg](), 0
+        links = dict.fromkeys(map(self._graph.link_component, arcs))
+        probes = np.concatenate([np.empty(0, np.intp), *self._probes_across(links)])
+        probes = probes[~assignment.unanswered[probes] & self.traceable[:, probes].any(axis=0)]
+        probes = probes[~np.isin(assignment.own_link[probes], list(links))]
+        shortest = np.argsort(assignment.paths.lengths(probes), kind="stable")[:_MOST_CONSIDERED]
+        for probe in dict.fromkeys(probes[shortest].tolist()):
+            for leg in (OUT, BACK):
+                if not self.traceable[leg, probe]:
+                    continue
+                if sure_arcs(assignment.way(probe, leg)).isdisjoint(arcs):
+                    continue
+                if self.asked_s[leg, probe] < since_s:
+                    wanted.append(Leg(probe, leg))
+                if (tried := tried + 1) == _WITNESSES:
+                    return wanted
+        return wanted
+
+    def _arcs(self, component: int) -> list[int]:
+        graph = self._graph
+        return (
+            graph.arcs_from[component] if component < graph.node_count else graph.arcs_of(component)
+        )
+
+    def _probes_across(self, links: Iterable[int]) -> list[Indices]:
+        """For each link, those that surely cross it."""
+        paths, wanted = self._assignment.paths, list(links)
+        if self._across[0] is not paths:
+            self._across = paths, {}
+        known = self._across[1]
+        for link in wanted:
+            if link not in known:
+                known[link] = np.flatnonzero(paths.shares_of(link) >= SURE_SHARE)
+        return [known[link] for link in wanted]

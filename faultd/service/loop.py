@@ -86,7 +86,7 @@ class Loop:
         self.events = UnsentEvents(topics.events, stored, desk.keeper.save_soon)
         self._checks, self._is_sharing = Checks(desk.shared), False
         self._news, self._told = asyncio.Event(), monitor.snapshot()
-        self._stepped_at_s = time.monotonic()
+        self._stepped_at_s = self._decided_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
         instruments.lag_seconds.set_function(self._lag_s)
         instruments.flooded_topics.set_function(lambda: len(self.bypass.watch.loud))
@@ -154,7 +154,9 @@ class Loop:
             with self._instruments.intake_seconds.time():
                 self._intake.feed(monitor, self._clock.now(), briefly=briefly)
         now = self._clock.now()
-        step = monitor.step(now)
+        if not monitor.is_due(now) and now.steady_s - self._decided_s < _LONGEST_WAIT_S:
+            return now, Step({}, [], [], [], (), monitor.due_s - now.steady_s), 0.0
+        step, self._decided_s = monitor.step(now), now.steady_s
         step_s = time.monotonic() - now.steady_s
         self._instruments.step_seconds.observe(step_s)
         self._intake.pace(step_s)

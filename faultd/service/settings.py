@@ -152,8 +152,8 @@ class Settings(VersionedSettings):
     declare_probability: float = Field(
         _USUAL.declare_probability, gt=0, lt=1, description="How probable a fault must be."
     )
-    adopt_level_after_s: float = Field(
-        _USUAL.adopt_level_after_s, gt=0, description="When a lasting new delay becomes normal."
+    adopt_level_after_s: float | None = Field(
+        None, gt=0, description="When a lasting new delay becomes normal; by default, never."
     )
     diagnosis: Annotated[Method, _Json] = Field(
         _USUAL.method, description="The likelihood that diagnosis uses, and its options."
@@ -256,7 +256,7 @@ class Settings(VersionedSettings):
             least_loss=self.least_loss,
             loss_budget_per_s=self.loss_budget,
             declare_probability=self.declare_probability,
-            adopt_level_after_s=self.adopt_level_after_s,
+            adopt_level_after_s=self.adopt_level_after_s or _USUAL.adopt_level_after_s,
             suspects_shown=self.suspects_shown,
             follow_routes=self.follow_routes,
             method=self.diagnosis,

@@ -18,8 +18,11 @@ from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
 from faultd.core.engine.snapshot import Snapshot
+from faultd.core.evidence.evidence import Impairment
+from faultd.core.incidents.casebook import impairment_of
 from faultd.core.incidents.incident import Incident
 from faultd.core.routing.findings import TakenPath
+from faultd.protocol.devices import PortState
 from faultd.protocol.replicas import AvoidedArc
 
 Outcome = TypeVar("Outcome")
@@ -87,6 +90,14 @@ class Worker:
 
     def set_planned_work(self, components: frozenset[str]) -> None:
         self._orders.append(lambda monitor: monitor.set_planned_work(components))
+
+    def accept_level(self, incident_id: str) -> bool:
+        self._orders.append(lambda monitor: monitor.accept_level(incident_id))
+        levels = (fault for fault in self.faults if impairment_of(fault) == Impairment.LEVEL)
+        return any(fault.id == incident_id for fault in levels)
+
+    def receive_ports(self, now: Instant, ports: Sequence[PortState]) -> None:
+        self._orders.append(lambda monitor: monitor.receive_ports(now, ports))
 
     def set_replicas(self, names: Collection[str]) -> None:
         self._orders.append(lambda monitor: monitor.set_replicas(names))

@@ -65,6 +65,13 @@ def test_without_addresses_parallel_links_are_paired_by_their_subnets_metrics(im
     assert found == [((10, 200), L2, unless_listed[0]), ((300, 40), L2, unless_listed[1])]
 
 
+def test_narrow_metrics_masks_and_a_redistributed_loopback(imported):
+    narrow = ios(pair(te=False)).replace("IS-Extended", "IS").replace("/31", " 255.255.255.254")
+    narrow = narrow.replace("IP 10.255.0.1/32", "IP-External 10.255.0.1 255.255.255.255")
+    for text in (narrow, nxos(pair(te=False)).replace("Extended IS", "IS")):
+        assert imported(text).text == imported(ios(pair(te=False))).text
+
+
 def test_a_table_says_which_end_has_which_address(imported):
     table = "node,port,address\na,e1,10.0.0.0/31\nb,e7,10.0.0.1/31\n"
     [link] = imported(ios(pair(te=False)), table).topology.links

@@ -72,6 +72,15 @@ Loc PortID   Rem Host Name     Rem Port Id      Rem Chassis Id
 Gi 1/0/1     b                 Gi0/49           02:00:5e:10:00:01
 Gi 1/0/2     c                 Gi0/50           02:00:5e:10:00:02
 """,
+    "sr os": """\
+Lcl Port      Scope Remote Chassis ID  Index  Remote Port     Remote Sys Name
+-----------------------------------------------------------------------------
+Gi1/0/1       NB    02:00:5E:10:00:01  1      Gi0/49          b.frankfurt.exa*
+Gi1/0/2       NB    02:00:5E:10:00:02  2      Gi0/50          c
+=============================================================================
+* indicates that the corresponding row element may have been truncated.
+Number of neighbors : 2
+""",
     "huawei": """\
 Local Intf       Neighbor Dev             Neighbor Intf             Exptime(s)
 Gi1/0/1          b                        Gi0/49                    103
@@ -115,6 +124,11 @@ PARAGRAPHS = {
     "Entry address(es):\n  IPv4 address: {ip}\nPlatform: cisco NCS-5500,  Capabilities: Router\n"
     "Interface: {own}\nPort ID (outgoing port): {port}\nHoldtime : 164 sec\n\nVersion :\n7.5.2\n\n"
     "advertisement version: 2\nDuplex: full\n\n",
+    "comware": "LLDP neighbor-information of port 1[{own}]:\nLLDP agent nearest-bridge:\n"
+    " LLDP neighbor index : 1\n Chassis type        : MAC address\n Chassis ID          : {mac}\n"
+    " Port ID type        : Interface name\n Port ID             : {port}\n"
+    " Port description    : to a\n System name         : {host}\n Management address  : {ip}\n"
+    " Maximum frame size  : 9216\n\n",
     "saos": "|{own}  |{port}  |  Chassis Id: {mac}  |\n|   |   |   Mgmt Addr: {ip}  |\n"
     "|   |   | System Name: {host}  |\n+---+---+---+\n",
 }
@@ -188,6 +202,17 @@ def test_each_form_gives_its_links_also_with_prompts_and_a_pager(imported, form)
         paged = [" --More--         " * (n % every == 1) + line for n, line in enumerate(lines)]
         log = ["RP/0/RP0/CPU0:a#show lldp neighbors", *paged, "RP/0/RP0/CPU0:a#exit", "Bye now."]
         assert imported("\r\n".join(log)).links == LINKS
+
+
+def test_huaweis_paragraphs(imported):
+    form = (
+    "{own} has 1 neighbor(s):\n\nNeighbor index :1\nChassis type   :MAC address\n"
+    "Chassis ID     :{mac}\nPort ID type   :Interface name\nPort ID        :{port}\n"
+    "Port description    :to a\nSystem name         :{host}\nSystem description  :A switch\n"
+    "System capabilities supported   :bridge router\nManagement address value :{ip}\n\n"
+    )
+    text = (form.format(**B) + form.format(**C)).replace("Gi", "10GE")
+    assert imported(("a.txt", text)).links == [link.replace("Gi", "10GE") for link in LINKS]
 
 
 def test_a_long_cell_pushes_the_rest_of_its_row(imported):

@@ -84,7 +84,7 @@ def _pair(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
         return []
     for sides in _SIDES:  # each may have its own word, as in `device_name` and `peer`
         pair = [_first(present, patterns, [side]) for side in sides]
-        if all(pair) and pair not in _NOT_NODES and pair[0] != "id":
+        if all(pair) and pair not in _NOT_NODES and pair[0] not in ("id", "name"):
             return pair
     return []
 

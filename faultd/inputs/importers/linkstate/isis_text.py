@@ -8,7 +8,7 @@ from functools import lru_cache
 from ipaddress import ip_address
 
 from faultd.errors import InputError
-from faultd.inputs.importers.linkstate.database import Subnet, subnet_around
+from faultd.inputs.importers.linkstate.database import Subnet, number_of, subnet_around
 
 SYSTEM_ID = r"[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}"
 ISIS_TEXT = re.compile(
@@ -139,18 +139,20 @@ class _Reader:
 
     def neighbour(self, node: str, metric: str, nests: str = "", **style: str) -> None:
         """With no `style`, it is in a list that the line above began."""
-        styles = {"wide": WIDE, "narrow": NARROW, "summary": SUMMARY, "ipv6": IPV6_TOPOLOGY}
-        self._style = min(map(styles.__getitem__, style), default=self._style)
+        styles = {"ipv6": IPV6_TOPOLOGY, "wide": WIDE, "narrow": NARROW, "summary": SUMMARY}
+        self._style = next((styles[name] for name in styles if name in style), self._style)
         self._neighbour = Neighbour(node, int(metric))
         self._neighbour_depth = self.depth if nests else _LONGEST_LINE
         self._lsp.neighbours[self._style].append(self._neighbour)
 
     def prefix(self, prefix: str, metric: str, notes: str = "", kind: str = "") -> None:
         self._neighbour = None
-        address, _, length = prefix.partition("/")
-        if (host_bits := (128 if ":" in address else 32) - int(length)) < 0:
+        address, length = re.split("[/ ]", prefix)
+        bits = number_of(length).bit_count() if "." in length else int(length)
+        if (host_bits := (128 if ":" in address else 32) - bits) < 0:
             raise ValueError(f"{prefix} is no prefix")
-        if not _NOT_ITS_OWN.search(kind + notes):
+        # A loopback may be redistributed, and is then external.
+        if address in self._lsp.addresses or not _NOT_ITS_OWN.search(kind + notes):
             self._lsp.prefixes.append((subnet_around(address, host_bits), int(metric)))
 
 
@@ -161,13 +163,15 @@ def _usable(address: str) -> str | None:
 
 
 _NOT_ITS_OWN = re.compile(r"interarea|external|down|\(D\b", re.IGNORECASE)
-_ID = r"(?P<system>\S+)\.(?P<pseudonode>[0-9a-f]{2})-(?P<fragment>[0-9a-f]{2}) ?(?P<own>\*)? ?"
+_ID = (
+    r"(?P<system>\S+)\.(?P<pseudonode>[0-9a-f]{2})-(?P<fragment>[0-9a-f]{2}) ?(?P<own>\*)?[!#?]* ?"
+)
 _HEX = r"(?P<sequence>0x[0-9a-f]{1,8}) 0x\w+ (?P<life>\d+|\(|\*).*"
 _BITS = r" (?P<att>[01])/[01]/(?P<overload>[01])"
 _NODE = r"(?P<node>\S+\.[0-9a-f]{2})"
 _METRIC = r"metric ?:? ?(?:default )?(?P<metric>\d{1,10})"
 _ADDRESS = r"(?P<address>[0-9a-f]*[.:][0-9a-f.:]+)"
-_PREFIX = r"(?P<prefix>[0-9a-f.:]+/\d{1,3})"
+_PREFIX = r"(?P<prefix>[0-9a-f.:]+(?:/\d{1,3}| 255\.[\d.]+))"
 _Lines = dict[str, Callable[..., None]]
 
 # Each is matched at the start of a line in which all space is single.
@@ -189,7 +193,9 @@ _FRR: _Lines = {
     r"area (?P<process>\S+):$": _Reader.process,
 }
 _NX_OS: _Lines = {
-    rf"(?:(?:(?P<wide>extended)|(?P<ipv6>mtextend)) is ?: ?)?{_NODE} {_METRIC}": _Reader.neighbour,
+    rf"(?:(?:(?P<wide>extended) |(?P<ipv6>mtextend) )?(?P<narrow>is) ?: ?)?{_NODE} {_METRIC}": (
+        _Reader.neighbour
+    ),
     rf"(?P<kind>[\w -]* : ?)?{_PREFIX} {_METRIC}(?P<notes>.*)": _Reader.prefix,
     r"is-is process: (?P<process>\S+) lsp database vrf: (?P<vrf>\S+)": _Reader.process,
 }
@@ -219,7 +225,7 @@ _ALL: _Lines = {
     r"hostname ?: ?(?P<name>\S+)": _Reader.hostname,
     r"area address(?:es|\(es\))? ?: ?(?P<areas>.+)": _Reader.areas,
     rf"(?:(?:te |ip )?router id|router cap\w*:(?: router id)?) ?:? ?{_ADDRESS}": _Reader.router_id,
-    r"is-?is level[ -](?P<level>[12]) link.state database": _Reader.heading,
+    r"is-?is level[ -](?P<level>[12]) (?:link.state database|lsp )": _Reader.heading,
     r"(?P<count>\d{1,9}) lsps?$": _Reader.count,
     rf"(?:l?[12] )?(?:\* ?)?(?P<system_id>{SYSTEM_ID})\*? (?P<name>\S+)": _Reader.hostname,
     r"\S+ ?[#>$](?: ?[a-z].*)?$": _Reader.end,  # a prompt

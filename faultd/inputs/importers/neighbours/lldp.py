@@ -27,7 +27,8 @@ from faultd.topology.spelling import is_mac_address
 _NAMES = {
     "local": "localinterface localintf localintrfce lldplocalinterface lldplocalport localport "
     "lclport locportid lportid intfid localportid lldplocalportid interface",
-    "host": "remotesystemname lldpremotesystemname neighborsystemname systemname sysname "
+    "host": "remotesystemname lldpremotesystemname neighborsystemname remotesysname systemname "
+    "sysname "
     "neighborname neighbordeviceid neighbordevice neighbordev remotedevice remotehost remhostname "
     "hostname host deviceid neighbor",
     "port": "neighborportid neighborport remoteportid lldpremoteportid remoteport remportid portid "
@@ -69,6 +70,7 @@ _PARAGRAPH = re.compile(
 )
 _TOTAL = re.compile(r"total (?:cdp )?entries displayed ?: *(\d{1,9})", re.IGNORECASE)
 _AFTER_A_TABLE = re.compile(r"total |number of|capability codes|\S*[#>$]|\[.*\][#$]", re.I)
+_CUT = re.compile(r"(\.\.\.|\*)$")  # as HP, Dell and Nokia end a cell that was too long
 _MAYBE_HEADER = re.compile(r"port|intf|interface", re.IGNORECASE)
 COMMANDS = "`show lldp neighbors`, `lldpcli -f json0 show neighbors` or NAPALM's get_lldp_neighbors"
 
@@ -121,7 +123,8 @@ def _neighbour(record: Record, local_port: str = "") -> Neighbour:
         local = local or first(record, ["port", "name"])
     else:
         port = first(record, ["port"])
-    port = "" if port.endswith("...") else port  # as HP and Dell cut what is too long
+    port = re.sub(r"^([\dc/]+), .*", r"\1", port)  # SR OS adds the port's description
+    port = "" if _CUT.search(port) else port
     # lldpd announces a MAC address and Junos an index, with the port's name as its description.
     is_unnamed = not port or is_mac_address(port) or (port.isdecimal() and int(port[:9]) > 99)
     if is_unnamed and re.fullmatch(r"\S*[^\s.]", description):
@@ -133,7 +136,9 @@ def _neighbour(record: Record, local_port: str = "") -> Neighbour:
         re.sub(r"^([A-Za-z-]+) (?=\d\S*$)", r"\1", p) for p in (local or local_port, port)
     )
     name = composed(host or chassis)
-    return Neighbour(local, name.removesuffix("..."), port, chassis, addresses, "", "..." in name)
+    return Neighbour(
+        local, _CUT.sub("", name), port, chassis, addresses, "", bool(_CUT.search(name))
+    )
 
 
 def _header(line: str) -> list[Column]:

@@ -89,6 +89,6 @@ def _cells(line: str, header: str, columns: Sequence[Column]) -> list[str]:
         cells[place] += f" {text}"
         has_overrun = edge < len(text) and place + 1 < len(columns)
     *spilt, last = cells[-1].split() or [""]
-    if spilt and line.endswith(cells[-2][-1:] + cells[-1]) and columns[-1].title == "systemname":
+    if spilt and line.endswith(cells[-2][-1:] + cells[-1]) and columns[-2].title == "portinfo":
         cells[-2:] = " ".join([cells[-2], *spilt]), last  # after a long description, on Junos
     return [cell.strip() for cell in cells]

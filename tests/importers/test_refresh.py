@@ -53,7 +53,7 @@ def test_what_the_command_leaves_or_prints_is_merged_in_place(topology, script, 
     [
         (FETCH + "exit 3", "failed with the status 3"),
         (FETCH + "touch fra.txt", "fra.txt: the file is empty"),
-        (FETCH + "echo 'Permission denied' > fra.txt", "fra.txt: not an OSPF"),
+        (FETCH + "echo 'Permission denied' > fra.txt", "fra.txt: not GraphML"),
         ("true", "standard output: the file is empty"),
     ],
 )

@@ -206,13 +206,13 @@ def test_each_form_gives_its_links_also_with_prompts_and_a_pager(imported, form)
 
 def test_huaweis_paragraphs(imported):
     form = (
-    "{own} has 1 neighbor(s):\n\nNeighbor index :1\nChassis type   :MAC address\n"
-    "Chassis ID     :{mac}\nPort ID type   :Interface name\nPort ID        :{port}\n"
-    "Port description    :to a\nSystem name         :{host}\nSystem description  :A switch\n"
-    "System capabilities supported   :bridge router\nManagement address value :{ip}\n\n"
+        "{own} has 1 neighbor(s):\n\nNeighbor index :1\nChassis type   :MAC address\n"
+        "Chassis ID     :{mac}\nPort ID type   :Interface name\nPort ID        :{port}\n"
+        "Port description    :to a\nSystem name         :{host}\nSystem description  :A switch\n"
+        "System capabilities supported   :bridge router\nManagement address value :{ip}\n\n"
     )
-    text = (form.format(**B) + form.format(**C)).replace("Gi", "10GE")
-    assert imported(("a.txt", text)).links == [link.replace("Gi", "10GE") for link in LINKS]
+    text = "".join(form.format(**n | {"host": n["host"] * 3}) for n in (B, C)).replace("Gi", "GE")
+    assert imported(("a.txt", text)).links == ["a:GE1/0/1--bbb:GE0/49", "a:GE1/0/2--ccc:GE0/50"]
 
 
 def test_a_long_cell_pushes_the_rest_of_its_row(imported):

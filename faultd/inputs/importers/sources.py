@@ -227,7 +227,7 @@ def _what_it_is(text: str) -> str:
         line = text.count("\n", 0, opening.start()) + 1
         return f"JSON starts at line {line}; remove the text around it"
     return (
-        "not an OSPF or IS-IS database, BGP, LLDP or CDP neighbours, GraphML, GML, a containerlab "
-        "file, the text of traceroute or mtr, or JSON from mtr or RIPE Atlas; "
+        "not GraphML, GML, a containerlab file, an OSPF or IS-IS database, BGP, LLDP or CDP "
+        "neighbours, the text of traceroute or mtr, or JSON from mtr or RIPE Atlas; "
         f"as CSV it would need a header with {WANTED}"
     )

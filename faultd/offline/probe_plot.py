@@ -37,6 +37,7 @@ def follow(detector: Detector, samples: Samples) -> Trace:
     statistic, changes = np.empty(len(samples)), []
     for start in range(0, len(samples), REFRESH_EVERY):
         span = slice(start, start + REFRESH_EVERY)
+        detector.catch_up()
         level[span], spread[span] = detector.baselines.level[0], detector.baselines.spread[0]
         outcome = detector.update(samples.take(span))
         statistic[span] = [s.statistic for s in detector.recent(0)[-len(outcome.verdict) :]]

@@ -94,6 +94,7 @@ class Detector:
         if (number := self._numbers.get(probe)) is None:
             return ProbeStatus("unknown", None, None, 0.0)
         core = self._core
+        core.catch_up()
         level_ms = float(core.baselines.level[number, 0])
         return ProbeStatus(
             ("unknown", "healthy", "failing")[core.verdict[number]],

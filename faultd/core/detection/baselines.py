@@ -45,6 +45,11 @@ _LOSSES_KEPT = 0.9  # of the recent ones, at each refresh
 BARRED, TAUGHT, HELD = range(3)
 
 
+def _rows(table: NDArray[Any], rows: Indices) -> NDArray[Any]:
+    """Laid out by measurement, as a block's values are. numpy is slow along a short last axis."""
+    return np.asfortranarray(table.take(rows, 0))
+
+
 def _counts(rows: Floats) -> Indices:
     return np.asarray((rows == rows).sum(axis=-1))
 
@@ -144,8 +149,8 @@ class Baselines:
     def compare(self, block: Block) -> Comparison:
         """Where the block shows a probe back at a former level, that becomes its level again."""
         probes = block.probes
-        sign, level = self._tables.sign[self._model[probes]], self.level[probes]
-        former = self._former.level[probes]
+        sign, level = _rows(self._tables.sign, self._model[probes]), _rows(self.level, probes)
+        former = self._former.level.take(probes, 0)
         returning = outdated = np.zeros(block.position.shape, bool)
         if not np.isnan(former).all():
             near, returned = self._former.follow(block, level, sign)
@@ -156,16 +161,16 @@ class Baselines:
             self.level[probes] = level[-1]
             self._former.level[probes] = np.where(returned[-1], np.nan, former)
             self.use[probes[outdated[0]]] = BARRED
-        excess = directed(block.values - level, sign) / self.spread[probes]
+        excess = directed(block.values - level, sign) / _rows(self.spread, probes)
         return Comparison(excess, returning, outdated)
 
     def store(self, probe: Indices, number: Indices, values: Floats, use: NDArray[np.int8]) -> None:
         """One entry for each sample; `number` counts the probe's samples before it."""
-        slot = number % WINDOW
-        for measurement, column in enumerate(values.T):
-            if measurement in self.windows or not np.isnan(column).all():
-                self.window(measurement)[probe, slot] = column
-        self.use[probe, slot] = use
+        place = probe * WINDOW + number % WINDOW
+        for measurement in range(values.shape[-1]):
+            if measurement in self.windows or not np.isnan(values[..., measurement]).all():
+                self.window(measurement).put(place, values[..., measurement])
+        self.use.put(place, use)
 
     def absent(self, probes: Indices) -> Mask:
         """(probes, measurements): no sample in the window has it."""
@@ -176,8 +181,8 @@ class Baselines:
 
     def count_packets(self, block: Block, taught: Mask) -> None:
         counted = taught & (block.sent > 0)
-        self.lost[block.probes] += block.lost.sum(axis=0, where=counted)
-        self.sent[block.probes] += block.sent.sum(axis=0, where=counted)
+        self.lost[block.probes] += np.where(counted, block.lost, 0).sum(axis=0)
+        self.sent[block.probes] += np.where(counted, block.sent, 0).sum(axis=0)
 
     def count_losses(self, block: Block) -> Floats:
         """(rows, probes): the recent losses at each sample, but for results lost whole."""

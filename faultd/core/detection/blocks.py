@@ -16,7 +16,7 @@ from faultd.core.detection.samples import Samples
 
 REFRESH_EVERY = 15  # samples
 LARGEST = 1e30  # of a metric; leaves float32 room for the arithmetic
-_MOST_COLUMNS = 2_048  # keeps a block's arrays in the processor's cache
+_MOST_COLUMNS = 4_096  # keeps a block's arrays in the processor's cache
 _ROWS = np.arange(REFRESH_EVERY)[:, None]
 
 
@@ -32,6 +32,10 @@ class Block(NamedTuple):
     lost: Floats
     teaches: Mask
     values: Floats  # (rows, probes, measurements); the first two are rtt_ms and jitter_ms
+
+    def take(self, columns: Indices) -> "Block":
+        parts: list[Any] = [part.take(columns, min(part.ndim - 1, 1)) for part in self]
+        return Block(*parts)
 
 
 def packet_counts(samples: Samples) -> tuple[Floats, Floats]:
@@ -49,9 +53,9 @@ def blocks(
     """`seen` counts each probe's samples. The caller adds a block's before it takes the next."""
     count = len(samples)
     fields = np.full((7 + len(metric_names), count + 1), np.nan)  # the last column is the padding
-    fields[:4, :count] = samples.time_s, samples.ok, *packet_counts(samples)
-    fields[4, :count] = True if teaches is None else teaches
-    fields[5:7, :count] = samples.rtt_ms, samples.jitter_ms
+    fixed = (samples.time_s, samples.ok, *packet_counts(samples), 1 if teaches is None else teaches)
+    for row, column in enumerate((*fixed, samples.rtt_ms, samples.jitter_ms)):
+        fields[row, :count] = column
     for row, name in enumerate(metric_names, 7):
         fields[row, :count] = np.clip(samples.metrics.get(name, np.nan), -LARGEST, LARGEST)
 
@@ -64,7 +68,11 @@ def blocks(
 def _rectangles(probe: Indices, seen: Indices) -> Iterator[tuple[Indices, Indices, Indices]]:
     order = probe.argsort(kind="stable")
     in_order = probe[order]
-    edges = np.concatenate([[True], in_order[1:] != in_order[:-1], [True]]).nonzero()[0]
+    differs = in_order[1:] != in_order[:-1]
+    if 0 < len(probe) <= _MOST_COLUMNS and differs.all():  # as in most of a daemon's steps
+        yield in_order, np.ones(len(probe), np.intp), order[None]
+        return
+    edges = np.concatenate([[True], differs, [True]]).nonzero()[0]
     starts, ends = edges[:-1], edges[1:]
     while len(probe) and len(starts):
         probes = in_order[starts]
@@ -89,5 +97,7 @@ def carried(rows: NDArray[Any], known: Mask, first: NDArray[Any]) -> NDArray[Any
     """Each column's latest known entry, row by row."""
     if len(rows) == 1:
         return np.where(known, rows, first)
+    if known.all():
+        return rows
     latest = np.maximum.accumulate(known * np.arange(1, len(rows) + 1)[:, None])
     return np.concatenate([first[None], rows])[latest, np.arange(len(first))]

@@ -56,10 +56,6 @@ def advance(start: Progress, steps: Steps) -> Progress:
     """The tests after each row of steps."""
     bad, good = steps.to_fail > 0, steps.to_fail < 0
     shape = bad.shape
-    if not (bad.any() or start.failing.any() or start.total.any()):
-        calm = np.minimum(start.calm + good.cumsum(axis=0), CALM_RUN)
-        return Progress(np.zeros(shape), bad, start.run[None].repeat(len(bad), axis=0), calm)
-
     course = Progress(np.empty(shape), np.empty(shape, bool), np.empty(shape), np.empty(shape))
     total, failing, run, calm = start
     extends = steps.run > 0

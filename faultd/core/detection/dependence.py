@@ -49,6 +49,9 @@ class Predecessors:
         self._lost_in_a_row[block.probes] = in_a_row[-1]
         return np.asarray(lost & (in_a_row == 2))
 
+    def has_just_lost(self, probes: Indices) -> Mask:
+        return np.asarray(self._lost_in_a_row[probes] > 0)
+
     def restlessness(self, probes: Indices) -> Floats:
         """0 for a probe without spikes. It grows slowly, so that no fault can hide behind it."""
         return np.log1p(self._unrest[probes] / _UNREST_UNIT)

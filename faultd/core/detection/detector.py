@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +22,31 @@ from faultd.core.detection.rows import pack_rows
 from faultd.core.detection.samples import Change, Outcome, Samples, Verdict
 from faultd.core.detection.saved import Columns, columns_of_tests, read_columns
 from faultd.core.detection.tables import ModelTables
-from faultd.core.detection.weighing import LIMIT, LOSS, RTT, Weighed, weigh
+from faultd.core.detection.weighing import (
+    LIMIT,
+    LOSS,
+    RTT,
+    SECOND_LOSS_WEIGHT,
+    evidence_of,
+    is_in_burst,
+    weigh,
+)
 
 ADOPT_LEVEL_AFTER_S = 3_600.0
 _FOR_GOOD_S = 1e30
 _LONGEST_REFRESH_WAIT_S = 1_800.0
 _LONGEST_COUNTED_GAP_S = 900.0  # silence is no sign that a new level has lasted
 _HEALTHY, _FAILING = int(Verdict.HEALTHY), int(Verdict.FAILING)
+
+
+class _Findings(NamedTuple):
+    """What follows from each sample of a block. Arrays are (rows, probes)."""
+
+    verdict: Indices
+    statistic: Floats
+    use: Codes  # for the baseline
+    undecided: Mask
+    began: Mask  # the probe left its level with this sample
 
 
 class Detector:
@@ -62,6 +80,7 @@ class Detector:
         self._tests = Progress(np.zeros(shape), np.zeros(shape, bool), *np.zeros((2, *shape), "f2"))
         self._seen = np.zeros(probe_count, np.intp)
         self._last_time_s, self._refreshed_s = np.full((2, probe_count), -np.inf)
+        self._owes_refresh = np.zeros(probe_count, bool)
         self._last_excess = np.zeros(probe_count, np.float32)
         self._off_level_s = np.zeros(probe_count, np.float32)
         self._predecessors = Predecessors(probe_count)
@@ -74,6 +93,7 @@ class Detector:
 
     @property
     def baseline_ms(self) -> Floats:
+        """It may be one refresh behind; see `catch_up`."""
         return self.baselines.level[:, 0].astype(np.float64)
 
     def update(self, samples: Samples, teaches: Mask | None = None) -> Outcome:
@@ -87,11 +107,15 @@ class Detector:
         verdict, undecided = np.empty(size, np.int8), np.empty(size, bool)
         outcome = Outcome([], against_loss, against_delay, verdict, undecided)
         for block in blocks(samples, teaches, self.metric_names, self._seen):
+            self.catch_up(block.probes)
             self._test(block, outcome)
-            due = self._seen[block.probes] % REFRESH_EVERY == 0
-            if due.any():
-                last = block.position[block.lengths[due] - 1, due]
-                self._refresh(block.probes[due], last, outcome)
+            if len(due := (self._seen[block.probes] % REFRESH_EVERY == 0).nonzero()[0]):
+                probes = block.probes[due]
+                if self._can_wait(probes):
+                    self._owes_refresh[probes] = True
+                else:
+                    self._refresh(probes)
+                    self._adopt_levels(probes, block.position[block.lengths[due] - 1, due], outcome)
         outcome.changes.sort(key=lambda change: change.sample)
         return Outcome(
             outcome.changes, against_loss[:-1], against_delay[:-1], verdict[:-1], undecided[:-1]
@@ -106,6 +130,7 @@ class Detector:
         loss and delay start again, so its verdict is unknown unless another test is failing.
         Where `same_path` holds, the path only gets a new key. Every probe starts with the key 0.
         """
+        self.catch_up(probes)
         keys = np.asarray(path_keys, np.uint64)
         moved = keys != self.baselines.path[probes]
         if same_path is not None:
@@ -133,26 +158,71 @@ class Detector:
         return self._recent.read(probe, seen, last_s, rtt_ring_ms)
 
     def _test(self, block: Block, outcome: Outcome) -> None:
-        probes = block.probes
+        probes, baselines = block.probes, self.baselines
         gap_s = block.time_s - previous(block.time_s, self._last_time_s[probes])
-        excess, returning, outdated = self.baselines.compare(block)
+        excess, returning, outdated = baselines.compare(block)
         scores = self._tables.score(self._model[probes], excess)
-        risen = scores[..., 0] > 0
-        weighed = weigh(
+        standing_loss = baselines.standing_loss[probes].astype(np.float64)
+        evidence = evidence_of(block, scores, standing_loss, self._max_rtt_ms[probes])
+        recent_losses, before = baselines.count_losses(block), self.verdict[probes]
+
+        # Good samples leave tests that are at rest as they are, and most probes have only those.
+        found = _Findings(
+            carried(np.full(gap_s.shape, _HEALTHY), evidence.said, before),
+            np.zeros(gap_s.shape),
+            block.teaches * np.int8(TAUGHT),
+            *np.zeros((2, *gap_s.shape), bool),
+        )
+        is_at_rest = (self.statistic[probes] == 0) & (before != _FAILING)
+        is_stirred = evidence.is_bad.any(axis=0) | self._predecessors.has_just_lost(probes)
+        if len(stirred := (is_stirred | ~is_at_rest).nonzero()[0]):
+            given = gap_s, scores, excess[..., 0], recent_losses, evidence.said
+            second_loss, theirs = self._advance(
+                block.take(stirred), outcome.changes, *(each.take(stirred, 1) for each in given)
+            )
+            for whole, part in zip(map(np.asarray, found), map(np.asarray, theirs), strict=True):
+                whole[:, stirred] = part
+            if second_loss.any():
+                evidence.against_loss[:, stirred] *= np.where(second_loss, SECOND_LOSS_WEIGHT, 1)
+        self._last_excess[probes] = self._rtt_excess(probes, excess[..., 0])[-1]
+        found.use[outdated] = BARRED
+        self._remember(block, found, gap_s)
+
+        outcome.against_loss[block.position] = evidence.against_loss
+        outcome.against_delay[block.position] = evidence.against_delay
+        outcome.verdict[block.position] = found.verdict
+        outcome.undecided[block.position] = (found.undecided | returning) & evidence.said
+
+    def _rtt_excess(self, probes: Indices, excess: Floats) -> Floats:
+        return carried(excess, ~np.isnan(excess), self._last_excess[probes])
+
+    def _advance(
+        self,
+        block: Block,
+        changes: list[Change],
+        gap_s: Floats,
+        scores: Floats,
+        excess: Floats,
+        recent_losses: Floats,
+        said: Mask,
+    ) -> tuple[Mask, _Findings]:
+        """Run the tests. `excess` is the round-trip time's. Also gives the second losses."""
+        probes, risen = block.probes, scores[..., 0] > 0
+        steps = weigh(
             block,
             self._tables,
             self._model[probes],
             gap_s=gap_s,
             scores=scores,
-            likeness=self._predecessors.likeness(block, self._seen[probes], excess[..., 0], risen),
+            likeness=self._predecessors.likeness(block, self._seen[probes], excess, risen),
             restlessness=self._predecessors.restlessness(probes),
-            second_loss=self._predecessors.second_losses(block),
+            second_loss=(second_loss := self._predecessors.second_losses(block)),
             standing_loss=self.baselines.standing_loss[probes].astype(np.float64),
-            recent_losses=self.baselines.count_losses(block),
+            recent_losses=recent_losses,
             max_rtt_ms=self._max_rtt_ms[probes],
         )
         start = self._tests.of(probes)
-        course = advance(start, weighed.steps)
+        course = advance(start, steps)
         for part, along in zip(self._tests, course, strict=True):
             part[probes] = along[-1]
         if risen.any():
@@ -162,24 +232,21 @@ class Detector:
         # A probe passes only when no test is about to fail: a cut that heals onto a slow detour
         # is one alarm.
         failing, rising = course.failing.any(axis=2), np.asarray(course.rising().any(axis=2))
-        settled = failing | (weighed.said & ~rising)
+        settled = failing | (said & ~rising)
         verdict = carried(np.where(failing, _FAILING, _HEALTHY), settled, self.verdict[probes])
-        undecided = rising
-        rtt_excess = carried(excess[..., 0], ~np.isnan(excess[..., 0]), self._last_excess[probes])
+        undecided, began = rising, np.zeros_like(rising)
         if failing.any() or self.reason[probes].any():
+            rtt_excess = self._rtt_excess(probes, excess)
             pairs = previous(rtt_excess, self._last_excess[probes]), rtt_excess
-            changes = self._reasons.follow(block, start, course, verdict, settled, pairs)
-            outcome.changes.extend(changes)
+            changes += self._reasons.follow(block, start, course, verdict, settled, pairs)
             self._time_alarms(block, start, course, gap_s)
-            recovering = (~course.failing | (weighed.steps.to_pass > 0)).all(axis=2)
-            undecided = np.where(failing, recovering, rising)
-        self.verdict[probes], self._last_excess[probes] = verdict[-1], rtt_excess[-1]
-        self._remember(block, weighed, start, course, verdict, gap_s, outdated)
-
-        outcome.against_loss[block.position] = weighed.against_loss
-        outcome.against_delay[block.position] = weighed.against_delay
-        outcome.verdict[block.position] = verdict
-        outcome.undecided[block.position] = (undecided | returning) & weighed.said
+            recovering = (~course.failing | (steps.to_pass > 0)).all(axis=2)
+            undecided, off_level = np.where(failing, recovering, rising), _off_level(course)
+            began = off_level & ~previous(off_level, _off_level(start))
+        use = self._use_for_baseline(block, gap_s, course)
+        return second_loss, _Findings(
+            verdict, course.statistic().max(axis=2), use, undecided, began
+        )
 
     def _time_alarms(self, block: Block, start: Progress, course: Progress, gap_s: Floats) -> None:
         """How long each probe has been off its level without a break."""
@@ -189,51 +256,37 @@ class Detector:
         counted_s = np.clip(gap_s, 0, _LONGEST_COUNTED_GAP_S).sum(0, where=lasting & block.teaches)
         self._off_level_s[block.probes] = self._off_level_s[block.probes] * lasting[0] + counted_s
 
-    def _remember(
-        self,
-        block: Block,
-        weighed: Weighed,
-        start: Progress,
-        course: Progress,
-        verdict: Indices,
-        gap_s: Floats,
-        outdated: Mask,
-    ) -> None:
-        probes = block.probes
-        real = block.position >= 0
-        row, column = real.nonzero()
-        probe = probes[column]
-        number = self._seen[probe] + row
+    def _remember(self, block: Block, found: _Findings, gap_s: Floats) -> None:
+        probes, loss_ratio = block.probes, block.lost / block.sent
+        # Without padding, views serve where masks would copy.
+        is_full = block.lengths[0] == len(gap_s) == block.lengths[-1]
+        real: Mask | slice = slice(None) if is_full else block.position >= 0
+        last = -1 if is_full else (block.lengths - 1, np.arange(len(probes)))
+        number = (self._seen[probes] + np.arange(len(gap_s))[:, None])[real]
+        probe = probes[None].repeat(len(gap_s), axis=0)[real]
 
-        off_level = _off_level(course)
-        began = off_level & ~previous(off_level, _off_level(start))
-        if began.any():
-            self.baselines.bar_held(probes[began.any(axis=0)])
-        use = self._use_for_baseline(block, weighed, course)
-        use[outdated] = BARRED
-        self.baselines.store(probe, number, block.values[real], use[real])
-        if began.any():
-            self.baselines.bar_onset(probe[began[real]], number[began[real]])
-        self.baselines.count_packets(block, block.teaches & (verdict != _FAILING))
-
-        loss_ratio, statistic = block.lost / block.sent, course.statistic().max(axis=2)
+        if has_begun := found.began.any():
+            self.baselines.bar_held(probes[found.began.any(axis=0)])
+        self.baselines.store(probe, number, block.values[real], found.use[real])
+        if has_begun:
+            self.baselines.bar_onset(probe[found.began[real]], number[found.began[real]])
+        self.baselines.count_packets(block, block.teaches & (found.verdict != _FAILING))
         self._recent.store(
             probe,
             number,
             gap_s=gap_s[real],
             loss_ratio=loss_ratio[real],
-            statistic=statistic[real],
-            verdict=verdict[real],
+            statistic=found.statistic[real],
+            verdict=found.verdict[real],
         )
-
-        last = block.lengths - 1, np.arange(len(probes))
         self.rtt_ms[probes], self.loss_ratio[probes] = block.values[..., 0][last], loss_ratio[last]
-        self.statistic[probes], self._last_time_s[probes] = statistic[-1], block.time_s[last]
+        self.verdict[probes], self.statistic[probes] = found.verdict[-1], found.statistic[-1]
+        self._last_time_s[probes] = block.time_s[last]
         self._seen[probes] += block.lengths
 
-    def _use_for_baseline(self, block: Block, weighed: Weighed, course: Progress) -> Codes:
+    def _use_for_baseline(self, block: Block, gap_s: Floats, course: Progress) -> Codes:
         # A burst of confirmations would crowd the window with one moment's samples.
-        confirming = weighed.in_burst & (course.total[..., LOSS:] >= WORTH_CONFIRMING).any(axis=2)
+        confirming = is_in_burst(gap_s) & (course.total[..., LOSS:] >= WORTH_CONFIRMING).any(axis=2)
         use = np.where(block.teaches & ~confirming, np.int8(TAUGHT), np.int8(BARRED))
         if course.failing.any():
             # A path that only loses packets may still earn its first baseline.
@@ -243,7 +296,20 @@ class Detector:
             use[_off_level(course) & block.teaches] = HELD
         return use
 
-    def _refresh(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
+    def _can_wait(self, probes: Indices) -> bool:
+        """A refresh costs the same for one probe as for a hundred. So it waits for company, until
+        one of them is next used, unless it could end an alarm or give a first baseline."""
+        lacks_baseline = np.isnan(self.baselines.level[probes, 0]) & ~np.isnan(self.rtt_ms[probes])
+        is_urgent = lacks_baseline | (self.verdict[probes] == _FAILING)
+        return not (self.metric_names or is_urgent.any())
+
+    def catch_up(self, needed: Indices | slice = slice(None)) -> None:
+        """Make the refreshes that are waiting, if one of these probes is among them."""
+        if self._owes_refresh[needed].any():
+            self._refresh(self._owes_refresh.nonzero()[0])
+            self._owes_refresh[:] = False
+
+    def _refresh(self, probes: Indices) -> None:
         total, failing = self._tests.total[probes], self._tests.failing[probes]
         # While a test is rising, the newest samples may be a fault that would hide itself. But a
         # path that has become noisier must learn so in the end.
@@ -258,6 +324,8 @@ class Detector:
             self._end_unmeasured(probes[~failing[:, LOSS]])
         self.baselines.refresh_loss(probes[statistic[:, LOSS] < WORTH_CONFIRMING])
 
+    def _adopt_levels(self, probes: Indices, last_sample: Indices, outcome: Outcome) -> None:
+        total, failing = self._tests.total[probes], self._tests.failing[probes]
         # A fault that is on its way to recovery is not a new level.
         stuck = (failing & (total == 0))[:, RTT:].any(axis=1)
         due = stuck & (self._off_level_s[probes] >= self._adopt_level_after_s)
@@ -295,6 +363,7 @@ class Detector:
 
     def _lasting(self) -> Columns:
         """Views of what survives a restart, under the names that it is saved by."""
+        self.catch_up()
         columns: Columns = {
             "verdict": self.verdict,
             "rtt_ms": self.rtt_ms,

@@ -26,10 +26,10 @@ class RecentRing:
 
     def store(self, probe: Indices, number: Indices, **columns: Floats | Indices) -> None:
         """One entry for each sample; `number` counts the probe's samples before it."""
-        entries = np.empty(len(probe), _ENTRY)
+        entries = np.empty(probe.shape, _ENTRY)
         for name, column in columns.items():
             entries[name] = column
-        self.entries[probe, number % RECENT_SAMPLES] = entries
+        self.entries.put(probe * RECENT_SAMPLES + number % RECENT_SAMPLES, entries)
 
     def read(self, probe: int, seen: int, last_s: float, rtt_ring_ms: Floats) -> list[RecentSample]:
         number = np.arange(max(seen - RECENT_SAMPLES, 0), seen)

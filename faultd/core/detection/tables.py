@@ -15,6 +15,8 @@ SIGN = {"high": 1.0, "low": -1.0, "either": 0.0}
 
 def directed(deviation: Floats, sign: Floats) -> Floats:
     """A deviation from the level, positive on the bad side. Sign 0 makes both sides bad."""
+    if sign.all():
+        return deviation * sign
     return np.where(sign == 0, np.abs(deviation), deviation * sign)
 
 
@@ -48,7 +50,7 @@ class ModelTables:
         """(rows, probes, measurements), in nats for a fault; NaN without a value or a baseline."""
         place = feature(excess) * ((_TABLE_LENGTH - 1) / FEATURE_RANGE) + 0.5
         entry = np.fmin(place, _TABLE_LENGTH).astype(np.intp)
-        return self.scores.take(self._table_start[model] + entry)
+        return self.scores.take(entry + np.asfortranarray(self._table_start.take(model, 0)))
 
     def caution(self, model: Indices, gap_s: Floats) -> Floats:
         """The factor on a threshold that keeps a day's false alarms as samples come faster.

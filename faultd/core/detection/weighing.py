@@ -4,6 +4,7 @@ A probe has a test for reported failures, one for loss, one for its absolute lim
 each measurement. They stand in the order in which they give a failure its reason.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ REPORTED, LOSS, LIMIT, RTT = range(4)  # the other measurements follow RTT
 FIXED_TESTS = ("reported", "loss", "limit")
 
 FAULTY_LOSS = 0.2  # H1 of the loss test; H0 is the probe's own standing loss
-_SECOND_LOSS_WEIGHT = 0.5
+SECOND_LOSS_WEIGHT = 0.5
 # Recovery tests 1% against 15%. Each loss is one more chance for a lucky run of replies, so the
 # threshold grows by the log of the recent losses.
 _RECOVERY_LOST, _RECOVERY_RECEIVED = np.log(0.01 / 0.15), np.log(0.99 / 0.85)
@@ -31,12 +32,42 @@ _LEAST_WEIGHT, _LEAST_RECOVERY_WEIGHT = 0.2, 0.6
 _TOGETHER_S = 0.01  # closer than any probe repeats: a backlog, stamped on arrival
 
 
-class Weighed(NamedTuple):
-    steps: Steps
-    said: Mask  # (rows, probes): the sample has something to say
-    in_burst: Mask
+class Evidence(NamedTuple):
+    """Arrays are (rows, probes). The ratios are those of an `Outcome`."""
+
+    said: Mask  # the sample has something to say
     against_loss: Floats
     against_delay: Floats
+    is_bad: Mask  # it speaks for a fault to some test
+
+
+def evidence_of(
+    block: Block, scores: Floats, standing_loss: Floats, max_rtt_ms: Floats
+) -> Evidence:
+    against_loss = -_for_loss(block, standing_loss)
+    # Measurement by measurement: reducing along so short an axis takes eight times as long.
+    against_delay = -reduce(np.fmax, scores.transpose(2, 0, 1))
+    said = _has_measured(block)
+    is_bad = (against_delay < 0) | (block.lost > 0) | (block.values[..., 0] > max_rtt_ms)
+    if not np.isnan(block.ok).all():
+        cleared, reported = (block.ok == 1) & ~said, block.ok == 0
+        for against in (against_loss, against_delay):
+            against[cleared], against[reported] = np.inf, -np.inf
+        said, is_bad = said | cleared | reported, is_bad | reported
+    return Evidence(said, against_loss, against_delay, is_bad)
+
+
+def _has_measured(block: Block) -> Mask:
+    return np.asarray(~np.isnan(reduce(np.fmax, block.values.transpose(2, 0, 1), block.lost)))
+
+
+def _for_loss(block: Block, standing_loss: Floats) -> Floats:
+    for_loss: Floats = block.lost * np.log(FAULTY_LOSS / standing_loss)
+    return for_loss + (block.sent - block.lost) * np.log((1 - FAULTY_LOSS) / (1 - standing_loss))
+
+
+def is_in_burst(gap_s: Floats) -> Mask:
+    return (gap_s >= _TOGETHER_S) & (gap_s < INDEPENDENT_AFTER_S)
 
 
 def weigh(
@@ -52,10 +83,10 @@ def weigh(
     standing_loss: Floats,
     recent_losses: Floats,
     max_rtt_ms: Floats,
-) -> Weighed:
+) -> Steps:
     to_fail, to_pass, run = steps = np.zeros((3, *gap_s.shape, RTT + len(tables.names)))
     caution = tables.caution(model, gap_s)
-    weight = np.where(gap_s < _TOGETHER_S, 1.0, np.minimum(gap_s / INDEPENDENT_AFTER_S, 1.0))
+    weight = np.where(is_in_burst(gap_s), gap_s / INDEPENDENT_AFTER_S, 1.0)
     failing_weight = np.maximum(weight, _LEAST_WEIGHT)
     passing_weight = np.maximum(weight, _LEAST_RECOVERY_WEIGHT)
 
@@ -66,12 +97,9 @@ def weigh(
     relapses = np.maximum(scores, _RELAPSE_WEIGHT * scores)
     to_pass[..., RTT:] = relapses * passing_weight[..., None] / -tables.recovery_threshold[model]
     run[..., LIMIT:] = 1.0
-    against_delay = -np.fmax.reduce(scores, axis=2)
 
-    received = block.sent - block.lost
-    for_loss = block.lost * np.log(FAULTY_LOSS / standing_loss)
-    for_loss += received * np.log((1 - FAULTY_LOSS) / (1 - standing_loss))
-    for_loss[second_loss] *= _SECOND_LOSS_WEIGHT
+    received, for_loss = block.sent - block.lost, _for_loss(block, standing_loss)
+    for_loss[second_loss] *= SECOND_LOSS_WEIGHT
     to_fail[..., LOSS] = for_loss / (tables.loss_threshold[model] * caution)
     for_recovery = (
         block.lost * _LOSS_RELAPSE_WEIGHT * _RECOVERY_LOST + received * _RECOVERY_RECEIVED
@@ -79,23 +107,19 @@ def weigh(
     chances = np.log1p(np.minimum(recent_losses, _MOST_COUNTED_LOSSES))
     to_pass[..., LOSS] = for_recovery / (_LOSS_RECOVERY_THRESHOLD + chances)
     run[..., LOSS] = block.lost * (received == 0)  # a cut is steady, and partial loss is not
-    against_loss = -for_loss
 
     if not np.isnan(max_rtt_ms).all():
         to_fail[..., LIMIT], to_pass[..., LIMIT] = _limit_steps(block.values[..., 0], max_rtt_ms)
         to_fail[..., LIMIT] *= failing_weight
 
-    said = ~(np.isnan(block.lost) & np.isnan(block.values).all(axis=2))
+    said = _has_measured(block)
     to_pass[..., REPORTED] = said
     if not np.isnan(block.ok).all():
         cleared, reported = (block.ok == 1) & ~said, block.ok == 0
         to_fail[cleared], to_pass[cleared] = -1.0, 1.0
         to_fail[reported, REPORTED], to_pass[reported, REPORTED] = 1.0, -1.0
-        for against in (against_loss, against_delay):
-            against[cleared], against[reported] = np.inf, -np.inf
-        said |= cleared | reported
     steps[np.isnan(steps)] = 0.0
-    return Weighed(Steps(to_fail, to_pass, run), said, weight < 1, against_loss, against_delay)
+    return Steps(to_fail, to_pass, run)
 
 
 def _limit_steps(rtt_ms: Floats, max_rtt_ms: Floats) -> tuple[Floats, Floats]:

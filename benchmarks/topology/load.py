@@ -1,4 +1,4 @@
-"""Time and memory of loading a topology of 100,000 probes and about 20,000 components.
+"""Time and memory of loading a topology and choosing the probes that the daemon uses.
 
 Each load runs in a new process. The yardstick is the usual library's parse of the same file,
 which validates nothing and builds no matrix.
@@ -10,6 +10,7 @@ import multiprocessing
 import random
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import networkx as nx
@@ -41,13 +42,28 @@ def network(probes, highest_cost):
     }
 
 
+def fat_tree(k):
+    """An agent on every leaf, with pings and eight UDP flows."""
+    triples = list(product(range(k), range(k // 2), range(k // 2)))
+    links = [[f"leaf{pod}-{i}", f"agg{pod}-{j}"] for pod, i, j in triples]
+    leaves = dict.fromkeys(leaf for leaf, _ in links)
+    links += [[f"agg{pod}-{i}", f"core{i}-{j}"] for pod, i, j in triples]
+    return {
+        "routing": "bgp",
+        "nodes": [{"id": node} for node in dict.fromkeys(end for ends in links for end in ends)],
+        "links": [{"ends": ends} for ends in links],
+        "agents": [{"id": f"at-{leaf}", "node": leaf} for leaf in leaves],
+        "mesh": [{"kind": "icmp"}, {"kind": "udp", "flows": 8}],
+    }
+
+
 def load(path):
     began = time.process_time()
-    topology = load_topology(path)
+    in_use = (topology := load_topology(path)).in_use()
     cpu_s = time.process_time() - began
     # getrusage would report the parent's peak, which a new process inherits.
     peak_kb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    return len(topology.probes), len(topology.components), cpu_s, peak_kb / 1000
+    return topology.probe_count, len(in_use.probes), cpu_s, peak_kb / 1000
 
 
 def parse(path):
@@ -64,9 +80,8 @@ def main():
     paths = listed_paths(probes)
     cases = [
         ("Listed paths, JSON", ".json", json.dumps, paths),
-        ("Listed paths, YAML", ".yaml", to_yaml, paths),
         ("Network with varied costs, YAML", ".yaml", to_yaml, network(probes, 1000)),
-        ("Network with equal costs, YAML", ".yaml", to_yaml, network(probes, 1)),
+        *((f"Fat tree, k = {k}, YAML", ".yaml", to_yaml, fat_tree(k)) for k in (8, 16, 24, 32)),
     ]
     rows = []
     processes = multiprocessing.get_context("spawn")
@@ -74,11 +89,11 @@ def main():
         for name, suffix, write, document in tqdm(cases):
             path = Path(folder, "topology" + suffix)
             path.write_text(write(document))
-            count, components, cpu_s, peak_mb = pool.apply(load, [path])
+            count, in_use, cpu_s, peak_mb = pool.apply(load, [path])
             ratio = cpu_s / pool.apply(parse, [path])
-            figures = f"{count:,}", f"{components:,}", f"{cpu_s:.2f}", f"{peak_mb:.0f}"
+            figures = f"{count:,}", f"{in_use:,}", f"{cpu_s:.2f}", f"{peak_mb:.0f}"
             rows.append([name, *figures, f"{ratio:.2f}"])
-    print_table(["File", "Probes", "Components", "CPU, s", "Peak, MB", "Times a bare parse"], rows)
+    print_table(["File", "Probes", "In use", "CPU, s", "Peak, MB", "Times a bare parse"], rows)
 
 
 if __name__ == "__main__":

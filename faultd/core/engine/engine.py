@@ -127,7 +127,7 @@ class Engine:
             sent_s = self._ids.sent_s(request) if request else None
             quotes_request = sent_s is not None or (request is not None and not self._leading)
             stages.presence.heard(now_s, agent, quotes_request, sent_s)
-            self._expect_step(at_once=sent_s is None or any(r.received != r.sent for r in results))
+            self._expect_step(at_once=sent_s is None or not all(map(self._is_as_usual, results)))
         return rejections
 
     def receive_trace(self, now: Instant, agent: str, trace: Trace) -> Rejection | None:
@@ -336,6 +336,11 @@ class Engine:
         book, now = self._book, (self._now_s, self._unix_s)
         self._book, events = book.with_faults(faults, failing, *now, terms, renames or {})
         self._untold += events
+
+    def _is_as_usual(self, result: Result) -> bool:
+        probe = self.topology.probe_index.get(result.probe, 0)
+        ttl = self._stages.routes.ttls.latest.item(probe)
+        return result.received == result.sent and ttl in (result.ttl or ttl, 0)
 
     def _expect_step(self, *, at_once: bool) -> None:
         waits_s = 0.0 if at_once or not self._is_calm else _CALM_STEP_S

@@ -59,7 +59,8 @@ def observe(
     traces = stages.tracing.take_ended(now_s)
     routed = routes.advance(now_s, batch.samples, batch.ttls, traces, dead, suspects)
     moved = collector.follow_paths(routes.keys, routed.renamed)
-    stages.scheduler.take_answers(now_s, batch, moved, whole.samples.probe[~trusted])
+    void = np.append(whole.samples.probe[~trusted], moved[routed.unanswered[moved]])
+    stages.scheduler.take_answers(now_s, batch, moved, void)
 
     if before and before.accounted.is_for(routed.paths, book.known, planned):
         accounted = before.accounted

@@ -15,6 +15,7 @@ from faultd.protocol.request_ids import TRAIN_MARK, RequestIds, size_mark
 from faultd.protocol.requests import Request
 
 _BUSY_STEP_S = 0.1
+_YOUNG_S = 6.0  # after its declaration; a page waits about as long
 
 
 def request(
@@ -36,6 +37,7 @@ def request(
         has_answered=stages.routes.has_answered,
         asked=stages.judge.asked,
         to_verify=[*book.to_verify, *(probe for probe in tests if scene.askable[probe])],
+        has_young_fault=any(now_s - fault.declared_s < _YOUNG_S for fault in book.charges),
         accepted=accepted,
     )
     orders = stages.sizing.plan(now_s, book.open, scene.askable)

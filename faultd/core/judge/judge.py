@@ -291,9 +291,15 @@ class Judge:
         since_s = finding.loss.found_s if finding.loss else finding.started_s
         assignment = self._routes.assignment
         is_direct = np.isin(assignment.own_link[witnesses], members)  # it can go no other way
-        if is_down and not is_direct.any() and len(members) <= _TRACED_WITNESSES:
-            pings = (ping for member in members for ping in assignment.pings_of.get(member, ()))
-            tests += (ping for ping in pings if evidence.last_s[ping] < since_s)
+        pings = [
+            ping for m in members[:_TRACED_WITNESSES] for ping in assignment.pings_of.get(m, ())
+        ]
+        if finding.loss is None and not is_direct.any():
+            pings = [ping for ping in pings if scene.askable[ping]]
+            pings = [p for p in pings if evidence.last_s[p] < since_s or evidence.undecided[p]]
+            tests += pings
+            # Delay may be a detour round a link that is dead.
+            finding = replace(finding, settled=finding.settled and (is_down or not pings))
         probes = [] if is_down and is_direct.any() else witnesses[:_TRACED_WITNESSES].tolist()
         components = () if is_down else members
         inquiry = self._inquiries.inquire(
@@ -301,6 +307,8 @@ class Judge:
         )
         traces += inquiry.legs
         hidden = list(doubt.inquiry.components)
+        if not is_down and (dark := list(scene.silence.since_s.keys() - self._routes.dead)):
+            is_open |= bool((evidence.paths.shares_of(dark)[witnesses] > 0).all())
         # A link's own pings may have been filtered, unless other traffic fails there too.
         is_borne_out = is_down and is_direct.any() and not evidence.is_link_ping[witnesses].all()
         is_open = not (is_borne_out or doubt.inquiry.components.isdisjoint(members))

@@ -28,7 +28,7 @@ _WORTH_A_HUNT = 0.005  # a probability
 _LEAST_RISE_NATS, _MOST_RISE_NATS = 0.7, 3.0  # of the odds, from one look to the next
 _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
-_BACKGROUND_EVERY_S = 60.0
+_BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
 _CLEARED = 0.05  # a probability
 _ERRING_ODDS = 30.0
@@ -54,6 +54,7 @@ class LossWatch:
         self._log = PacketLog(self.paths.of_probe)
         self._bursts = Bursts(least_loss)
         self._began_s = self._stepped_s = self._background_s = now_s
+        self._excused, self._excuses_s = np.empty(0, np.intp), now_s
         self._searches, self._has_news = 0, False
         self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
         self._bar = np.full(len(self.model.prior), _WORTH_A_LOOK)  # log odds worth another search
@@ -159,6 +160,7 @@ class LossWatch:
         self.onsets.update(now_s, self.paths.shares)
         if now_s - self._background_s >= min(_BACKGROUND_EVERY_S, (now_s - self._began_s) / 2):
             self._fit_background(now_s)
+            self._review_excuses(now_s)
         due = [case for case in self.cases if now_s - case.solved_s >= self._rest_s(case, now_s)]
         for case in sorted(due, key=lambda case: case.solved_s)[:2]:
             self._review(case, now_s)
@@ -221,6 +223,21 @@ class LossWatch:
         for cause in posterior.causes:
             if cause.probability >= self._declare_probability:
                 self._open(cause, since_s, now_s)
+        self._expect()
+
+    def _review_excuses(self, now_s: float) -> None:
+        """Probes that have always lost packets may share a link that has always lost them."""
+        excused = np.flatnonzero(self.excuse >= self.model.least_loss)
+        has_grown, self._excused = len(np.setdiff1d(excused, self._excused)), excused
+        if len(excused) < 2 or not (has_grown or now_s - self._excuses_s > _EXCUSES_EVERY_S):
+            return
+        self._excuses_s = now_s
+        for cause in solve_loss(
+            self.model, self.paths, self._counts(self._began_s, self.cases)
+        ).causes:
+            if cause.probability >= self._declare_probability:
+                self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
+                self._open(cause, self._began_s, now_s)
         self._expect()
 
     def _open(self, cause: Cause, since_s: float, now_s: float) -> None:

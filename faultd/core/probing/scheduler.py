@@ -19,6 +19,7 @@ Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hu
 
 _BURST_GAP_S = 0.1
 _LONGEST_BURST = 40  # requests; a test that is still undecided then gets a rest
+_YOUNG_RECHECKS, _YOUNG_GAP_S = 16, 1.5
 _REST_S = 30.0
 _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
@@ -70,6 +71,7 @@ class Needs:
     has_answered: Mask
     asked: Indices  # the selector's choices
     to_verify: Sequence[int]
+    has_young_fault: bool  # it may be a burst, which should be seen to end before it pages
     accepted: Mask | bool  # their new level is to be their baseline, which takes samples
 
 
@@ -201,6 +203,7 @@ class Scheduler:
         began_s = max(self._sweep.began_s, self._link_sweep.began_s)
         unchecked = failing & (asked_s < began_s) & ~self._is_open
         untried = would_answer & (self._own_link >= 0) & np.isinf(asked_s)
+        young = _ordered(failing, asked_s) if needs.has_young_fault else _NONE
         # Finishing the tests that have begun settles more than starting others.
         return [
             _Queue("select", needs.asked, _BURST_GAP_S),
@@ -209,6 +212,7 @@ class Scheduler:
             _Queue("recheck", self._again, 0.0),
             _Queue("sweep", self._link_sweep.left, 0.0, packets=1),
             _Queue("sweep", self._sweep.left, 0.0),
+            _Queue("recheck", young[:_YOUNG_RECHECKS], _YOUNG_GAP_S),
             _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),
             _Queue("recheck", _ordered(unchecked, asked_s), 0.0),
             _Queue(

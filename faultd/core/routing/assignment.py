@@ -22,8 +22,9 @@ from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, reverse, r
 from faultd.topology.keys import Keys
 from faultd.topology.model import Probe
 from faultd.topology.names import agent_component
-from faultd.topology.paths import Paths
+from faultd.topology.paths import SURE_SHARE, Paths
 
+_ONE_LINK_COMPONENTS = 4  # of a ping across one link: that, its routers and the agent
 _SPARE_ROWS = 10_000
 _SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
 
@@ -191,11 +192,14 @@ class Assignment:
         waiting = np.flatnonzero(self.unanswered & (self._answered != self._expected))
         rows = self._expected.copy()
         if len(waiting):
-            dead = np.zeros(self._table.shares.shape[1])
-            dead[[self.graph.link_component(arc) for arc in self.forwarding.dead]] = 1
             former = self._answered[waiting]
-            stays = (self._row[waiting] == former) | (self._table.shares @ dead > 0)[former]
+            stays = (self._row[waiting] == former) | self._crossing(self.forwarding.dead)[former]
+            # Once routing has left a link, that accounts for no silence but a neighbour's.
+            is_far = self._table.shares.lengths[former] > _ONE_LINK_COMPONENTS
+            is_far |= self.own_link[waiting] >= 0
+            stays &= ~(is_far & self._crossing(self.forwarding.avoided)[former])
             rows[waiting[stays]] = former[stays]
+            self._answered[waiting[~stays]] = rows[waiting[~stays]]
         self._answered[answered] = rows[answered]
         changed = np.flatnonzero(rows != self._row)
         if len(changed):
@@ -203,6 +207,12 @@ class Assignment:
             self._forget_unused_paths()
             self.paths = Paths(self._table.shares, self._row.copy())
         return changed
+
+    def _crossing(self, arcs: frozenset[int]) -> Mask:
+        """For each row, whether it surely crosses the link of one of these arcs."""
+        links = np.zeros(self._table.shares.shape[1], bool)
+        links[[self.graph.link_component(arc) for arc in arcs]] = True
+        return self._table.shares.greatest_of(links) >= SURE_SHARE
 
     def detoured(self, links: list[int]) -> set[int]:
         """Those of these links round which a probe that the file routes over them was answered."""

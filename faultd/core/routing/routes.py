@@ -118,7 +118,8 @@ class Routes:
     ) -> Routed:
         """`suspects` are links that may be dead."""
         assignment = self.assignment
-        left = [trace.leg.probe for trace in traces if self._take_trace(trace, now_s)]
+        outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
+        left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns()
         self.bypasses.review(suspects, self.inquiries.can_learn)
         rerouted, displaced = self._reroute(dead, returning, now_s)
@@ -133,7 +134,8 @@ class Routes:
         answered = np.flatnonzero(sampled & ~unanswered)
         changed = assignment.settle(answered, np.flatnonzero(unanswered))
 
-        is_move = was_unanswered & sampled & ~unanswered
+        is_move = was_unanswered | unanswered
+        is_move[narrowed] = False
         is_move |= (
             assignment.own_link >= 0
         ) & ~assignment.unanswered  # with a plain ping's way back
@@ -172,12 +174,12 @@ class Routes:
         pings = probes[self.assignment.own_link[probes] >= 0].tolist()
         self._reader.live_addresses.update(self.topology.probes[p].target or "" for p in pings)
 
-    def _take_trace(self, trace: EndedTrace, now_s: float) -> bool:
-        """Returns whether it has moved its probe."""
+    def _take_trace(self, trace: EndedTrace, now_s: float) -> bool | None:
+        """Returns whether it has moved its probe, or only narrowed its path; None for neither."""
         assignment, (probe, leg) = self.assignment, trace.leg
         is_first = trace.leg not in self.bypasses.usual
         if not self.inquiries.take_ending(trace.leg, trace.asked_s) or trace.hops is None:
-            return False
+            return None
         source, target = assignment.ends(probe)
         ends = (source, target) if leg == OUT else (target, source)
         traced = assignment.traced[leg].get(probe)
@@ -186,7 +188,7 @@ class Routes:
         )
         self._take_reading(trace, reading, now_s)
         if (way := reading.way) is None:
-            return False
+            return None
         if reading.end != ends[1]:
             return self._take_part(trace.leg, way, reading.end, ends[1], now_s)
         if self.topology.probes[probe].kind not in _FLOW_KINDS:
@@ -194,7 +196,7 @@ class Routes:
             way = computed if is_within(way, computed) else way
         self.bypasses.take_way(trace.leg, way, reading.shown, trace.asked_s)
         if way == traced:
-            return False
+            return None
         former = assignment.way(probe, leg)
         if moved := not is_within(way, former):
             self.strays += not is_first
@@ -224,13 +226,13 @@ class Routes:
         self.bypasses.take_crossings(chosen, trace.asked_s)
         self.inquiries.shown_by.update(dict.fromkeys(chosen, trace.leg))
 
-    def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool:
+    def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool | None:
         """A trace that died on its way still shows how the probe's path begins."""
         assignment, probe = self.assignment, leg.probe
         believed = assignment.last_answered_path(probe)
         shares = [(believed.get(self.graph.link_component(arc), 0), share) for arc, share in part]
         if all(known >= min(share, SURE_SHARE) for known, share in shares):
-            return False
+            return None
         routes = assignment.forwarding_without(assignment.forwarding.avoided)  # dead links kill it
         if assignment.own_link[probe] >= 0:
             rest = way_to_port(routes, end, self.topology.probes[probe].target or "")

@@ -150,3 +150,54 @@ def test_one_bad_member_of_equal_cost_paths(component, harm):
     site.expect()
     assert {name for _, name in site.story} == {component}
     assert site.story.count(("opened", component)) == 1
+
+
+def test_a_slow_link_stays_open_until_it_is_accepted_and_then_stays_closed(geant):
+    site = Timeline(geant, Policy(interval_s=2, loss_budget_per_s=0)).learned()
+    site.network.break_component("AT--SK", "slow")
+    site.expect("AT--SK")
+    site.network.break_component("DE--NL")
+    site.expect("AT--SK", "DE--NL")
+    slow, cut = site.monitor.faults
+    assert (site.monitor.accept_level(cut.id), site.monitor.accept_level(slow.id)) == (False, True)
+    site.network.repair("DE--NL")
+    site.expect(seconds=10)
+    site.run(70)
+    assert {event.reason for event in site.events if event.fault == slow.id} == {
+        None,
+        "level_change",
+    }
+    assert len(site.events) == 4 and not site.snapshot.probes.unexplained.any()
+
+
+def test_spells_leave_out_lulls_and_a_cut_after_loss_starts_its_own(site):
+    site.network.break_component("DE--NL", "lossy")
+    site.expect("DE--NL")
+    site.run(5)
+    site.network.break_component("DE--NL", "cut")
+    cut_unix_s = site.now.unix_s
+    site.run(8)
+    site.network.repair("DE--NL")
+    repaired_unix_s = site.now.unix_s
+    site.expect()
+    lossy, cut = site.snapshot.past_incidents[0].spells
+    assert (lossy.symptom, cut.symptom, lossy.ended_unix_s) == ("loss", "down", cut.started_unix_s)
+    assert cut.started_unix_s == pytest.approx(cut_unix_s, abs=1.5)
+    assert cut.ended_unix_s == pytest.approx(repaired_unix_s, abs=1.5)
+
+
+@pytest.mark.parametrize("breaks_first", [True, False])
+def test_a_fault_that_outlasts_planned_work_is_one_incident_without_the_window(site, breaks_first):
+    site.network.break_component("DE--NL")
+    if breaks_first:
+        site.expect("DE--NL")
+    site.monitor.set_planned_work(frozenset(["DE--NL"]))
+    site.run(20)
+    assert site.named == []
+    site.monitor.set_planned_work(frozenset())
+    ended_unix_s = site.now.unix_s
+    site.expect("DE--NL")
+    (fault,) = site.monitor.faults
+    assert {event.fault for event in site.events} == {fault.id}
+    assert (len(fault.spells), site.snapshot.past_incidents) == (1 + breaks_first, ())
+    assert fault.spells[-1].started_unix_s == pytest.approx(ended_unix_s, abs=1.5)

@@ -78,7 +78,7 @@ class Engine:
         self._replicas: Collection[str] = ()
         self._untold: list[Event] = []
         self._refusals_told: set[tuple[str, str]] = set()
-        self._accepted = AcceptedLevels()
+        self._accepted = AcceptedLevels(policy.adopt_level_after_s)
         self._results_total = 0
         self._requests_total = Counter[Purpose](dict.fromkeys(get_args(Purpose), 0))
         self._last_result_s: float | None = None
@@ -295,7 +295,6 @@ class Engine:
         self._replicas, self._untold, self._book = old._replicas, old._untold, old._book
         self._refusals_told, self._last_result_s = old._refusals_told, old._last_result_s
         self._requests_total, self.rejected = old._requests_total, old.rejected
-        self._accepted = old._accepted
         self._carry_on(old._saving, old._work)
         return self
 

@@ -16,7 +16,6 @@ _RENAMED = {
     "stream_last_s": "last_sample_s",
     "stream_period_s": "period_s",
     "stream_down": "down",
-    "stream_adopted_level": "adopted_level",
 }
 _LOST_WHEN_DOWN = 5.0
 

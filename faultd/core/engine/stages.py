@@ -127,5 +127,5 @@ def _detector(topology: Topology, policy: Policy, models: Mapping[str, Model]) -
             [positions[p.model or "default"] for p in topology.probes], np.intp
         ),
         max_rtt_ms=np.array([probe.max_rtt_ms for probe in topology.probes], np.float64),
-        adopt_level_after_s=policy.adopt_level_after_s,
+        adopt_level_after_s=np.inf,  # only once its fault is accepted
     )

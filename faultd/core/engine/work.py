@@ -53,8 +53,9 @@ class PlannedWork:
 class AcceptedLevels:
     """The fault closes at once. Its probes then take the new level as their baselines."""
 
-    def __init__(self) -> None:
-        self._ids: set[str] = set()
+    def __init__(self, after_s: float) -> None:
+        """One that has lasted `after_s` is accepted without being asked."""
+        self._ids, self._after_s = set[str](), after_s
 
     def accept(self, incident_id: str, book: Casebook) -> bool:
         levels = {fault.id for fault in book.charges if fault.impairment == Impairment.LEVEL}
@@ -68,7 +69,9 @@ class AcceptedLevels:
         judgement, evidence = outlook.judgement, outlook.scene.evidence
         if (showing := evidence.showings.get(Impairment.LEVEL)) is None:
             return judgement, False
-        ending = [c for c in book.charges if c.id in self._ids and c.impairment == Impairment.LEVEL]
+        levels = (fault for fault in book.charges if fault.impairment == Impairment.LEVEL)
+        old_s = outlook.scene.now_s - self._after_s
+        ending = [fault for fault in levels if fault.id in self._ids or fault.declared_s <= old_s]
         index, components = stages.topology.component_index, [c.component for c in ending]
         components += [
             index[past.component]

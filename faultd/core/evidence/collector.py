@@ -52,7 +52,7 @@ class Collector:
         self._outages = Outages(count)
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
         self._undecided, self._errored, self._was_fast = np.zeros((3, count), bool)
-        self._adopted_level, self._just_adopted = np.zeros((2, count), bool)
+        self._just_adopted = np.zeros(count, bool)
         self._has_levels: Mask = own_link < 0  # it gives what a baseline is made of
 
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -64,7 +64,6 @@ class Collector:
             "down": self._outages.is_down,
             "lossy": self._outages.is_lossy,
             "errored": self._errored,
-            "adopted_level": self._adopted_level,
         }
         for impairment, runs in zip(("outage", "loss", "level"), self._runs, strict=True):
             columns |= {f"{impairment}/{name}": column for name, column in runs.columns().items()}
@@ -87,7 +86,7 @@ class Collector:
         self._outages.forget(moved)
         for runs in self._runs:
             runs.forget(moved)
-        for flags in (self._undecided, self._adopted_level, self._just_adopted):
+        for flags in (self._undecided, self._just_adopted):
             flags[moved] = False
         return moved
 
@@ -112,8 +111,7 @@ class Collector:
         for runs, nats in zip(self._runs, against, strict=True):
             runs.add(batch, samples.time_s, nats, well)
         for change in outcome.changes:
-            adopted = change.reason == "level_change"
-            self._adopted_level[change.probe] = self._just_adopted[change.probe] = adopted
+            self._just_adopted[change.probe] = change.reason == "level_change"
 
     def doubt_failures(self, now_s: float, among: Mask | bool = True) -> None:
         """After a time without sight, or on a device's word, a failure may have been repaired."""
@@ -165,7 +163,6 @@ class Collector:
             excused=accounted.excused,
             behind_fault=np.asarray(accounted.behind.any(axis=0)),
             wants_baseline=self._has_levels & ~has_baseline & ~accounted.touched,
-            adopted_level=self._adopted_level.copy(),
             lasts_forever=self._rhythm.lasts_forever,
             changed=np.flatnonzero(changed),
             silent_since_s=np.where(outages.shown, outages.bad_since_s, np.inf),

@@ -67,7 +67,6 @@ class Evidence:
     excused: Mask  # by planned work
     behind_fault: Mask  # every try crosses a standing fault
     wants_baseline: Mask
-    adopted_level: Mask  # since it last failed
     lasts_forever: Mask
     changed: Indices  # those whose last samples may mean that they have moved
     silent_since_s: Floats  # of an outage, however stale; otherwise inf

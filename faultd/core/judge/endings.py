@@ -43,8 +43,6 @@ def of_verdicts(
         return reported
     if (showing.counted[accusing] == Verdict.FAILING).any():
         return None
-    if not len(accusing) and evidence.adopted_level[witnesses].any():
-        return Ending("level_change", now_s)
     cleared = np.flatnonzero(tests & showing.cleared & (evidence.last_s >= fault.supported_s))
     recovered = np.intersect1d(cleared, witnesses)
     if len(cleared) >= np.clip(len(accusing), 1, _ENOUGH_RECOVERIES):

@@ -1,14 +1,17 @@
-"""What the judge is told of the open faults, and what it answers."""
+"""What the judge is told, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from faultd.arrays import Indices
-from faultd.core.evidence.evidence import Impairment
-from faultd.core.links.reports import Ending
+from faultd.arrays import Indices, Mask
+from faultd.core.evidence.evidence import Evidence, Impairment
+from faultd.core.ingest.presence import Reach
+from faultd.core.links.pings import Silence
+from faultd.core.links.reports import Ending, Reported
 from faultd.core.loss.losses import Loss
+from faultd.core.routing.inquiries import Inquiry
 from faultd.core.routing.ways import Leg
 from faultd.protocol.devices import Quote
 
@@ -36,6 +39,11 @@ class Finding:
     loss: Loss | None = None  # if packet counts found it
     hints: tuple[str, ...] = ()
 
+    @property
+    def is_outage(self) -> bool:
+        """For all traffic."""
+        return self.impairment == Impairment.OUTAGE and self.probe_class is None
+
 
 @dataclass(frozen=True, eq=False)
 class Charge:
@@ -60,6 +68,28 @@ class Charge:
     def is_supported_by(self, finding: Finding) -> bool:
         is_alike = finding.impairment == self.impairment and finding.probability >= LIKELY
         return is_alike and self.component in finding.members
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """All that has been observed, as of one step."""
+
+    now_s: float
+    evidence: Evidence
+    reach: Reach
+    askable: Mask
+    silence: Silence
+    reported: Reported
+    planned: Mask  # over components
+    faults: Sequence[Charge]
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """What may be dead and gone round."""
+
+    unreachable: Mapping[int, float]  # routers, each with since when
+    inquiry: Inquiry
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ Routing hides a dead component, so probes that seem to pass across it may have g
 pass clears nothing while a trace could tell, and a finding is not settled until the traces are in.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,46 +15,16 @@ from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Evidence, Impairment
 from faultd.core.ingest.presence import Reach
 from faultd.core.judge import endings, statements
-from faultd.core.judge.findings import LIKELY, Charge, Finding, Judgement
+from faultd.core.judge.findings import LIKELY, Charge, Doubt, Finding, Judgement, Scene
 from faultd.core.judge.questions import Question, next_question
+from faultd.core.judge.settling import Settling
 from faultd.core.judge.solving import Explanation, Solution, Solver
-from faultd.core.judge.statements import TOGETHER_S, Statement
-from faultd.core.links.pings import Silence
+from faultd.core.judge.statements import Statement
 from faultd.core.links.polls import Polls
-from faultd.core.links.reports import Ending, Reported
+from faultd.core.links.reports import Ending
 from faultd.core.loss.losses import Loss, Losses
 from faultd.core.routing.inquiries import Inquiry
 from faultd.core.routing.routes import Routes
-from faultd.core.routing.ways import Leg
-
-_TRACED_WITNESSES = 3
-_TRACED_STRAYS = 8  # failures that nothing accounts for; more have one cause, or too many to trace
-_OTHER_LINKS_S = 1.0  # for the reports of a dead router's other neighbours
-_MOST_QUOTES = 12
-# Delay that a queue or a longer path adds is alike in every sample, and a busy CPU's is not.
-_STEADY_SAMPLES, _STEADY_SPREAD = 16, 0.25
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """All that has been observed, as of one step."""
-
-    now_s: float
-    evidence: Evidence
-    reach: Reach
-    askable: Mask
-    silence: Silence
-    reported: Reported
-    planned: Mask  # over components
-    faults: Sequence[Charge]
-
-
-@dataclass(frozen=True, eq=False)
-class Doubt:
-    """What may be dead and gone round."""
-
-    unreachable: Mapping[int, float]  # routers, each with since when
-    inquiry: Inquiry
 
 
 class Judge:
@@ -100,20 +70,24 @@ class Judge:
         if not (scene.faults or losses.confirmed or self._is_troubled(scene)):
             self.solutions, self.questions = {}, {}
             return Judgement()
-        traces, tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
+        settling = Settling(self._routes, self._detector, self._pinged, scene, doubt)
         findings = [self._of_loss(loss) for loss in losses.confirmed]
-        findings += self._of_verdicts(scene, doubt, tests)
+        findings += self._of_verdicts(scene, doubt, settling)
         findings = [each for each in findings if not scene.planned[each.members].any()]
-        findings = [self._traced(each, scene, doubt, traces, tests) for each in findings]
-        traces += self._traces_of_strays(scene.evidence)
+        findings = [self._with_hints(settling.traced(each)) for each in findings]
+        settling.trace_strays(self.solutions)
         lying = np.concatenate([np.empty(0, np.intp), *(s.lying for s in self.solutions.values())])
         ended = {
             fault.id: ending
             for fault in scene.faults
             if (ending := self._ending(fault, scene, doubt, findings, losses, lying))
         }
-        dead = self._dead(scene)
-        return Judgement(tuple(findings), ended, dead, lying, tuple(traces), tuple(tests))
+        awaited = tuple(settling.traces), tuple(settling.tests)
+        return Judgement(tuple(findings), ended, self._dead(scene), lying, *awaited)
+
+    def _with_hints(self, finding: Finding) -> Finding:
+        down_since_s = finding.started_s if finding.is_outage else None
+        return replace(finding, hints=self._polls.hints(finding.members.tolist(), down_since_s))
 
     def _is_troubled(self, scene: Scene) -> bool:
         return bool(scene.evidence.showings or scene.reported.down or scene.reach.vanished)
@@ -130,7 +104,7 @@ class Judge:
         np.maximum.at(answered_s, pinged[answered], evidence.last_s[answered])
         return {router: since_s[router] for router in np.flatnonzero(since_s > answered_s).tolist()}
 
-    def _of_verdicts(self, scene: Scene, doubt: Doubt, tests: list[int]) -> Iterator[Finding]:
+    def _of_verdicts(self, scene: Scene, doubt: Doubt, settling: Settling) -> Iterator[Finding]:
         evidence, asked = scene.evidence, self.questions
         self.solutions, self.questions = {}, {}
         for impairment in (Impairment.OUTAGE, Impairment.LEVEL):
@@ -154,9 +128,9 @@ class Judge:
             for each in solution.explanations:
                 finding = self._finding(impairment, each, evidence, shared, in_question)
                 if impairment == Impairment.LEVEL:
-                    finding = self._if_steady(finding, scene, tests)
+                    finding = settling.if_steady(finding)
                 if theirs := [said[number] for number in each.statements]:
-                    finding = self._as_stated(finding, theirs, scene, tests)
+                    finding = settling.as_stated(finding, theirs)
                 if not _may_be_a_stopped_agent(finding, scene.reach):
                     yield finding
 
@@ -204,131 +178,6 @@ class Judge:
         named = loss.component, loss.members, loss.probability
         times_s = loss.started_s, loss.seen_s
         return Finding(Impairment.LOSS, *named, "loss", loss.witnesses, *times_s, True, loss=loss)
-
-    def _if_steady(self, finding: Finding, scene: Scene, tests: list[int]) -> Finding:
-        """Delay may be one router's CPU or a move that no trace shows, unless it is steady."""
-        routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
-        is_one_router = routers.min() == routers.max() >= 0
-        is_traced = self._inquiries.traceable[:, witnesses].any()
-        is_hidden = is_traced and not any(
-            self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
-        )
-        if finding.symptom not in ("latency", "jitter") or not (is_one_router or is_hidden):
-            return finding
-        baseline_ms, showing = self._detector.baseline_ms, scene.evidence.showings[Impairment.LEVEL]
-        excess_ms = np.array(
-            [
-                sample.rtt_ms - baseline_ms[probe]
-                for probe in witnesses.tolist()
-                for sample in self._detector.recent(probe)[-_STEADY_SAMPLES:]
-                if sample.time_s > showing.bad_since_s[probe] and sample.rtt_ms > 0
-            ]
-        )
-        if len(excess_ms) < _STEADY_SAMPLES:
-            tests += witnesses[:_TRACED_WITNESSES].tolist()
-            is_askable = (scene.askable & scene.reach.takes_requests)[witnesses].any()
-            if not is_askable and len(excess_ms) >= _STEADY_SAMPLES / 4:
-                excess_ms = np.resize(excess_ms, _STEADY_SAMPLES)
-        if (
-            len(excess_ms) >= _STEADY_SAMPLES
-            and excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean()
-        ):
-            return finding
-        return replace(finding, probability=min(finding.probability, LIKELY))
-
-    def _as_stated(
-        self, finding: Finding, said: list[Statement], scene: Scene, tests: list[int]
-    ) -> Finding:
-        reported = [each.reported for each in said if each.reported is not None]
-        claims = [scene.reported.down[component] for component in reported]
-        finding = replace(
-            finding,
-            symptom="down",
-            started_s=min(finding.started_s, *(each.since_s for each in said)),
-            last_bad_s=max(finding.last_bad_s, *(each.since_s for each in said)),
-            reports=tuple(quote for claim in claims for quote in claim.quotes)[:_MOST_QUOTES],
-            covers=frozenset(reported) - {finding.component},
-        )
-        if finding.component in reported:
-            is_whole = self._is_whole_story(finding.component, scene, tests)
-            shut = all(claim.is_shut for claim in claims)
-            return replace(finding, is_reported=True, settled=is_whole, shut=shut)
-        is_told = len(reported) > 1
-        return replace(finding, is_reported=is_told, settled=finding.settled or is_told)
-
-    def _is_whole_story(self, link: int, scene: Scene, tests: list[int]) -> bool:
-        """A link whose far end has said nothing may be the first of that router's to be reported,
-        or the last to come back."""
-        graph, claims, ended = self._graph, scene.reported.down, scene.reported.ended
-        claim, evidence = claims[link], scene.evidence
-        unheard = [cause for cause in graph.causes_of(link) if cause not in claim.speakers]
-        if claim.is_shut or not unheard:
-            return True
-        kin = {link}.union(*map(graph.links_of, unheard))
-        quiet_s = scene.now_s - max(claims[each].heard_s for each in kin & claims.keys())
-        back_s = max((ended[each].at_s for each in kin & ended.keys()), default=-np.inf)
-        is_returning = claim.heard_s + _OTHER_LINKS_S < back_s > scene.now_s - TOGETHER_S
-        awaited: list[int] = []
-        for router in unheard:
-            pings = np.flatnonzero((self._pinged == router) & ~evidence.is_link_ping)
-            if not (~evidence.unanswered[pings] & (evidence.last_s[pings] > claim.heard_s)).any():
-                pings = pings[scene.askable[pings] & (evidence.silent_since_s[pings] == np.inf)]
-                awaited += pings[:_TRACED_WITNESSES].tolist()
-        tests += awaited
-        return quiet_s >= _OTHER_LINKS_S and not is_returning and not awaited
-
-    def _traced(
-        self, finding: Finding, scene: Scene, doubt: Doubt, traces: list[Leg], tests: list[int]
-    ) -> Finding:
-        """It is settled only on paths that have been traced since it began."""
-        is_down = finding.impairment == Impairment.OUTAGE and finding.probe_class is None
-        members, evidence = finding.members.tolist(), scene.evidence
-        hints = self._polls.hints(members, finding.started_s if is_down else None)
-        finding = replace(finding, hints=hints)
-        if finding.is_reported or finding.probability < LIKELY:
-            return finding
-        witnesses = finding.witnesses
-        since_s = finding.loss.found_s if finding.loss else finding.started_s
-        assignment = self._routes.assignment
-        is_direct = np.isin(assignment.own_link[witnesses], members)  # it can go no other way
-        pings = [
-            ping for m in members[:_TRACED_WITNESSES] for ping in assignment.pings_of.get(m, ())
-        ]
-        if finding.loss is None and not is_direct.any():
-            pings = [ping for ping in pings if scene.askable[ping]]
-            pings = [p for p in pings if evidence.last_s[p] < since_s or evidence.undecided[p]]
-            tests += pings
-            # Delay may be a detour round a link that is dead.
-            finding = replace(finding, settled=finding.settled and (is_down or not pings))
-        probes = [] if is_down and is_direct.any() else witnesses[:_TRACED_WITNESSES].tolist()
-        components = () if is_down else members
-        inquiry = self._inquiries.inquire(
-            dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
-        )
-        traces += inquiry.legs
-        hidden = list(doubt.inquiry.components)
-        if not is_down and (dark := list(scene.silence.since_s.keys() - self._routes.dead)):
-            is_open |= bool((evidence.paths.shares_of(dark)[witnesses] > 0).all())
-        # A link's own pings may have been filtered, unless other traffic fails there too.
-        is_borne_out = is_down and is_direct.any() and not evidence.is_link_ping[witnesses].all()
-        is_open = not (is_borne_out or doubt.inquiry.components.isdisjoint(members))
-        is_open |= bool(inquiry.legs)
-        if hidden and not is_open:  # a router that may be dead could account for it instead
-            routers = [each for each in hidden if each < self._graph.node_count]
-            is_open = bool((evidence.paths.shares_of(routers)[witnesses] > 0).any())
-        return replace(finding, settled=finding.settled and not is_open)
-
-    def _traces_of_strays(self, evidence: Evidence) -> tuple[Leg, ...]:
-        """A failure beside passes on the same path is a reason to trace them."""
-        links: dict[int, float] = {}
-        for impairment, solution in self.solutions.items():
-            for probe in solution.unexplained[:_TRACED_STRAYS].tolist():
-                since_s = min(
-                    evidence.showings[impairment].bad_since_s[probe], evidence.last_s[probe]
-                )
-                on_path = evidence.paths.components(probe)[0].tolist()
-                links |= {c: since_s for c in on_path if self._graph.causes_of(c)}
-        return self._inquiries.inquire(links, {}).legs
 
     def _ending(
         self,

@@ -1,0 +1,161 @@
+"""What a finding still waits for, and the traces and probes that would settle it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from faultd.arrays import Indices
+from faultd.core.detection.detector import Detector
+from faultd.core.evidence.evidence import Impairment
+from faultd.core.judge.findings import LIKELY, Doubt, Finding, Scene
+from faultd.core.judge.solving import Solution
+from faultd.core.judge.statements import TOGETHER_S, Statement
+from faultd.core.routing.routes import Routes
+
+_WITNESSES = 3  # of a finding, that are traced or asked again
+_TRACED_STRAYS = 8  # failures that nothing accounts for; more have one cause, or too many to trace
+_OTHER_LINKS_S = 1.0  # for the reports of a dead router's other neighbours
+_MOST_QUOTES = 12
+# Delay that a queue or a longer path adds is alike in every sample, and a busy CPU's is not.
+_STEADY_SAMPLES, _STEADY_SPREAD = 16, 0.25
+
+
+class Settling:
+    """The working notes of one judgement."""
+
+    def __init__(
+        self, routes: Routes, detector: Detector, pinged: Indices, scene: Scene, doubt: Doubt
+    ) -> None:
+        self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
+        self._detector, self._pinged, self._scene, self._doubt = detector, pinged, scene, doubt
+        self.traces, self.tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
+
+    def traced(self, finding: Finding) -> Finding:
+        """It is settled only on paths that have been traced since it began."""
+        if finding.is_reported or finding.probability < LIKELY:
+            return finding
+        members, witnesses = finding.members.tolist(), finding.witnesses
+        since_s = finding.loss.found_s if finding.loss else finding.started_s
+        # A link's own ping can go no other way.
+        is_direct = np.isin(self._routes.assignment.own_link[witnesses], members).any()
+        probes = [] if finding.is_outage and is_direct else witnesses[:_WITNESSES].tolist()
+        components = () if finding.is_outage else members
+        inquiry = self._inquiries.inquire(
+            dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
+        )
+        self.traces += inquiry.legs
+        pings = [] if finding.loss or is_direct else self._unheard_pings(members, since_s)
+        self.tests += pings
+        is_open = bool(inquiry.legs) or self._has_hidden_rival(finding, is_direct)
+        is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
+        return replace(finding, settled=finding.settled and not is_open)
+
+    def trace_strays(self, solutions: Mapping[Impairment, Solution]) -> None:
+        """A failure beside passes on the same path is a reason to trace them."""
+        evidence, links = self._scene.evidence, dict[int, float]()
+        for impairment, solution in solutions.items():
+            for probe in solution.unexplained[:_TRACED_STRAYS].tolist():
+                bad_since_s = evidence.showings[impairment].bad_since_s[probe]
+                on_path = filter(
+                    self._graph.causes_of, evidence.paths.components(probe)[0].tolist()
+                )
+                links |= dict.fromkeys(on_path, min(bad_since_s, evidence.last_s[probe]))
+        self.traces += self._inquiries.inquire(links, {}).legs
+
+    def _unheard_pings(self, members: list[int], since_s: float) -> list[int]:
+        evidence, pings_of = self._scene.evidence, self._routes.assignment.pings_of
+        return [
+            ping
+            for member in members[:_WITNESSES]
+            for ping in pings_of.get(member, ())
+            if self._scene.askable[ping]
+            if evidence.last_s[ping] < since_s or evidence.undecided[ping]
+        ]
+
+    def _has_hidden_rival(self, finding: Finding, is_direct: np.bool_) -> bool:
+        """Whether it, or something else on its paths, may yet prove dead and gone round."""
+        evidence, doubted = self._scene.evidence, self._doubt.inquiry.components
+        # A link's own pings may have been filtered, unless other traffic fails there too.
+        is_borne_out = is_direct and not evidence.is_link_ping[finding.witnesses].all()
+        if not (finding.is_outage and is_borne_out) and doubted & {*finding.members.tolist()}:
+            return True
+        rivals = [each for each in doubted if each < self._graph.node_count]
+        if not finding.is_outage:
+            rivals += self._scene.silence.since_s.keys() - self._routes.dead
+        return bool(rivals) and bool(evidence.paths.shares_of(rivals)[finding.witnesses].any())
+
+    def if_steady(self, finding: Finding) -> Finding:
+        """Delay may be one router's CPU or a move that no trace shows, unless it is steady."""
+        routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
+        is_one_router = routers.min() == routers.max() >= 0
+        is_traced = self._inquiries.traceable[:, witnesses].any()
+        is_hidden = is_traced and not any(
+            self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
+        )
+        if finding.symptom not in ("latency", "jitter") or not (is_one_router or is_hidden):
+            return finding
+        baseline_ms, showing = (
+            self._detector.baseline_ms,
+            self._scene.evidence.showings[Impairment.LEVEL],
+        )
+        excess_ms = np.array(
+            [
+                sample.rtt_ms - baseline_ms[probe]
+                for probe in witnesses.tolist()
+                for sample in self._detector.recent(probe)[-_STEADY_SAMPLES:]
+                if sample.time_s > showing.bad_since_s[probe] and sample.rtt_ms > 0
+            ]
+        )
+        if len(excess_ms) < _STEADY_SAMPLES:
+            self.tests += witnesses[:_WITNESSES].tolist()
+            is_askable = (self._scene.askable & self._scene.reach.takes_requests)[witnesses].any()
+            if not is_askable and len(excess_ms) >= _STEADY_SAMPLES / 4:
+                excess_ms = np.resize(excess_ms, _STEADY_SAMPLES)
+        if (
+            len(excess_ms) >= _STEADY_SAMPLES
+            and excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean()
+        ):
+            return finding
+        return replace(finding, probability=min(finding.probability, LIKELY))
+
+    def as_stated(self, finding: Finding, said: list[Statement]) -> Finding:
+        reported = [each.reported for each in said if each.reported is not None]
+        claims = [self._scene.reported.down[component] for component in reported]
+        finding = replace(
+            finding,
+            symptom="down",
+            started_s=min(finding.started_s, *(each.since_s for each in said)),
+            last_bad_s=max(finding.last_bad_s, *(each.since_s for each in said)),
+            reports=tuple(quote for claim in claims for quote in claim.quotes)[:_MOST_QUOTES],
+            covers=frozenset(reported) - {finding.component},
+        )
+        if finding.component in reported:
+            is_whole = self._is_whole_story(finding.component)
+            shut = all(claim.is_shut for claim in claims)
+            return replace(finding, is_reported=True, settled=is_whole, shut=shut)
+        is_told = len(reported) > 1
+        return replace(finding, is_reported=is_told, settled=finding.settled or is_told)
+
+    def _is_whole_story(self, link: int) -> bool:
+        """A link whose far end has said nothing may be the first of that router's to be reported,
+        or the last to come back."""
+        graph, claims, ended = self._graph, self._scene.reported.down, self._scene.reported.ended
+        claim, evidence = claims[link], self._scene.evidence
+        unheard = [cause for cause in graph.causes_of(link) if cause not in claim.speakers]
+        if claim.is_shut or not unheard:
+            return True
+        kin = {link}.union(*map(graph.links_of, unheard))
+        quiet_s = self._scene.now_s - max(claims[each].heard_s for each in kin & claims.keys())
+        back_s = max((ended[each].at_s for each in kin & ended.keys()), default=-np.inf)
+        is_returning = claim.heard_s + _OTHER_LINKS_S < back_s > self._scene.now_s - TOGETHER_S
+        awaited: list[int] = []
+        for router in unheard:
+            pings = np.flatnonzero((self._pinged == router) & ~evidence.is_link_ping)
+            if not (~evidence.unanswered[pings] & (evidence.last_s[pings] > claim.heard_s)).any():
+                pings = pings[
+                    self._scene.askable[pings] & (evidence.silent_since_s[pings] == np.inf)
+                ]
+                awaited += pings[:_WITNESSES].tolist()
+        self.tests += awaited
+        return quiet_s >= _OTHER_LINKS_S and not is_returning and not awaited

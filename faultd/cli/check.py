@@ -8,7 +8,7 @@ from typing import Any
 
 from faultd.cli.terminal import counted, printable
 from faultd.loading import load_topology
-from faultd.topology.coverage import coverage_of
+from faultd.topology.coverage import coverage_of, hideable_links
 from faultd.topology.model import Topology
 from faultd.topology.placement import best_further_agent
 
@@ -51,6 +51,11 @@ def _report(topology: Topology) -> dict[str, Any]:
         "blind_spots": ids(coverage.blind_spots),
         "indistinguishable": [ids(group) for group in coverage.groups],
         "icmp_only_links": ids(coverage.icmp_only_links),
+        "unwatched_links": [
+            link.id
+            for link in (topology.links[number] for number in hideable_links(topology))
+            if not any((*link.addresses, *link.addresses6))
+        ],
         "probes_without_target": [
             p.id for p in in_use.probes if p.agent and p.kind and not p.target and not p.passive
         ],
@@ -71,7 +76,7 @@ def _lines(path: str, topology: Topology, report: dict[str, Any]) -> list[str]:
             f"The daemon covers the network with {report['probes_in_use']:,} of the probes."
         )
     lines += _section("Blind spots, which no probe crosses", report["blind_spots"])
-    addressed = {link.id for link in topology.links if any(link.addresses)}
+    addressed = {link.id for link in topology.links if any((*link.addresses, *link.addresses6))}
     if topology.probes and not addressed.isdisjoint(report["blind_spots"]):
         lines.append("The daemon also pings links' `addresses`, and so can see those links die.")
     lines += _section(
@@ -83,6 +88,13 @@ def _lines(path: str, topology: Topology, report: dict[str, Any]) -> list[str]:
         report["icmp_only_links"],
         "A ping stays on one path and may never cross these. UDP flows between agents spread over",
         *_how_to_get_flows(topology),
+    )
+    lines += _section(
+        "Links that could die unnoticed, because routing would go round them",
+        _first(report["unwatched_links"], _MOST_NAMES_A_LINE),
+        "Give them `addresses` that agents can ping, send the routers' syslog to `faultd syslog`,",
+        "or have the daemon read port state from your Prometheus.",
+        count=len(report["unwatched_links"]),
     )
     lines += _section(
         "Probes with no target, which `faultd agent` cannot run",

@@ -78,7 +78,7 @@ async def _discover(settings: BrokerSettings, agents: list[str], given: list[str
 
 
 async def _audit(settings: BrokerSettings, agents: list[str], path: str) -> None:
-    topology = load_topology(path)
+    topology = load_topology(path).in_use()
     known = [agent.id for agent in topology.agents]
     for agent in agents:
         if agent not in known:

@@ -192,10 +192,9 @@ def test_planned_work_raises_no_fault_and_accuses_nothing_else():
     assert asked and not across(topology, "bc").intersection(asked)
 
 
-def test_a_group_is_in_planned_work_only_if_every_member_is():
+def test_planned_work_excuses_a_neighbour_that_no_probe_tells_from_it():
     topology = ring(to_spur={"state": "maintenance"})
-    (fault,) = given_all(topology, across(topology, "spur")).faults()
-    assert (fault.component, fault.alternatives) == ("spur", ("to-spur",))
+    assert given_all(topology, across(topology, "spur")).faults() == []
 
 
 def test_everything_failing_is_put_down_to_faults_and_not_to_noise():

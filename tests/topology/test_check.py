@@ -134,3 +134,10 @@ def test_the_advice_knows_of_the_flows_and_the_links_addresses_that_there_are(ch
     assert "  n2--n3\nThe daemon also pings links' `addresses`" in shown
     assert "Place an agent on either side" in shown
     assert "mesh:" not in shown
+
+
+def test_links_whose_death_routing_would_hide_are_listed_with_what_would_show_it(check):
+    document = network(nx.Graph([(0, 1), (0, 2), (1, 2), (2, 3)]), ["n0"])
+    document["links"][0]["addresses"] = ["198.51.100.0", "198.51.100.1"]
+    assert json.loads(check(document, "--json").out)["unwatched_links"] == ["n0--n2", "n1--n2"]
+    assert "`faultd syslog`" in check(document).out

@@ -111,13 +111,28 @@ groups:
             * on (job, instance, component) group_left () last_over_time(faultd_bypassed_unknown[1m])
             * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
           )
-        for: 2m
+        # 30 s, as for --notify, and the minute for which last_over_time prolongs a brief doubt.
+        for: 90s
         labels:
           severity: warning
         annotations:
           summary: Routing avoids a link, and faultd cannot tell whether it works.
           description: Link {{ $labels.component }} is out of use, and its addresses have never answered. It may be down.
           runbook: docs/runbook.md#faultdlinkindoubt
+
+      - alert: FaultdUnlistedLink
+        expr: |
+          max without (instance, pod, replica) (
+            last_over_time(faultd_unlisted_info[2m])
+            * on (job, instance) group_left (prefix) instance:faultd_mqtt:info
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Traffic takes a link that the topology lacks.
+          description: Traces show {{ $labels.component }}, which is not in the topology file.
+          runbook: docs/runbook.md#faultdunlistedlink
 
       - alert: FaultdAgentDown
         expr: |

@@ -231,3 +231,19 @@ tests:
       - expr: count by (severity) (ALERTS{alertname="FaultdFault"})
         eval_time: 2m
         exp_samples: [{labels: '{severity="critical"}', value: 1}]
+
+  - name: an unlisted link is a warning once it has stayed
+    interval: 1m
+    input_series:
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x20}
+      - {series: 'faultd_unlisted_info{job="faultd", instance="a", component="unlisted:x--y"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: FaultdUnlistedLink, eval_time: 10m, exp_alerts: []}
+      - alertname: FaultdUnlistedLink
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, component: "unlisted:x--y", severity: warning}
+            exp_annotations:
+              summary: Traffic takes a link that the topology lacks.
+              description: Traces show unlisted:x--y, which is not in the topology file.
+              runbook: docs/runbook.md#faultdunlistedlink

@@ -130,12 +130,13 @@ class Receipt(_Entry):
 
 
 class BlindSpell(_Entry):
-    """A time in which faultd saw too little of the network."""
+    """A time in which faultd saw too little of the network, or could not tell one link's state."""
 
     type: Literal["blind"] = "blind"
     start: UnixSeconds
     end: UnixSeconds | None = None
-    cause: Text
+    cause: Text = ""
+    link: str = ""  # which routing avoided, and which may have been down
 
     @property
     def expires_unix_s(self) -> float:

@@ -7,8 +7,8 @@ from faultd.core.incidents.record.impact import Impact
 from faultd.core.incidents.record.record import worst_severity
 from faultd.protocol.devices import Quote
 from faultd.protocol.events import Event, LossRate
-from faultd.service.notify.announcer import Blindness
-from faultd.service.notify.messages import news_of, told_in_full
+from faultd.service.notify.announcer import Blindness, Doubts
+from faultd.service.notify.messages import about_sight, news_of, told_in_full
 from faultd.service.notify.outbox import LONGEST_WAIT_S, MOST_QUEUED, Outbox
 from faultd.service.notify.receivers import make_receivers
 from faultd.service.replication.shared import Shared
@@ -117,3 +117,17 @@ def test_blindness_that_flickers_is_one_spell():
     for second, sign in enumerate(seconds):
         blindness.observe(Instant(second, NOW_S + second), "why" if sign == "B" else None, 30, True)
     assert [(s.start - NOW_S, s.end - NOW_S) for s in shared.blind_spells.values()] == [(25, 110)]
+
+
+def test_a_link_that_stays_in_doubt_is_one_warning_and_one_resolution():
+    doubts, messages = Doubts(shared := Shared()), []
+    shared.on_change = lambda spell: messages.append(about_sight(spell))
+    seen = {"D": ["a--b"], ".": [], "?": None}
+    seconds = "D" * 20 + "." * 5 + "D" * 40 + "." * 5 + "D" * 5 + "?" * 60 + "D" * 5 + "." * 20
+    for second, sign in enumerate(seconds):
+        doubts.observe(Instant(second, NOW_S + second), seen[sign])
+    assert [(m.title, m.tone, m.time - NOW_S) for m in messages] == [
+        ("Link a--b may be down.", "warning", 25),
+        ("Link a--b is no longer in doubt.", "success", 140),
+    ]
+    assert messages[0].story == messages[1].story

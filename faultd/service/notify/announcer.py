@@ -1,7 +1,8 @@
-"""Which incidents and spells of blindness are put into messages. It has no clock or socket."""
+"""Which incidents, blind spells and doubts are put into messages. It has no clock or socket."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from hashlib import blake2b
 
 from faultd.core.engine.instant import Instant
 from faultd.core.incidents.record.record import Record
@@ -14,6 +15,7 @@ from faultd.service.replication.shared import Shared
 
 STORY_PREFIX = "blind-"
 _SEEING_FOR_SHARE = 1 / 3  # of the wait before it is blind, so that a flicker ends no spell
+_DOUBT_AFTER_S = 30.0  # in which routing settles, and pings to the link are answered
 
 
 class Announcer:
@@ -76,7 +78,7 @@ class Blindness:
         if not may_decide:
             return
         held_s, since_s = now.steady_s - self._since.steady_s, round(self._since.unix_s, 3)
-        spells = [spell for spell in self._shared.blind_spells.values() if spell.end is None]
+        spells = [s for s in self._shared.blind_spells.values() if s.end is None and not s.link]
         if cause is not None and not spells and held_s >= wait_s:
             name = f"{STORY_PREFIX}{since_s:.3f}"
             self._shared.write(BlindSpell(id=name, start=since_s, cause=cause[:MAX_TEXT_LENGTH]))
@@ -85,3 +87,27 @@ class Blindness:
                 # A leader that saw all along ends the spell of a replica that had lost the broker.
                 end_s = since_s if since_s > spell.start else now.unix_s
                 self._shared.write(spell.model_copy(update={"end": end_s}))
+
+
+class Doubts:
+    """When a link that routing avoids has been in doubt for long enough to warn of it."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._changed: dict[str, Instant] = {}  # the links that are not as was last told
+
+    def observe(self, now: Instant, in_doubt: Collection[str] | None) -> None:
+        """`in_doubt` is None unless this replica leads and sees the network."""
+        spells = {s.link: s for s in self._shared.blind_spells.values() if s.link and s.end is None}
+        changed = () if in_doubt is None else spells.keys() ^ in_doubt
+        self._changed = {link: self._changed.get(link, now) for link in changed}
+        for link, since in list(self._changed.items()):
+            spell, held_s = spells.get(link), now.steady_s - since.steady_s
+            if held_s < _DOUBT_AFTER_S * (_SEEING_FOR_SHARE if spell else 1):
+                continue
+            del self._changed[link]
+            if spell:
+                self._shared.write(spell.model_copy(update={"end": max(since.unix_s, spell.start)}))
+            else:
+                name = blake2b(f"{link} {since.unix_s}".encode(), digest_size=6).hexdigest()
+                self._shared.write(BlindSpell(id=f"doubt-{name}", start=since.unix_s, link=link))

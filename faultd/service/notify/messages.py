@@ -101,6 +101,8 @@ def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Messag
 
 
 def about_sight(spell: BlindSpell) -> Message:
+    if spell.link:
+        return _about_doubt(spell)
     fields = _NO_FAULT | {"started": spell.start}
     if spell.end is None:
         lines = (f"{spell.cause}.", f"A fault may go unnoticed, since {moment(spell.start)}.")
@@ -121,6 +123,23 @@ def trial(unix_s: float) -> Message:
     )
     title, story = "A test message from faultd.", f"test-{unix_s:.3f}"
     return Message(story, "first", unix_s, 0, "info", title, lines, "", fields)
+
+
+def _about_doubt(spell: BlindSpell) -> Message:
+    link, since = _cut(spell.link, _MAX_TITLE_LENGTH // 2), moment(spell.start)
+    fields = _NO_FAULT | {"component": spell.link, "started": spell.start}
+    if spell.end is None:
+        title = f"Link {link} may be down."
+        lines = (
+            f"Routing has avoided it since {since}.",
+            "No ping or router says whether it works.",
+        )
+        fields |= {"type": "doubt", "time": spell.start}
+        return Message(spell.id, "first", spell.start, 1, "warning", title, lines, "routes", fields)
+    title = f"Link {link} is no longer in doubt."
+    line = f"Its state was unknown for {duration(spell.end - spell.start)}, from {since}."
+    fields |= {"type": "doubt_ended", "time": spell.end}
+    return Message(spell.id, "last", spell.end, 1, "success", title, (line,), "routes", fields)
 
 
 def _event(

@@ -11,7 +11,7 @@ import numpy as np
 
 from faultd.core.engine.instant import Instant
 from faultd.core.engine.reading import ReadableEngine
-from faultd.core.engine.sight import expected_probes, sight
+from faultd.core.engine.sight import expected_probes, links_in_doubt, sight
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.incidents.record.record import Record
 from faultd.core.incidents.reports.availability import Span
@@ -19,7 +19,7 @@ from faultd.errors import OperationError
 from faultd.protocol.shared import BlindSpell, Entry, IncidentEntry, Note, SpanEntry, Window
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments
-from faultd.service.notify.announcer import STORY_PREFIX, Announcer, Blindness
+from faultd.service.notify.announcer import STORY_PREFIX, Announcer, Blindness, Doubts
 from faultd.service.notify.messages import Message
 from faultd.service.notify.notifier import Notifier
 from faultd.service.notify.outbox import Outbox
@@ -75,7 +75,7 @@ class Desk:
         keeper.unsaved.notes |= shared.notes  # a crash can come before the history has a new one
         self._instruments, self.surveyor = instruments, Surveyor()
         self._keeping = asyncio.Lock()
-        self._blindness = Blindness(shared)
+        self._blindness, self._doubts = Blindness(shared), Doubts(shared)
         self._topology: Topology | None = None
         self._planned_for: tuple[Topology, str, int] | None = None
         self._expired_s = clock().steady_s
@@ -186,6 +186,8 @@ class Desk:
         self._blindness.observe(
             now, blindness, self._settings.blind_after_s, self.voice() != "none"
         )
+        may_judge = blindness is None and self.voice() == "all"
+        self._doubts.observe(now, links_in_doubt(snapshot) if may_judge else None)
         self.notifier.tidy(self.aged_unix_s())
         self._show_acknowledged()
         if now.steady_s - self._expired_s >= _EXPIRE_EVERY_S:

@@ -26,9 +26,9 @@ class Shares:
     def shape(self) -> tuple[int, int]:
         return self.uses.shape[0], self.pieces.shape[1]
 
-    @property
+    @cached_property
     def T(self) -> "_Transposed":  # noqa: N802
-        return _Transposed(self)
+        return _Transposed(self.uses.T, self.pieces.T)
 
     def __matmul__(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self.uses @ (self.pieces @ values))
@@ -99,10 +99,11 @@ class Shares:
 
 @dataclass(frozen=True)
 class _Transposed:
-    shares: Shares
+    uses: sparse.csc_array
+    pieces: sparse.csc_array
 
     def __matmul__(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(self.shares.pieces.T @ (self.shares.uses.T @ values))
+        return np.asarray(self.pieces @ (self.uses @ values))
 
 
 def _greatest_in_rows(matrix: sparse.csr_array, of_column: Floats) -> Floats:

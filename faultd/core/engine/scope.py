@@ -32,7 +32,8 @@ class Scope:
         self, filed: Topology, in_use: Topology, now: Instant, agent: str, results: list[Result]
     ) -> list[Result]:
         """Those that can be taken now. All are held if one is for a probe that is not in use."""
-        if agent not in self.whole_agents and (index := in_use.probe_index):
+        if agent not in self.whole_agents and filed.catalogue is not None:
+            index = in_use.probe_index
             if not any(r.probe not in index and filed.agent_of(r.probe) == agent for r in results):
                 return results
             # Where two send unasked, most will, and each build is dear.

@@ -85,16 +85,20 @@ class Presence:
     def heard(self, now_s: float, agent: str, quotes_request: bool, sent_s: float | None) -> None:
         if (position := self.index.get(agent)) is None:
             return
-        self.heard_s[position] = max(now_s, self.heard_s[position])
-        self.gone[position] &= now_s - self._announced_s[position] < _LAST_RESULTS_S
+        if now_s > self.heard_s.item(position):
+            self.heard_s[position] = now_s
+        if self.gone.item(position) and now_s - self._announced_s[position] >= _LAST_RESULTS_S:
+            self.gone[position] = False
         self._unanswered_since_s[position] = np.inf
-        self.takes_requests[position] |= quotes_request
+        if quotes_request:
+            self.takes_requests[position] = True
         if sent_s is not None:
-            remembered_s = _ANSWER_TIME_DECAY * self._answer_time_s[position]
+            remembered_s = _ANSWER_TIME_DECAY * self._answer_time_s.item(position)
             self._answer_time_s[position] = max(now_s - sent_s, remembered_s)
-            if sent_s - self._run_ends_s[position] > self._interval_s + self._timeout_s:
-                self._run_began_s[position] = sent_s
-            self._run_ends_s[position] = max(sent_s, self._run_ends_s[position])
+            if (gap_s := sent_s - self._run_ends_s.item(position)) > 0:
+                self._run_ends_s[position] = sent_s
+                if gap_s > self._interval_s + self._timeout_s:
+                    self._run_began_s[position] = sent_s
 
     def asked(self, now_s: float, probes: Indices) -> None:
         agents = self.of_probe[probes]

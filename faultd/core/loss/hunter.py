@@ -90,7 +90,8 @@ class Hunter:
         if watch.posterior is not None and self.budget_per_s:
             doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
             grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
-        grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
+        if watch.has_fresh_odds(now_s):
+            grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
         grant(self._patrolled(now_s, free & sound, patrol_due))
         for ask in asks:
             self._asked_s[ask.probes] = now_s

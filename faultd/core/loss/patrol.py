@@ -8,7 +8,7 @@ from faultd.topology.paths import Paths
 
 PATROL_PACKETS = 20  # in one request, which take 0.3 s
 _MOST_ODDS = 1e-3  # beyond these, it is for the selector to choose
-_MOST_FOLLOWED = 128
+_MOST_FOLLOWED = 64
 _ROUNDS = 6
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples fall more evenly than chance would
 
@@ -35,15 +35,17 @@ def follow_ups(
     odds = onsets.odds_by_rate
     odds *= np.minimum(1, _MOST_ODDS / (odds.sum(1, keepdims=True) + 1e-300))
     missed = (1 - onsets.rates) ** PATROL_PACKETS
-    usual = times_usual * np.median(odds @ (1 - missed))
-    worth = (paths.shares @ np.maximum(odds @ (1 - missed) - usual, 0))[paths.of_probe] * available
+    chances = odds @ (1 - missed)
+    usual = times_usual * np.partition(chances, len(chances) // 2)[len(chances) // 2]
+    worth = (paths.shares @ np.maximum(chances - usual, 0))[paths.of_probe] * available
     probes = np.flatnonzero(worth)
     probes = probes[np.argsort(-worth[probes], kind="stable")[:_MOST_FOLLOWED]]
     if not len(probes):
         return probes
     rows = paths.shares[paths.of_probe[probes]]
-    components = np.unique(rows.indices)
-    shares, odds, chosen = rows[:, components].toarray(), odds[components], list[int]()
+    components, column = np.unique(rows.indices, return_inverse=True)
+    shares, odds, chosen = np.zeros((len(probes), len(components))), odds[components], list[int]()
+    shares[np.arange(len(probes)).repeat(np.diff(rows.indptr)), column] = rows.data
     while len(chosen) < count:
         worth = shares @ np.maximum(odds @ (1 - missed) - usual, 0)
         if not worth[best := int(worth.argmax())]:

@@ -31,6 +31,7 @@ _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
 _CLEARED = 0.05  # a probability
+_CALM_STEPS = 7  # clean packets can wait to be counted
 _ERRING_ODDS = 30.0
 _MOST_CASES = 32
 _ADOPTED_CALM_S = 10.0  # nobody here has timed its lulls
@@ -55,7 +56,7 @@ class LossWatch:
         self._bursts = Bursts(least_loss)
         self._began_s = self._stepped_s = self._background_s = now_s
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
-        self._searches, self._has_news = 0, False
+        self._searches, self._has_news, self._lost_s = 0, False, -np.inf
         self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
         self._bar = np.full(len(self.model.prior), _WORTH_A_LOOK)  # log odds worth another search
         self._expect()
@@ -67,6 +68,9 @@ class LossWatch:
     @property
     def is_busy(self) -> bool:
         return bool(self.cases) or self.posterior is not None
+
+    def has_fresh_odds(self, now_s: float) -> bool:
+        return self._stepped_s == now_s
 
     def follow(self, paths: Paths) -> None:
         """Call it before any sample that took one of the new paths."""
@@ -87,6 +91,7 @@ class LossWatch:
             for case in self.cases:
                 case.hear(now_s, samples, expected)
             self._has_news = True
+            self._lost_s = now_s if samples.lost.any() else self._lost_s
 
     def withdraw(self, probes: Indices | Mask, since_s: float) -> None:
         """What these probes have lost since then has another explanation."""
@@ -152,7 +157,8 @@ class LossWatch:
                 self._end(case, now_s)
             elif is_deserted and case not in declared:
                 self.drop(case)
-        if not self._has_news:
+        is_calm = not self.is_busy and self._lost_s < self._stepped_s
+        if not self._has_news or (is_calm and now_s - self._stepped_s < _CALM_STEPS * self.step_s):
             return
         self._stepped_s, self._has_news = now_s, False
         self._bar = np.minimum(self._bar, self.onsets.log_odds + _MOST_RISE_NATS)

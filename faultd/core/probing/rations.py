@@ -26,6 +26,8 @@ _PACKET_BYTES, _HEADER_BYTES = 100, 28  # the most is then 64 kbit/s, half of a 
 _PACKET_GAP_S = 0.015  # an agent's; the limit refills while a train is sent
 _LONGEST_TRAIN = 100  # that an agent takes
 _TRIED, _TRUSTED = 2.5, 0.7  # times the budget, and times a load that was answered whole
+_MOST_OF_A_TRAIN = _LONGEST_TRAIN / (1 + _PACKET_GAP_S * (_LONGEST_TRAIN - 1))
+_PROVED_BY_ONE_TRAIN = 0.95 * _TRUSTED * _MOST_OF_A_TRAIN
 _REVIEW_EVERY_S = 2.0  # by then the requests of the review before have all been answered
 _FIRST_REST_S, _LONGEST_REST_S = 30.0, 6 * 3600.0  # after a higher load has lost packets
 _KEPT_FREE_S = 1.1
@@ -66,6 +68,9 @@ class Rations:
     def __init__(self, topology: Topology, pinged: Indices, now_s: float) -> None:
         self._topology, self._pinged, count = topology, pinged, len(topology.nodes)
         self.budget_per_s = np.full(count, FIRST_PER_S)
+        self._weights = np.ones(len(pinged))
+        for probe in np.flatnonzero(pinged >= 0).tolist():
+            self._weights[probe] = _weight(topology.probes[probe].params.get("size_bytes"))
         self._refused: dict[int, tuple[Urgency, float]] = {}
         self._eased: dict[int, float] = {}
         self._load, self._packets, self._loaded_s = np.zeros((3, count))
@@ -115,9 +120,7 @@ class Rations:
         waited_for, since_s = self._refused.get(router, (urgency, -np.inf))
         if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
             return 0
-        if size_bytes is None:
-            size_bytes = payload_bytes(self._topology.probes[probe].params.get("size_bytes"))
-        weight = max((size_bytes + _HEADER_BYTES) / _PACKET_BYTES, 1.0)
+        weight = self._weights.item(probe) if size_bytes is None else _weight(size_bytes)
         allowed = self._eased.get(router) or self.budget_per_s.item(router)
         may_exceed = tries or now_s <= self._over_until_s.item(router)
         if may_exceed and weight == 1 and self._may_try(now_s, router):
@@ -132,8 +135,7 @@ class Rations:
         router = self._pinged.item(probe)
         if router < 0 or not self._may_try(now_s, router):
             return 0
-        is_worth_it = self.budget_per_s.item(router) < 0.95 * _TRUSTED * _at_once(_LONGEST_TRAIN)
-        return _LONGEST_TRAIN if is_worth_it else 0
+        return _LONGEST_TRAIN if self.budget_per_s.item(router) < _PROVED_BY_ONE_TRAIN else 0
 
     def ease(self, losing: Mapping[int, float], cured: Iterable[int]) -> None:
         """These probes lose a share of their packets within the budget, so their routers are asked
@@ -211,6 +213,10 @@ class Rations:
         self._reviewed_s = now_s
 
 
+def _weight(size_bytes: object) -> float:
+    return max((payload_bytes(size_bytes) + _HEADER_BYTES) / _PACKET_BYTES, 1.0)
+
+
 def _at_once(packets: float) -> float:
     """The load of a train."""
     return packets / (1 + _PACKET_GAP_S * (packets - 1))
@@ -218,6 +224,6 @@ def _at_once(packets: float) -> float:
 
 def _fitting(load: float) -> int:
     """The longest train of this load."""
-    if load >= _at_once(_LONGEST_TRAIN):
+    if load >= _MOST_OF_A_TRAIN:
         return _LONGEST_TRAIN
     return int(load * (1 - _PACKET_GAP_S) / (1 - _PACKET_GAP_S * load) + 1e-9)

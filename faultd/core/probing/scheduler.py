@@ -188,7 +188,7 @@ class Scheduler:
 
     def _queues(self, now_s: float, needs: Needs, would_answer: Mask) -> list[_Queue]:
         evidence, asked_s = needs.evidence, self._asked_s
-        to_verify = np.unique(np.array(needs.to_verify, np.intp))
+        to_verify = np.array(sorted(set(needs.to_verify)), np.intp)
         usable = would_answer & (self._rests_until_s <= now_s) & needs.has_answered
         usable &= ~evidence.errored & ~evidence.excused
         failing, undecided = usable & needs.failing, usable & evidence.undecided
@@ -251,5 +251,5 @@ class Scheduler:
 
 
 def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:
-    probes = np.flatnonzero(wanted)
-    return probes[np.argsort(key[probes], kind="stable")]
+    probes = wanted.nonzero()[0]
+    return probes[np.argsort(key[probes], kind="stable")] if len(probes) else probes

@@ -64,7 +64,8 @@ class Tracing:
         )  # (legs, probes): an agent's number, or -1
         self._refusals = [Refusals(len(agents) + 1) for _ in (OUT, BACK)]
         self._budget = Budget(max_rate_per_s * _SHARE_OF_RATE, now_s)
-        turns = max((self._tracer >= 0).sum() / _ROTATION_INTERVALS, _LEAST_AN_INTERVAL)
+        self._is_in_rotation = (self._tracer >= 0) & (routes.assignment.own_link < 0)
+        turns = max(self._is_in_rotation.sum() / _ROTATION_INTERVALS, _LEAST_AN_INTERVAL)
         self._rotation = Budget(turns / self._interval_s, now_s, burst=turns)
         self._next_watch_s, self._watches, self._watching = now_s, 0, list[Leg]()
         self._open: dict[str, _Asked] = {}
@@ -189,7 +190,7 @@ class Tracing:
             places = self._turns[outdated.ravel()[self._turns]][:_MOST_CONSIDERED]
             yield from ((leg, _MOST_ROUTINE, False) for leg in _legs(places, outdated.shape[1]))
         if self._rotation.allowance(now_s):
-            due = answered & (asked_s < now_s - self._interval_s)
+            due = answered & (asked_s < now_s - self._interval_s) & self._is_in_rotation
             yield from ((leg, _MOST_ROUTINE, True) for leg in _least(asked_s, due))
 
     def _request(self, now_s: float, wanted: Leg) -> Request:

@@ -122,6 +122,9 @@ class HopReader:
         """The way over listed links, and its arcs that the hops alone settle."""
         graph, (start, _, end, address) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
+        is_plain = len(by_port) == 1 and not gaps[0] and graph.tails[by_port[0]] == start
+        if is_plain and end not in self._off_port:  # as nearly every hop is
+            return (hop(by_port[0], 1.0),), {by_port[0]}
         into = [arc ^ 1 for arc in graph.arcs_from[end]]
         into = [arc for arc in into if by_port or self._may_answer_from(arc, address)]
         for last in (by_port, into) if by_port and end not in self._off_port else (into,):

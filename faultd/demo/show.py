@@ -42,7 +42,7 @@ async def run_show(
     topology: Path, listen: str, scripted: bool, seed: int, say: Callable[[str], None]
 ) -> None:
     """Run until cancelled. The broker is always its own, so that no real agent is ever asked."""
-    network = SimulatedNetwork(load_topology(topology), seed)
+    network = SimulatedNetwork(load_topology(topology).in_use(), seed)
     settings = Settings(
         topology=topology, listen=listen, embedded_broker_port=0, interval=1, max_rate=1000
     )

@@ -11,6 +11,7 @@ from faultd.protocol.telegraf import TelegrafReader
 from faultd.topology import build, catalogue
 from faultd.topology.coverage import coverage_of
 from faultd.topology.model import Link, Node
+from tests.support.served import Served
 from tests.topology.test_forwarding import fat_tree
 
 MESH = [{"kind": "icmp"}, {"kind": "udp", "flows": 4}]
@@ -168,3 +169,11 @@ def test_the_large_pings_of_an_ospf_import_spare_the_routers():
     assert "y>a/large" in topology.in_use({"y"}).probe_index
     by_hand = build.topology_from(data | {"links": [{"ends": ["a", "b"]}]})
     assert not any(probe.passive or probe.peer for probe in by_hand.probes)
+
+
+def test_the_api_answers_for_a_probe_that_is_not_in_use():
+    data = DUAL_STACK | {"mesh": [{"kind": "icmp"}, {"kind": "icmp", "name": "large"}]}
+    with Served(build.topology_from(data).in_use()) as served:
+        idle, used = (served.api("probe", id=name) for name in ("y>a/large", "y>a"))
+    assert (idle.keys(), idle["path"]) == (used.keys(), used["path"])
+    assert idle["verdict"] == "unknown"

@@ -22,7 +22,7 @@ from faultd.service.web.answers.components import component_answer, components_a
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
 from faultd.service.web.answers.example import example_answer, has_never_heard
 from faultd.service.web.answers.map import map_answer
-from faultd.service.web.answers.probes import Only, probe_answer, probes_answer
+from faultd.service.web.answers.probes import Only, idle_probe_answer, probe_answer, probes_answer
 from faultd.service.web.answers.routes import routes_answer
 from faultd.service.web.answers.status import agents_answer, status_answer
 from faultd.service.web.demo import DemoControls
@@ -139,8 +139,12 @@ class Api:
         )
 
     async def probe(self, request: web.Request) -> web.Response:
-        snapshot = self._snapshot()
-        index = _find("probe", _read(request, _One).id, snapshot.topology.probe_index)
+        snapshot, name = self._snapshot(), _read(request, _One).id
+        if name not in snapshot.topology.probe_index and (
+            idle := await asyncio.to_thread(idle_probe_answer, snapshot.topology, name)
+        ):
+            return await self._reply(lambda: idle)
+        index = _find("probe", name, snapshot.topology.probe_index)
         past = await asyncio.to_thread(probe_past, self._monitor(), index)
         return await self._reply(partial(probe_answer, snapshot, index, past))
 

@@ -40,6 +40,27 @@ def probe_answer(snapshot: Snapshot, probe: int, past: ProbePast) -> Json:
     }
 
 
+def idle_probe_answer(topology: Topology, probe_id: str) -> Json | None:
+    """For a probe of the mesh that is not in use, and so has only its computed path."""
+    if not topology.catalogue or not (found := topology.catalogue.mesh_probe(probe_id)):
+        return None
+    probe, path = found
+    measured = ("reason", "rtt_ms", "baseline_ms", "loss", "statistic", "last_result", "link")
+    return {
+        "id": probe.id,
+        "agent": probe.agent,
+        "kind": probe.kind,
+        "verdict": "unknown",
+        "max_rtt_ms": probe.max_rtt_ms,
+        **dict.fromkeys(measured),
+        **dict.fromkeys(("unexplained", "lying", "errored"), False),
+        "note": "not in use, as other probes cover its path",
+        "path": [{"component": name, "share": round(share, 6)} for name, share in path.items()],
+        "samples": [],
+        "routes": [],
+    }
+
+
 def probes_answer(
     snapshot: Snapshot,
     *,

@@ -248,6 +248,18 @@ groups:
           description: "{{ $labels.instance }} runs on a topology that may lack new links."
           runbook: docs/runbook.md#faultdtopologynotrefreshed
 
+      - alert: FaultdPortStateMissing
+        expr: |
+          faultd_port_poll_state{state!~"ok|off"}
+          * on (job, instance) group_left (prefix) instance:faultd_mqtt:info == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: faultd cannot read ports' state from Prometheus.
+          description: "{{ $labels.instance }} finds its Prometheus {{ $labels.state }}, and goes on with probes and syslog."
+          runbook: docs/runbook.md#faultdportstatemissing
+
       - alert: FaultdStateNotSaved
         expr: |
           last_over_time(faultd_state_last_save_successful[2m])

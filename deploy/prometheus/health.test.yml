@@ -193,3 +193,20 @@ tests:
               runbook: docs/runbook.md#faultdtopologynotrefreshed
       - {alertname: FaultdTopologyNotRefreshed, eval_time: 20h, exp_alerts: []}
       - {alertname: FaultdTopologyNotRefreshed, eval_time: 25h10m, exp_alerts: *not_refreshed}
+
+  - name: only a poll that goes wrong is a warning
+    interval: 1m
+    input_series:
+      - {series: 'faultd_mqtt_info{job="faultd", instance="a", prefix="eu"}', values: 1x30}
+      - {series: 'faultd_port_poll_state{job="faultd", instance="a", state="ok"}', values: 1x14 0x15}
+      - {series: 'faultd_port_poll_state{job="faultd", instance="a", state="stale"}', values: 0x14 1x15}
+    alert_rule_test:
+      - {alertname: FaultdPortStateMissing, eval_time: 14m, exp_alerts: []}
+      - alertname: FaultdPortStateMissing
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {job: faultd, prefix: eu, instance: a, state: stale, severity: warning}
+            exp_annotations:
+              summary: faultd cannot read ports' state from Prometheus.
+              description: a finds its Prometheus stale, and goes on with probes and syslog.
+              runbook: docs/runbook.md#faultdportstatemissing

@@ -33,6 +33,7 @@ _FLAGS = (
     "max_rate",
     *BROKER_FLAGS,
     "embedded_broker_port",
+    "prometheus_url",
     "record_file",
     "notify",
     "notify_file",

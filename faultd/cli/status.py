@@ -99,6 +99,7 @@ def _text(status: dict[str, Any]) -> str:
             ["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, most=None
         ),
         _quotations(status["faults"]),
+        "\n".join(printable(hint) for fault in status["faults"] for hint in fault["hints"]),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
         _table(["BYPASSED", "HEALTH", "SINCE"], bypassed, counts["bypassed_links"]),
         _table(["PLANNED WORK", "STATE"], planned, counts["in_planned_work"]),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from faultd.core.detection.model import Model, parse_model
 from faultd.errors import InputError, did_you_mean
 from faultd.files import read_text
+from faultd.inputs.interfaces.client import Prometheus
 from faultd.loading import load_topology
 from faultd.protocol.telegraf import TelegrafReader
 from faultd.service.notify.delivery import Receiver
@@ -29,6 +30,7 @@ class Configuration:
     http_tls: ssl.SSLContext | None = None
     operator_token: str | None = field(default=None, repr=False)
     receivers: tuple[Receiver, ...] = ()
+    prometheus: Prometheus | None = None
 
 
 def load_configuration(settings: Settings) -> Configuration:
@@ -48,6 +50,7 @@ def load_configuration(settings: Settings) -> Configuration:
         http_tls=tls,
         operator_token=token,
         receivers=load_receivers(settings),
+        prometheus=_load_prometheus(settings),
     )
 
 
@@ -86,6 +89,14 @@ def _load_models(settings: Settings, topology: Topology) -> dict[str, Model]:
                 + did_you_mean(str(probe.model), settings.models)
             )
     return {name: parse_model(read_text(path), str(path)) for name, path in settings.models.items()}
+
+
+def _load_prometheus(settings: Settings) -> Prometheus | None:
+    if settings.prometheus_url is None:
+        return None
+    file = settings.prometheus_password_file
+    secret = read_secret(file) if file else None
+    return Prometheus(settings.prometheus_url, secret, settings.prometheus_queries)
 
 
 def _load_http_tls(settings: Settings) -> ssl.SSLContext | None:

@@ -1,7 +1,7 @@
 """Assembles the service, reloads it, and takes it down in order."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from faultd.core.engine.engine import Engine
 from faultd.core.engine.saved import SavedState
 from faultd.core.incidents.wording import duration
 from faultd.errors import InputError
+from faultd.protocol.devices import PortState
 from faultd.service.clock import FOLLOW_AFTER_S, Clock
 from faultd.service.configuration import (
     Configuration,
@@ -23,6 +24,7 @@ from faultd.service.configuration import (
 from faultd.service.loop import Loop
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
+from faultd.service.port_poller import PortPoller
 from faultd.service.settings import Settings
 from faultd.service.state.directory import KeptSession, named_directory, usual_directory
 from faultd.service.state.keeper import StateKeeper
@@ -50,6 +52,7 @@ class Daemon:
         self._demo = demo
         self._instruments = Instruments(settings.prefix)
         self._instruments.watch_refreshes(lambda: self.configuration.settings.topology)
+        self._poller = PortPoller(self.configuration, self._instruments, self._receive_ports)
         self._reloading = asyncio.Lock()
         self._reload_problem: str | None = None
         self._life = self._live()
@@ -80,6 +83,7 @@ class Daemon:
                 return False
             self.configuration, self._reload_problem = configuration, None
             self.desk.configure(configuration, self.http_url)
+            self._poller.configure(configuration)
             self._instruments.reload_successful.set(1)
             self._instruments.reloaded_at.set_to_current_time()
             self._log_topology("reloaded")
@@ -168,6 +172,9 @@ class Daemon:
             own["session"] = self._session.document()
         return replace(state, documents={**state.documents, **self.desk.documents(), **own})
 
+    async def _receive_ports(self, ports: Sequence[PortState]) -> None:
+        await self.monitor.run(lambda engine: engine.receive_ports(self._clock.now(), ports))
+
     def _troubles(self) -> list[dict[str, str]]:
         found = []
         if problem := self.desk.keeper.problem:
@@ -178,6 +185,8 @@ class Daemon:
             found.append(("reload_failed", words))
         for receiver, problem in self.desk.notifier.problems.items():
             found.append(("messages_wait", f"Messages for {receiver} are waiting: {problem}."))
+        if (poll := self._poller.status) and poll.problem:
+            found.append((f"prometheus_{poll.state}", poll.description))
         if step_s := self._clock.step_s:
             words = (
                 f"The system's clock has jumped {duration(abs(step_s))} "
@@ -211,7 +220,7 @@ class Daemon:
         loop = self._loop
         try:
             async with asyncio.TaskGroup() as tasks:
-                parts = (loop, loop.link, loop.bypass, self.desk)
+                parts = (loop, loop.link, loop.bypass, self._poller, self.desk)
                 endless = [tasks.create_task(part.run()) for part in parts]
                 notifier = tasks.create_task(self.desk.notifier.run())
                 writers = [tasks.create_task(loop.recorder.run())]

@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from faultd.core.diagnosis.method import Method
 from faultd.core.engine.policy import Policy
 from faultd.core.loss.inference.model import LEAST_LOSS_LIMITS
+from faultd.inputs.interfaces.client import checked_url
+from faultd.inputs.interfaces.queries import Queries
 from faultd.protocol.topics import Topics
 from faultd.transport.logs import LogFormat, LogLevel
 from faultd.transport.settings import BrokerSettings, VersionedSettings
@@ -164,6 +166,16 @@ class Settings(VersionedSettings):
     telegraf_topics: Annotated[tuple[_TopicFilter, ...], BeforeValidator(_as_list), _Json] = Field(
         (), description="The topics on which Telegraf publishes."
     )
+    prometheus_url: Annotated[str, AfterValidator(checked_url)] | None = Field(
+        None, repr=False, description="The Prometheus that has ports' state and error counters."
+    )
+    prometheus_password_file: Path | None = Field(
+        None, description="A file with the password of that URL's user, or else a bearer token."
+    )
+    prometheus_interval_s: float = Field(15, ge=1, le=60, description="How often it is polled.")
+    prometheus_queries: Annotated[Queries, _Json] = Field(
+        Queries(), description="PromQL in place of the queries that suit the usual exporters."
+    )
 
     suspects_shown: int = Field(
         _USUAL.suspects_shown, ge=1, le=1000, description="How many suspects are published."
@@ -226,6 +238,8 @@ class Settings(VersionedSettings):
             raise ValueError("http_key_file needs http_cert_file")
         if "http_username" in self.model_fields_set and not self.http_password_file:
             raise ValueError("http_username needs http_password_file")
+        if self.prometheus_password_file and not self.prometheus_url:
+            raise ValueError("prometheus_password_file needs prometheus_url")
         if self.broker_username and not self.broker:
             raise ValueError("broker_username needs broker: the embedded broker has no users")
         return self

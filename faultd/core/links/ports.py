@@ -49,8 +49,9 @@ class Ports:
                 self._polled.clear()
         return arcs
 
-    def has_node(self, name: str) -> bool:
-        return self._node(name) is not None
+    def node_id(self, name: str) -> str | None:
+        node = self._node(name)
+        return None if node is None else self._topology.nodes[node].id
 
     def find(self, report: DeviceReport) -> list[Subject] | Unplaced:
         graph = self._graph

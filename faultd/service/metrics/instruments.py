@@ -4,7 +4,7 @@ import platform
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -17,6 +17,8 @@ from prometheus_client import (
 
 from faultd.files import refresh_marks
 from faultd.protocol.results import RejectionReason
+
+PollState = Literal["off", "ok", "down", "slow", "stale", "unmatched"]
 
 _BUCKETS_S = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 
@@ -42,6 +44,16 @@ class Instruments:
         self.intake_seconds = self._histogram("intake", "Time to read one batch of messages.")
         self.step_seconds = self._histogram("step", "Time to detect, diagnose and schedule once.")
         self.replicas = self._gauge("replicas", "Daemons heard on this prefix, with this one.")
+
+        self.port_poll_state = self._gauge(
+            "port_poll_state", "1 for how the latest poll of Prometheus went, else 0.", "state"
+        )
+        for state in get_args(PollState):
+            self.port_poll_state.labels(state).set(state == "off")
+        self.port_poll_links = self._gauge(
+            "port_poll_links", "Links for which that poll had a fresh port at either end."
+        )
+        self.port_poll_seconds = self._histogram("port_poll", "Time to ask for and read one poll.")
 
         self.reload_successful = self._gauge(
             "config_last_reload_successful", "Whether the last reload was applied."

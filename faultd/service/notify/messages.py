@@ -159,6 +159,7 @@ def _about(
     else:
         sure = f"{probability(incident.probability)} sure"
         lines = [*summary(record.impact), *(f"{quotation(q)}." for q in incident.reports[:1])]
+        lines += (f"{hint}." for hint in incident.hints)
         lines.append(f"Since {moment(incident.started_unix_s)}; {sure}.")
     if taken := next((note for note in reversed(notes) if note.acknowledge), None):
         text = f": {taken.text}" if taken.text else "."

@@ -63,6 +63,7 @@ def _facts(record: Record, notes: Sequence[Note], now_s: float) -> Iterator[tupl
     if first := next((note for note in notes if note.acknowledge), None):
         waited = duration(first.time - incident.declared_unix_s)
         yield "Acknowledged", f"{waited} later{f', by {first.by}' if first.by else ''}"
+    yield from (("Look at", hint) for hint in incident.hints)
     if incident.first_failing_probe:
         yield "First failing probe", incident.first_failing_probe
     if incident.peak_failing_probes:

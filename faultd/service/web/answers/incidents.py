@@ -31,6 +31,7 @@ def incident_in_brief(incident: Incident) -> Json:
         "flapping": incident.flapping,
         "shut": incident.shut,
         "reports": [_report(report) for report in incident.reports],
+        "hints": incident.hints,
         "failing_probes": incident.failing_probes,
         "peak_failing_probes": max(incident.peak_failing_probes, incident.failing_probes),
         "first_failing_probe": incident.first_failing_probe,

@@ -68,6 +68,7 @@ export function faultCard(fault, status, detail, record) {
       ["Since", `${clock(fault.started)}, ${ago(fault.started, status.time)}`],
       ["Loss", fault.loss && lossRange(fault.loss)],
       ["Why", why(fault, detail, bypassed).map((line) => h("p", {}, line))],
+      ["Look at", fault.hints.length > 0 && fault.hints.map((hint) => h("p", {}, hint))],
       ["Impact", record?.impact_summary.length && record.impact_summary.map((s) => h("p", {}, s))],
       ["Last note", record?.last_note && lastNote(record.last_note, status.time)],
       ...(isGroup || !detail ? [] : [["Ends", endsOf(detail)], ...Object.entries(detail.labels)]),

@@ -79,6 +79,7 @@ export async function incident(_, { id }) {
     facts([
       ["Started", clock(one.started)],
       ["Ended", one.ended != null && clock(one.ended)],
+      ["Look at", one.hints.length > 0 && one.hints.map((hint) => h("p", {}, hint))],
       ["Loss", one.loss && lossRange(one.loss)],
       [
         "History",

@@ -1,0 +1,1 @@
+"""Ports' state and error counters, from the Prometheus that already collects them."""

@@ -172,8 +172,8 @@ class Daemon:
             own["session"] = self._session.document()
         return replace(state, documents={**state.documents, **self.desk.documents(), **own})
 
-    async def _receive_ports(self, ports: Sequence[PortState]) -> None:
-        await self.monitor.run(lambda engine: engine.receive_ports(self._clock.now(), ports))
+    def _receive_ports(self, ports: Sequence[PortState]) -> None:
+        self.monitor.receive_ports(self._clock.now(), ports)
 
     def _troubles(self) -> list[dict[str, str]]:
         found = []

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -82,7 +82,7 @@ class PortPoller:
         self,
         configuration: Configuration,
         instruments: Instruments,
-        deliver: Callable[[Sequence[PortState]], Awaitable[None]],
+        deliver: Callable[[Sequence[PortState]], None],
     ) -> None:
         self.status: PollStatus | None = None
         self._configuration, self._instruments, self._deliver = configuration, instruments, deliver
@@ -114,7 +114,7 @@ class PortPoller:
         except (PollError, ValueError) as problem:
             state = problem.state if isinstance(problem, PollError) else "down"
             return PollStatus(source.place, state, str(problem))
-        await self._deliver(ports)
+        self._deliver(ports)
         return status
 
     def _show(self, status: PollStatus | None) -> None:

@@ -47,17 +47,13 @@ def polled(tmp_path):
 
     async def poll(handler, url="http://reader:hunter2@{}/?key=hunter2", **settings):
         app, delivered, instruments = web.Application(), [], Instruments("faultd")
-
-        async def deliver(ports):
-            delivered.append(ports)
-
         app.router.add_get("/{path:.*}", handler)
         async with Server(app) as server:
             settings |= {"prometheus_url": url.format(f"127.0.0.1:{server.port}")}
             loaded = load_configuration(
                 Settings(topology=tmp_path / "topology.json", prometheus_interval_s=1, **settings)
             )
-            poller = port_poller.PortPoller(loaded, instruments, deliver)
+            poller = port_poller.PortPoller(loaded, instruments, delivered.append)
             with structlog.testing.capture_logs() as logged:
                 task = asyncio.create_task(poller.run())
                 while poller.status is None and not task.done():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.core.detection.samples import Verdict
+from faultd.core.probing.rations import Ration
 from faultd.core.routing.findings import BypassedLink, Routing
 from faultd.protocol.events import Direction, LossRate
 from faultd.service.metrics.series import render_metrics, users_labels
@@ -75,6 +76,15 @@ def test_a_grey_fault_has_its_rate_direction_and_class(incident):
     assert samples(text, "faultd_fault_largest_packet_bytes") == [(named, 1400)]
     assert samples(text, "faultd_fault_flapping") == [(named, 0), ({"component": "c--d"}, 1)]
     assert promtool_remarks(text) == (0, "")
+
+
+def test_unlisted_and_unwatched_links_and_rate_limits():
+    routing = Routing(True, unlisted=("unlisted:a--f",), unwatched=("a--b", "b--c"))
+    snapshot = replace(Timeline(ring()).snapshot, routing=routing, rationing=(Ration("b", 2.5),))
+    text = render_metrics(snapshot, 0).decode()
+    assert samples(text, "faultd_unlisted_info") == [({"component": "unlisted:a--f"}, 1)]
+    assert samples(text, "faultd_links_unwatched") == [({}, 2)]
+    assert samples(text, "faultd_ping_budget_per_second") == [({"component": "b"}, 2.5)]
 
 
 def test_a_bypassed_link_is_in_doubt_unless_something_accounts_for_it():

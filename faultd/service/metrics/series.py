@@ -95,6 +95,9 @@ def _routing(snapshot: Snapshot) -> Iterator[Family]:
     routing = snapshot.routing
     yield table.BYPASSED.of(_ones("component", (link.link for link in routing.bypassed)))
     yield table.BYPASSED_UNKNOWN.of(_ones("component", links_in_doubt(snapshot)))
+    yield table.UNLISTED.of(_ones("component", routing.unlisted))
+    yield table.UNWATCHED.of([({}, len(routing.unwatched))])
+    yield table.PING_BUDGET.of(({"component": r.router}, r.pings_per_s) for r in snapshot.rationing)
     yield table.CANNOT_TRACE.of(_ones("agent", routing.cannot_trace))
     yield table.DEVICE_REPORTS.of(
         ({"outcome": outcome}, count) for outcome, count in snapshot.devices.totals.items()

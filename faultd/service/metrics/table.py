@@ -95,6 +95,17 @@ BYPASSED_UNKNOWN = Metric(
 DIFFERENCES = Metric(
     "faultd_topology_differences", ("kind",), "Places where traces disagree with the topology."
 )
+UNLISTED = Metric(
+    "faultd_unlisted_info", ("component",), "A link or hop that traces show and the topology lacks."
+)
+UNWATCHED = Metric(
+    "faultd_links_unwatched", (), "Links whose death would look like a change of cost."
+)
+PING_BUDGET = Metric(
+    "faultd_ping_budget_per_second",
+    ("component",),
+    "For a router that rate-limits ICMP (CoPP), the pings that faultd keeps to.",
+)
 CANNOT_TRACE = Metric("faultd_agent_cannot_trace", ("agent",), "1 if the agent refuses traces.")
 DEVICE_REPORTS = Metric(
     "faultd_device_reports_total", ("outcome",), "Devices' reports of their ports.", "counter"

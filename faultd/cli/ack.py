@@ -15,7 +15,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="Its id, its page's URL or its component. Default: the only open one.",
     )
     parser.add_argument("--note", default="", metavar="TEXT", help="Kept with the incident.")
-    parser.add_argument("--note-only", action="store_true", help="Do not acknowledge it.")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--note-only", action="store_true", help="Do not acknowledge it.")
+    instead.add_argument(
+        "--accept", action="store_true", help="Close it, and take its new delay as normal."
+    )
     parser.add_argument("--by", metavar="NAME", help="Default: your user name.")
     parser.add_argument("--json", action="store_true", help="Print the incident as JSON.")
     add_client_flags(parser, with_token=True)
@@ -23,10 +27,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     client = client_from(arguments)
-    note = {"by": author(arguments), "text": arguments.note, "acknowledge": not arguments.note_only}
+    note = {"by": author(arguments), "text": arguments.note}
     name = find_incident(client, arguments.incident)
-    incident = client.send("POST", "incident/notes", "id", body=note, id=name)
-    done = "Added the note to" if arguments.note_only else "Acknowledged"
+    if arguments.accept:
+        route, done = "incident/accept", "Accepted the new level of"
+    else:
+        route, note["acknowledge"] = "incident/notes", not arguments.note_only
+        done = "Added the note to" if arguments.note_only else "Acknowledged"
+    incident = client.send("POST", route, "id", body=note, id=name)
     state = "" if incident["closed"] is None else " (closed)"
     line = printable(f"{done} {incident['id']}{state}: {incident['description']}.")
     print(json.dumps(incident) if arguments.json else line)

@@ -64,7 +64,7 @@ def _text(status: dict[str, Any]) -> str:
             + " or ..." * (len(fault["alternatives"]) > 2),
             fault["symptom"],
             probability(fault["probability"]),
-            _clock(fault["started"]),
+            _clock(fault["since"]),
             f"{fault['failing_probes']:,}",
             _remarks(fault),
         ]
@@ -93,13 +93,13 @@ def _text(status: dict[str, Any]) -> str:
         + _sight(status)
         + _sensitivity(status["sensitivity"]),
         "\n".join(printable(trouble["description"]) for trouble in status["troubles"]),
+        _gaps(status),
         _example(status["example"]),
         _refused(status["refused"]),
         _table(
             ["FAULT", "SYMPTOM", "PROBABILITY", "SINCE", "PROBES", "REMARKS"], faults, most=None
         ),
         _quotations(status["faults"]),
-        "\n".join(printable(hint) for fault in status["faults"] for hint in fault["hints"]),
         _table(["SUSPECT", "KIND", "PROBABILITY", "RANK"], suspects),
         _table(["BYPASSED", "HEALTH", "SINCE"], bypassed, counts["bypassed_links"]),
         _table(["PLANNED WORK", "STATE"], planned, counts["in_planned_work"]),
@@ -119,6 +119,22 @@ def _sight(status: dict[str, Any]) -> str:
     return line
 
 
+def _gaps(status: dict[str, Any]) -> str:
+    """What an operator could mend in the topology file or on the routers."""
+    counts, limited = status["counts"], [each["node"] for each in status["rate_limited"]]
+    lines = (
+        (status["unlisted"], "unlisted_components", "Seen in traces, but not in the topology: {}."),
+        (limited, "rate_limited_nodes", "Rate-limiting ICMP, so pinged more slowly: {}."),
+        (
+            status["unwatched"],
+            "unwatched_links",
+            "A failure would look like a reroute on {}. "
+            "Link addresses that answer pings, syslog or port state would show it.",
+        ),
+    )
+    return "\n".join(words.format(_first_few(ids, counts[key])) for ids, key, words in lines if ids)
+
+
 def _sensitivity(sensitivity: dict[str, Any] | None) -> str:
     return f"\n{printable(sensitivity['description'])}" if sensitivity else ""
 
@@ -127,12 +143,15 @@ def _remarks(fault: dict[str, Any]) -> str:
     """What the symptom's one word leaves out."""
     details = ("loss", "direction", "probe_class", "largest_packet_bytes", "flapping", "shut")
     remarks = [fault["condition"].removeprefix("is ")] if any(fault[key] for key in details) else []
-    return "; ".join(remarks + ["acknowledged"] * fault["acknowledged"])
+    flags = ("direction_unknown", "recovering", "acknowledged")
+    return "; ".join(remarks + [flag.replace("_", " ") for flag in flags if fault[flag]])
 
 
 def _quotations(faults: list[dict[str, Any]]) -> str:
     latest = (report for fault in faults for report in fault["reports"][-2:])
-    return "\n".join(f"{_clock(each['time'])}  {printable(each['description'])}" for each in latest)
+    lines = [f"{_clock(each['time'])}  {each['description']}" for each in latest]
+    lines += (f"{fault['component']}: {hint}." for fault in faults for hint in fault["hints"])
+    return "\n".join(map(printable, lines))
 
 
 def _health(link: dict[str, Any]) -> str:

@@ -4,7 +4,13 @@ import json
 import time
 from urllib.request import Request, urlopen
 
+import pytest
+
+from faultd.cli.main import main
+from faultd.topology.build import topology_from
 from tests.oncall.test_delivery import daemon_in, wait_until_sent
+from tests.support.networks import addressed
+from tests.support.networks import ring as routers
 from tests.support.receiver import Webhook
 from tests.support.served import Served
 from tests.support.site import Agents
@@ -52,21 +58,60 @@ def test_windows_and_notes_survive_a_crash_and_reach_the_other_replica(tmp_path,
     assert webhook.story == [("opened", "a--b")]
 
 
-def test_a_window_ends_by_itself_and_what_is_still_broken_is_a_new_fault():
-    with Served(ring()) as served:
-        served.break_component("c--d")
-        plan = {"components": ["c--d"], "end": served.timeline.now.unix_s + 60}
+def test_a_fault_that_outlasts_a_window_is_the_same_incident():
+    document = addressed(routers(6, [(0, 3)], agents=["r0", "r2", "r4"]))
+    with Served(topology_from(document)) as served:
+        served.run(20)
+        served.break_component("r0--r1")
+        served.run(10)
+        name = served.api("status")["faults"][0]["id"]
+        note = {"by": "kim", "acknowledge": True}
+        before = change(served.url, "POST", f"incident/notes?id={name}", note)
+        plan = {"components": ["r0--r1"], "end": served.timeline.now.unix_s + 120}
         change(served.url, "POST", "maintenance", plan)
-        served.run(55)
+        served.run(115)
         status = served.api("status")
         assert status["summary"] == "Nothing is broken, apart from planned work."
-        assert status["planned_work"] == [{"component": "c--d", "state": "maintenance"}]
+        assert status["planned_work"] == [{"component": "r0--r1", "state": "maintenance"}]
         served.run(25)
-        incidents = served.api("incidents", component="c--d")["incidents"]
-        assert [each["reason"] for each in incidents] == [None, "maintenance"]
-        worst = served.api("report")["components"][0]
-    assert (worst["component"], round(worst["planned_s"], -1)) == ("c--d", 60)
-    assert worst["outage_s"] < 30
+        assert [(f["id"], f["acknowledged"]) for f in served.api("status")["faults"]] == [
+            (name, True)
+        ]
+        after, report = served.api("incident", id=name), served.api("report")
+    assert (after["notes"], after["time_to_name_s"]) == (before["notes"], before["time_to_name_s"])
+    normals = [{p["normal_ms"] for p in each["impact"]["rerouted"]} for each in (before, after)]
+    assert normals[0] == normals[1] != set()
+    assert after["chart"]["points"][0]["time"] <= before["chart"]["points"][0]["time"]
+    worst = report["components"][0]
+    assert (report["incidents"], round(worst["planned_s"], -1)) == (1, 120)
+    assert worst["outage_s"] == pytest.approx(after["duration_s"] - 120, abs=3)
+
+
+def test_a_standby_replica_accepts_a_new_level(tmp_path, mosquitto):
+    (token := tmp_path / "token").write_text("operator-token")
+    with Webhook() as webhook, Agents(mosquitto.url) as agents:
+        first, second = (
+            daemon_in(tmp_path / name, mosquitto, webhook.url, operator_token_file=token)
+            for name in "12"
+        )
+        with first, second:
+            for daemon in (first, second):
+                daemon.wait_connected()
+            agents.teach(first, second)
+            agents.network.break_component("a--b", "slow")
+            for daemon in (first, second):
+                daemon.wait_for_faults("a--b")
+            first.wait(lambda: webhook.story, "opening")
+            (standby,) = (
+                d for d in (first, second) if not json.loads(d.get("/api/v1/status"))["leading"]
+            )
+            flags = ["--url", standby.url, "--operator-token-file", str(token)]
+            assert main(["ack", "--accept", *flags]) == 0
+            for daemon in (first, second):
+                daemon.wait_for_faults()
+            first.wait(lambda: webhook.story[-1][0] == "closed", "closing")
+    assert webhook.messages[-1]["reason"] == "level_change"
+    assert "not recovered" in webhook.messages[-1]["text"]
 
 
 def test_work_on_a_router_quiets_its_agent():

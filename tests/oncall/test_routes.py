@@ -112,6 +112,8 @@ def test_a_note_that_is_retried_is_saved_once_and_an_incident_can_be_taken_back(
 
 def test_unknown_ids_and_parameters(served):
     assert call(served, "POST", "incident/notes", {"text": "x"}, id="nope")[0] == 404
+    status, answer = call(served, "POST", "incident/accept", {}, id=served.fault)
+    assert (status, "only a change of delay" in answer["error"]) == (400, True)
     assert call(served, "DELETE", "maintenance", id="nope")[0] == 404
     assert call(served, "GET", "incidents", sort="size")[0] == 400
     assert call(served, "GET", "report", **{"from": 9, "to": 8})[0] == 400

@@ -24,8 +24,8 @@ from tests.support.timeline import Timeline
 class Served:
     """It starts with every baseline learned."""
 
-    def __init__(self, topology, *, demo=False, quirks=None):
-        self.network = SimulatedNetwork(topology, quirks=quirks)
+    def __init__(self, topology, *, demo=False, quirks=None, network=None):
+        self.network = network or SimulatedNetwork(topology, quirks=quirks)
         self.timeline = Timeline(topology, network=self.network)
         self.timeline.send_rounds(31)
         self.timeline.run(1)

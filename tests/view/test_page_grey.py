@@ -37,6 +37,24 @@ def test_the_page_gives_the_rate_the_direction_and_the_class(screen, grey):
     expect(screen.locator(".callout.fault", has_text="loss towards r1")).to_be_attached()
 
 
+def test_the_probes_that_accuse_it_are_listed_with_their_packets(screen, grey):
+    screen.goto(f"{grey.url}/#component=r0--r1")
+    cells = screen.locator("table.losing tbody tr").first.locator("td")
+    expect(cells).to_have_count(4)
+    lost, sent = (int(text.replace(",", "")) for text in cells.all_text_contents()[1:3])
+    assert 0 < lost < sent / 10
+    expect(screen.locator("article.fault")).not_to_contain_text("Unknown")
+
+
+def test_with_pings_alone_the_direction_is_said_to_be_unknown(page, capsys):
+    with Served(topology_from(ring(6, [(0, 3)], agents=["r0", "r1", "r3", "r4"]))) as served:
+        served.break_component("r0--r1", Harm("grey", 0.1, leaving="r0"))
+        page.goto(served.url)
+        expect(page.locator("article.fault")).to_contain_text("DirectionUnknown")
+        main(["status", "--url", served.url])
+    assert "direction unknown" in capsys.readouterr().out
+
+
 def test_a_to_b_names_the_slight_loss_on_its_way(page, grey):
     page.goto(f"{grey.url}/#search=r0 to r1")
     expect(page.locator(".answer")).to_contain_text(re.compile(f"On the way, .*{SLIGHT}"))

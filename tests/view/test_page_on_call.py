@@ -88,6 +88,20 @@ def test_the_demo_allows_it_all_without_a_token(screen, demo):
     assert "kim acknowledged it" in Path(download.value.path()).read_text()
 
 
+def test_a_slow_link_stays_a_warning_until_it_is_accepted(screen):
+    with Served(ring()) as served:
+        served.break_component("c--d", "slow")
+        screen.goto(served.url)
+        expect(screen.locator("#banner")).to_have_attribute("data-state", "warning")
+        press(screen, "Accept as normal")
+        expect(screen.locator("dialog .subject")).to_contain_text("link c--d is slow")
+        submit(screen, by="kim", text="New route", token=served.operator_token)
+        expect(screen.locator("dialog")).to_be_hidden()
+        served.run(60)
+        expect(screen.locator("h1")).to_have_text("Nothing is broken.")
+        expect(screen.locator(".incidents .pill")).to_have_text(["accepted as normal"])
+
+
 def test_a_change_that_cannot_be_saved_is_refused_in_the_dialog(page, served, monkeypatch):
     async def full():
         return "the disk is full"

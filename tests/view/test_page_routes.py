@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from faultd.cli.main import main
+from faultd.simulation.network import SimulatedNetwork
 from faultd.simulation.quirks import Quirks
 from faultd.topology.build import topology_from
 from tests.support.networks import addressed, leaf_spine, ring
@@ -90,6 +91,36 @@ def test_where_it_cannot_tell_it_says_so(screen, doubtful):
     screen.goto(doubtful.url)
     expect(screen.locator("h1")).to_have_text("Routing avoids link r0--r1, which may be down.")
     expect(screen.locator(".bypassed li")).to_contain_text("cannot tell")
+
+
+def test_a_link_whose_death_would_not_show_is_listed(page, capsys):
+    with Served(topology_from(addressed(RING, unnumbered=["r0--r1"]))) as served:
+        served.run(60)
+        page.goto(served.url)
+        page.get_by_role("link", name="1 link could fail unseen").click()
+        expect(page.locator("section section", has_text="could fail unseen")).to_contain_text(
+            "r0--r1"
+        )
+        main(["status", "--url", served.url])
+    assert "would look like a reroute on r0--r1" in capsys.readouterr().out
+
+
+def test_unlisted_links_and_rate_limits_show_on_the_page_and_in_the_terminal(page, capsys):
+    real, quirks = addressed(ring(6, [(0, 3), (2, 5)], agents=["r0", "r2", "r5"])), Quirks()
+    network = SimulatedNetwork(topology_from(real), quirks=quirks)
+    with Served(topology_from(real | {"links": real["links"][:-1]}), network=network) as served:
+        quirks.pings_per_s["r3"] = 15
+        for _ in range(12):
+            if "r3" not in str(served.api("status")["rate_limited"]):
+                served.run(10)
+        main(["status", "--url", served.url])
+        said = capsys.readouterr().out
+        assert re.search("not in the topology: .*r2--r5.*\nRate-limiting .*r3", said)
+        page.goto(served.url)
+        page.get_by_role("link", name="missing from the topology").click()
+        sections = page.locator("#panel section")
+        expect(sections.filter(has_text="Missing from")).to_contain_text("r2--r5")
+        expect(sections.filter(has_text="rate-limit ICMP")).to_contain_text("r3")
 
 
 def test_the_terminal_and_the_metrics_say_the_same(healed, doubtful, capsys):

@@ -1,6 +1,7 @@
 """A fault in words. The page, the terminal, messages and reports all take theirs from here."""
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from faultd.core.incidents.incident import Incident
@@ -96,6 +97,12 @@ def predicate(fault: Incident) -> str:
     return words
 
 
+def is_direction_unknown(fault: Incident) -> bool:
+    """Of a link's loss. A ping cannot say on which leg it was lost."""
+    is_told = fault.direction is not None or fault.both_ways
+    return fault.kind == "link" and fault.symptom == "loss" and not is_told
+
+
 def severity(fault: Incident) -> Severity:
     """What loses traffic is critical, unless it loses under 1%."""
     if fault.shut:
@@ -146,6 +153,25 @@ def duration(seconds: float) -> str:
 
 def lasted_s(fault: Incident, now_unix_s: float) -> float:
     """From its first bad sample to its end, without the wait before it is closed."""
-    if fault.closed_unix_s is None:
-        return now_unix_s - fault.started_unix_s
-    return (fault.ended_unix_s or fault.closed_unix_s) - fault.started_unix_s
+    return (fault.ended_unix_s or fault.closed_unix_s or now_unix_s) - fault.started_unix_s
+
+
+def broken_s(fault: Incident, now_unix_s: float) -> float:
+    """How long it lasted, without its lulls or a maintenance window in its midst."""
+    if not fault.spells:
+        return lasted_s(fault, now_unix_s)
+    return sum((each.ended_unix_s or now_unix_s) - each.started_unix_s for each in fault.spells)
+
+
+def since_unix_s(fault: Incident) -> float:
+    """When it began to have its present symptom, such as the cut that followed some loss."""
+    alike = list(takewhile(lambda spell: spell.symptom == fault.symptom, reversed(fault.spells)))
+    return alike[-1].started_unix_s if alike else fault.started_unix_s
+
+
+def is_of_level(fault: Incident) -> bool:
+    """Whether it is a delay or a metric off its baseline, which an operator can accept.
+
+    One that is over its limit would be so again at once.
+    """
+    return fault.symptom not in ("down", "loss", "reported", "limit")

@@ -22,6 +22,7 @@ from faultd.core.incidents.wording import (
     probability,
     quotation,
     sentence,
+    since_unix_s,
 )
 from faultd.protocol.events import EVENT_VERSION, Event
 from faultd.protocol.shared import BlindSpell, Note
@@ -96,7 +97,10 @@ def news_of(record: Record, notes: Sequence[Note], unix_s: float) -> list[Messag
     if incident.closed_unix_s is not None:
         closed = _event(incident, "closed", incident.closed_unix_s)
         word = "Resolved" if incident.close_reason == "repaired" else "Closed"
-        news.append(_about(record, notes, "last", closed, f"{word}: {past_clause(incident)}."))
+        title = f"{word}: {past_clause(incident)}."
+        if incident.close_reason == "level_change":
+            title = f"Accepted as normal: {clause(incident)}."
+        news.append(_about(record, notes, "last", closed, title))
     return sorted(news, key=lambda message: (message.stage == "last", message.time))
 
 
@@ -160,7 +164,7 @@ def _about(
         sure = f"{probability(incident.probability)} sure"
         lines = [*summary(record.impact), *(f"{quotation(q)}." for q in incident.reports[:1])]
         lines += (f"{hint}." for hint in incident.hints)
-        lines.append(f"Since {moment(incident.started_unix_s)}; {sure}.")
+        lines.append(f"Since {moment(since_unix_s(incident))}; {sure}.")
     if taken := next((note for note in reversed(notes) if note.acknowledge), None):
         text = f": {taken.text}" if taken.text else "."
         lines.append(f"Acknowledged by {taken.by or 'an operator'}{text}")

@@ -1,6 +1,7 @@
 """Joins the monitor to the history, planned work, notes and messages."""
 
 import asyncio
+import math
 import secrets
 import sqlite3
 import time
@@ -15,6 +16,7 @@ from faultd.core.engine.sight import expected_probes, links_in_doubt, sight
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.incidents.record.record import Record
 from faultd.core.incidents.reports.availability import Span
+from faultd.core.incidents.wording import is_of_level, since_unix_s
 from faultd.errors import OperationError
 from faultd.protocol.shared import BlindSpell, Entry, IncidentEntry, Note, SpanEntry, Window
 from faultd.service.configuration import Configuration
@@ -110,6 +112,7 @@ class Desk:
         if (basis := (monitor.topology, self.shared.digest, int(now.unix_s))) != self._planned_for:
             self._planned_for = basis
             self._apply_windows(monitor, now.unix_s)
+            self._apply_acceptances(monitor)
         self.records.track(now, monitor)
 
     async def read(self, query: Callable[[sqlite3.Connection], Answer]) -> Answer:
@@ -142,7 +145,15 @@ class Desk:
         unix_s, active = self.clock().unix_s, self.planned_work.active
         return all(window in active(unix_s + step_s) for window in active(unix_s))
 
-    def write_note(self, incident: str, by: str, text: str, acknowledge: bool) -> None:
+    def write_note(
+        self,
+        incident: str,
+        by: str,
+        text: str,
+        *,
+        acknowledge: bool = False,
+        accepts_level: bool = False,
+    ) -> None:
         """One that is sent again, because its answer was lost, is kept once."""
         name, unix_s = secrets.token_hex(6), self.clock().unix_s
         recent = [n for n in self._shared_notes(incident) if abs(unix_s - n.time) < _RETRY_S]
@@ -151,9 +162,9 @@ class Desk:
                 return
             if earlier.by == by or (acknowledge and earlier.acknowledge):
                 break
-        self.shared.write(
-            Note(id=name, incident=incident, time=unix_s, by=by, text=text, acknowledge=acknowledge)
-        )
+        note = Note(id=name, incident=incident, time=unix_s, by=by, text=text)
+        deeds = {"acknowledge": acknowledge, "accepts_level": accepts_level}
+        self.shared.write(note.model_copy(update=deeds))
 
     async def run(self) -> None:
         while True:
@@ -224,6 +235,13 @@ class Desk:
         in_work = frozenset(name for name in names if name in known)
         monitor.set_planned_work(in_work)
         self._instruments.windows.set(len(active))
+
+    def _apply_acceptances(self, monitor: ReadableEngine) -> None:
+        """Until the fault closes, since the replica that leads may change or restart meanwhile."""
+        since_s = {fault.id: since_unix_s(fault) for fault in monitor.faults if is_of_level(fault)}
+        for note in self.shared.notes.values() if since_s else ():
+            if note.accepts_level and note.time >= since_s.get(note.incident, math.inf):
+                monitor.accept_level(note.incident)
 
     def _on_shared_change(self, entry: Entry) -> None:
         if isinstance(entry, Note):

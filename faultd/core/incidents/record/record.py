@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.chart import Chart
 from faultd.core.incidents.record.impact import Impact, stops_traffic
-from faultd.core.incidents.wording import Severity, severity
+from faultd.core.incidents.wording import CRITICAL_LOSS_RATIO, Severity, severity, since_unix_s
 from faultd.protocol.routes import RouteChange
 
+_CUTS = ("down", "reported")
 _MOST_MOVES = 50
 _MOVE_LEAD_S = 30.0  # routing can be quicker than the first failing probe
 
@@ -45,9 +46,20 @@ def steady_severity(record: Record) -> Severity:
 
 def spells_of(record: Record) -> list[tuple[bool, float, float]]:
     """Each time for which it was really broken: whether as an outage, its start and its end."""
-    fault = record.incident
-    end_s = fault.ended_unix_s or fault.closed_unix_s or math.inf
-    return [(worst_severity(record) == "critical", fault.started_unix_s, end_s)]
+    fault, is_critical = record.incident, worst_severity(record) == "critical"
+    if not fault.spells:  # as stored by an earlier release
+        end_s = fault.ended_unix_s or fault.closed_unix_s or math.inf
+        return [(is_critical, fault.started_unix_s, end_s)]
+    # Slight loss does not become an outage because a cut followed it.
+    rates = [event.loss for event in fault.timeline if event.symptom == "loss"]
+    rates += [fault.loss] if fault.symptom == "loss" else []
+    is_heavy = any(rate is None or rate.ratio >= CRITICAL_LOSS_RATIO for rate in rates)
+    was_cut = any(spell.symptom in _CUTS for spell in fault.spells)
+    outages = (*_CUTS, *["loss"] * (is_heavy or not was_cut)) if is_critical else ()
+    return [
+        (spell.symptom in outages, spell.started_unix_s, spell.ended_unix_s or math.inf)
+        for spell in fault.spells
+    ]
 
 
 def with_moves(
@@ -62,7 +74,7 @@ def with_moves(
     def is_own(change: RouteChange) -> bool:
         if change.link is not None:
             return change.link in links and change.time >= fault.started_unix_s - _MOVE_LEAD_S
-        edges = (fault.started_unix_s, fault.ended_unix_s or fault.started_unix_s)
+        edges = (since_unix_s(fault), fault.ended_unix_s or since_unix_s(fault))
         return stops_traffic(fault) and any(abs(change.time - s) <= _MOVE_LEAD_S for s in edges)
 
     own = filter(is_own, changes)

@@ -9,9 +9,11 @@ from faultd.core.incidents.record.record import Record, worst_severity
 from faultd.core.incidents.reports.markdown import escaped, moment, table
 from faultd.core.incidents.wording import (
     CRITICAL_LOSS_RATIO,
+    broken_s,
     clause,
     clause_at,
     duration,
+    is_direction_unknown,
     lasted_s,
     loss_with_interval,
     percent,
@@ -25,7 +27,7 @@ from faultd.protocol.shared import Note
 ENDINGS = {
     "repaired": "it was repaired",
     "superseded": "another fault explains it",
-    "level_change": "its delay has become the normal one",
+    "level_change": "it has not recovered, but its new level is accepted as normal",
     "maintenance": "it is now planned work",
     "removed": "it has left the topology",
     "expired": "its report has expired, since no probe could test it",
@@ -58,6 +60,8 @@ def _facts(record: Record, notes: Sequence[Note], now_s: float) -> Iterator[tupl
     yield "Probability", probability(incident.probability)
     yield "Started", moment(incident.started_unix_s)
     yield "Lasted", duration(lasted_s(incident, now_s)) + " so far" * is_open
+    if lasted_s(incident, now_s) - (really_s := broken_s(incident, now_s)) >= 1:
+        yield "Broken for", f"{duration(really_s)}, in {len(incident.spells):,} spells"
     named_s = incident.declared_unix_s - incident.started_unix_s
     yield "Named after", f"{named_s:.1f} s" if named_s < 60 else duration(named_s)
     if first := next((note for note in notes if note.acknowledge), None):
@@ -70,6 +74,10 @@ def _facts(record: Record, notes: Sequence[Note], now_s: float) -> Iterator[tupl
         yield "Probes failing at the peak", f"{incident.peak_failing_probes:,}"
     if incident.loss:
         yield "Loss", loss_with_interval(incident.loss)
+    if is_direction_unknown(incident):
+        yield "Direction", "unknown"
+    for probe, lost, sent in incident.losing:
+        yield f"Lost by {probe}", f"{lost:,} of {sent:,} packets"
 
 
 def ending(incident: Incident) -> str:
@@ -112,7 +120,8 @@ def _story(record: Record, notes: Sequence[Note]) -> Iterator[tuple[float, str]]
 def _event(incident: Incident, event: Event) -> str:
     if event.type == "closed":
         return f"Closed: {ending(incident)}."
-    return f"{event.type.capitalize()}: {clause_at(incident, event)}."
+    is_again = event.type == "opened" and event is not incident.timeline[0]
+    return f"{'Reopened' if is_again else event.type.capitalize()}: {clause_at(incident, event)}."
 
 
 def _move(move: RouteChange) -> str:

@@ -13,7 +13,7 @@ from faultd.service.web.answers.incidents import incident_in_brief
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.routes import bypassed_links
 from faultd.service.web.answers.summary import summarise
-from faultd.service.web.replies import Json, listed
+from faultd.service.web.replies import MAX_LISTED, Json, listed
 from faultd.transport.logs import without_secrets
 
 _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
@@ -21,7 +21,7 @@ _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
 
 def status_answer(snapshot: Snapshot, refusals: Refusals | None, handling: dict[str, Json]) -> Json:
     """Small whatever the size of the network, since the page asks for it every second."""
-    topology, probes = snapshot.topology, snapshot.probes
+    topology, probes, routing = snapshot.topology, snapshot.probes, snapshot.routing
     seen = sight(snapshot)
     state, summary = summarise(snapshot, seen, refusals.total if refusals else 0)
     verdicts = np.bincount(probes.verdict, minlength=len(Verdict))
@@ -50,6 +50,12 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, handling: dict[
         "planned_work": _planned_work(snapshot),
         "agents_down": [agent.id for agent in snapshot.agents if agent.up is False],
         "bypassed": bypassed_links(snapshot),
+        "unlisted": routing.unlisted[:MAX_LISTED],
+        "unwatched": routing.unwatched[:MAX_LISTED],
+        "rate_limited": [
+            {"node": each.router, "pings_per_s": round(each.pings_per_s, 2)}
+            for each in snapshot.rationing[:MAX_LISTED]
+        ],
         "sight": _sight(snapshot, seen),
         "sensitivity": _sensitivity(snapshot.sensitivity),
         "counts": {
@@ -60,9 +66,12 @@ def status_answer(snapshot: Snapshot, refusals: Refusals | None, handling: dict[
             "unexplained": int(probes.unexplained.sum()),
             "lying": int(probes.lying.sum()),
             "errored": int(probes.errored.sum()),
-            "bypassed_links": len(snapshot.routing.bypassed),
+            "bypassed_links": len(routing.bypassed),
+            "unlisted_components": len(routing.unlisted),
+            "unwatched_links": len(routing.unwatched),
+            "rate_limited_nodes": len(snapshot.rationing),
             "in_planned_work": int(snapshot.planned_work.sum()),
-            "differences": len(snapshot.routing.differences),
+            "differences": len(routing.differences),
         },
     }
 

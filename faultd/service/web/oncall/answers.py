@@ -7,7 +7,7 @@ from faultd.core.incidents.record.chart import Chart
 from faultd.core.incidents.record.impact import summary
 from faultd.core.incidents.record.record import worst_severity
 from faultd.core.incidents.reports.availability import PeriodReport
-from faultd.core.incidents.wording import lasted_s
+from faultd.core.incidents.wording import broken_s, lasted_s
 from faultd.protocol.shared import Note
 from faultd.service.oncall.planned_work import Booking
 from faultd.service.state.queries import Found
@@ -29,6 +29,10 @@ def record_answer(found: Found, now_unix_s: float) -> Json:
         "notes": [_note(note) for note in found.notes],
         "impact": record.impact and asdict(record.impact),
         "chart": record.chart and _chart(record.chart),
+        "spells": [
+            {"started": each.started_unix_s, "ended": each.ended_unix_s, "symptom": each.symptom}
+            for each in record.incident.spells
+        ],
         "moves": [asdict(move) for move in record.moves],
     }
 
@@ -82,6 +86,7 @@ def _worked_on(found: Found, now_unix_s: float) -> Json:
         "owner": next((note.by or None for note in found.notes[::-1] if note.acknowledge), None),
         "last_note": next((_note(note) for note in found.notes[::-1] if note.text), None),
         "duration_s": round(max(lasted_s(incident, now_unix_s), 0), 3),
+        "broken_s": round(max(broken_s(incident, now_unix_s), 0), 3),
         "time_to_name_s": round(incident.declared_unix_s - incident.started_unix_s, 3),
         "impact_summary": summary(found.record.impact),
     }

@@ -13,9 +13,10 @@ from faultd.core.incidents.reports.availability import PeriodReport
 from faultd.core.incidents.reports.markdown import moment
 from faultd.core.incidents.reports.period import period_csv, period_markdown
 from faultd.core.incidents.reports.postmortem import postmortem
+from faultd.core.incidents.wording import clause, is_of_level
 from faultd.errors import InputError
 from faultd.protocol.results import UnixSeconds, describe
-from faultd.protocol.shared import Name, Text
+from faultd.protocol.shared import MAX_TEXT_LENGTH, Name, Text
 from faultd.service.oncall.desk import Desk
 from faultd.service.oncall.planned_work import Booking, Plan
 from faultd.service.state import queries
@@ -28,6 +29,7 @@ GUARDED_BY_TOKEN = {
     ("POST", "/api/v1/maintenance"),
     ("DELETE", "/api/v1/maintenance"),
     ("POST", "/api/v1/incident/notes"),
+    ("POST", "/api/v1/incident/accept"),
 }
 MOST_NOTES = 500  # on one incident
 _USUAL_PERIOD_S = 30 * 86_400
@@ -54,9 +56,12 @@ class _Period(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     search: str = Field("", max_length=2000)
 
 
-class _NewNote(pydantic.BaseModel, extra="forbid"):
+class _Remark(pydantic.BaseModel, extra="forbid"):
     by: Name | None = None
     text: Text | None = None
+
+
+class _NewNote(_Remark):
     acknowledge: bool = False
 
 
@@ -73,6 +78,7 @@ class OnCallRoutes:
             web.get("/api/v1/incidents", self.incidents),
             web.get("/api/v1/incident", self.incident),
             web.post("/api/v1/incident/notes", self.add_note),
+            web.post("/api/v1/incident/accept", self.accept_level),
             web.get("/api/v1/incident/report", self.incident_report),
             web.get("/api/v1/report", self.period_report),
         ]
@@ -127,9 +133,31 @@ class OnCallRoutes:
         if len(found.notes) >= MOST_NOTES:
             raise web.HTTPBadRequest(text=f"the incident has {MOST_NOTES} notes, which is the most")
         async with self._desk.keeping():
-            self._desk.write_note(found.record.incident.id, note.by or "", text, note.acknowledge)
+            self._desk.write_note(
+                found.record.incident.id, note.by or "", text, acknowledge=note.acknowledge
+            )
         answer = answers.record_answer(await self._find(request), self._now_s)
         return json_reply(encode(answer), 201)
+
+    async def accept_level(self, request: web.Request) -> web.Response:
+        """It goes to the leading replica as a note does, so the incident closes a moment later."""
+        self._access.require(request)
+        remark, found = await _body(request, _Remark), await self._find(request)
+        incident = found.record.incident
+        if incident.close_reason != "level_change":  # or else this is a retry
+            if incident.closed_unix_s is not None:
+                raise web.HTTPBadRequest(text="the incident has closed already")
+            if not is_of_level(incident):
+                only = "only a change of delay or of a metric can be accepted as normal"
+                raise web.HTTPBadRequest(text=f"{only}, and {clause(incident)}")
+            text = f"Accepted the new level as normal. {remark.text or ''}".strip()[
+                :MAX_TEXT_LENGTH
+            ]
+            async with self._desk.keeping():
+                self._desk.write_note(incident.id, remark.by or "", text, accepts_level=True)
+        return json_reply(
+            encode(answers.record_answer(await self._find(request), self._now_s)), 202
+        )
 
     async def incident_report(self, request: web.Request) -> web.Response:
         text = postmortem(*await self._find(request), self._now_s)

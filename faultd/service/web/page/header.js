@@ -44,6 +44,10 @@ export function showStatus(status) {
     counts.agents > 0 && vital("agents", out ? `${out} of ${agents} not working` : agents, out),
     counts.bypassed_links > 0 &&
       vital("routes", `${counted(counts.bypassed_links, "link")} bypassed`),
+    counts.unlisted_components > 0 &&
+      vital("coverage", `${number(counts.unlisted_components)} missing from the topology`, true),
+    counts.unwatched_links > 0 &&
+      vital("coverage", `${counted(counts.unwatched_links, "link")} could fail unseen`),
     h("span", {}, status.last_result ? lastResult : "No result since faultd started"),
     !status.leading && h("span", {}, "This replica follows another"),
     !status.connected && h("strong", {}, "Everything below is what was last known"),

@@ -6,7 +6,7 @@
 import { get, getMap, PasswordNeeded, Refusal, wantsPassword } from "./api.js";
 import { actInDemo, clickInDemo, showDemo } from "./demo.js";
 import { h, show } from "./dom.js";
-import { acknowledge, addNote, takeOver } from "./forms/notes.js";
+import { acceptLevel, acknowledge, addNote, takeOver } from "./forms/notes.js";
 import { endWork, planWork } from "./forms/work.js";
 import { showGone, showLocked, showStatus, showTabs, signIn } from "./header.js";
 import { NetworkMap } from "./map/map.js";
@@ -35,7 +35,10 @@ const VIEWS = new Map(
   }),
 );
 // What a button's `data-action` names. Each is given the button's other `data-` attributes.
-const ACTIONS = { acknowledge, takeOver, addNote, planWork, endWork, actInDemo, signIn };
+const ACTIONS = {
+  ...{ acknowledge, takeOver, addNote, acceptLevel },
+  ...{ planWork, endWork, actInDemo, signIn },
+};
 
 const element = (id) => document.getElementById(id);
 const map = new NetworkMap(element("map"), onMapClick);

@@ -14,8 +14,8 @@ function roundedUp(value) {
 }
 
 /**
- * `levels` are named lines across it, such as the normal. `moments` are times to mark, and `span`
- * is a stretch to shade. With `evenly`, the points are spaced alike whatever their times, since a
+ * `levels` are named lines across it, such as the normal. `moments` are times to mark, and `spans`
+ * are stretches to shade. With `evenly`, the points are spaced alike whatever their times, since a
  * probe under test is sampled in bursts that a time axis would hide.
  */
 export function chart(points, key, format, options) {
@@ -38,12 +38,13 @@ export function chart(points, key, format, options) {
   const { x, y, bottom } = frame;
   const rule = (value, kind) => svg("path", { class: kind, d: `M${left} ${y(value)}H${width}` });
   const label = (text, at, anchor) => svg("text", { ...at, "text-anchor": anchor }, text);
-  const [from, to] = (options.span ?? []).map((time) => x(time));
+  const shade = ([from, to]) =>
+    to > from &&
+    svg("rect", { class: "span", x: from, y: TOP, width: to - from, height: bottom - TOP });
   const drawing = svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
-    to > from &&
-      svg("rect", { class: "span", x: from, y: TOP, width: to - from, height: bottom - TOP }),
+    (options.spans ?? []).map((span) => shade(span.map((time) => x(time)))),
     ticks.map((tick) => [
       rule(tick, "grid"),
       label(format(tick), { x: left - 6, y: y(tick) + 4 }, "end"),

@@ -3,7 +3,18 @@
 import { h } from "../dom.js";
 import { addressOf } from "../place.js";
 import { ago, capital, clock, counted, number, percent, probability } from "../words.js";
-import { action, chips, componentLink, facts, heading, pill, section, table } from "./basics.js";
+import {
+  action,
+  andMore,
+  chips,
+  componentLink,
+  facts,
+  heading,
+  pill,
+  probeLink,
+  section,
+  table,
+} from "./basics.js";
 
 /** The evidence cannot tell a group's members apart, so none of them is singled out. */
 export const membersOf = (fault) => [fault.component, ...fault.alternatives].toSorted();
@@ -22,8 +33,38 @@ export function faultHeading(fault) {
 /** Such as "Losing 0.5% of packets from a to b". */
 export const conditionOf = (fault) => capital(fault.condition.replace(/^(is|has) /, ""));
 
-export const lossRange = ({ ratio, lowest, highest }) =>
+const lossRange = ({ ratio, lowest, highest }) =>
   `${percent(ratio)}, likely between ${percent(lowest)} and ${percent(highest)}`;
+
+export const lossFacts = (fault) => [
+  ["Loss", fault.loss && lossRange(fault.loss)],
+  [
+    "Direction",
+    fault.direction_unknown && "Unknown. It takes UDP flows across the link to tell.",
+  ],
+];
+
+export const hintFact = ({ hints }) => [
+  "Look at",
+  hints.length > 0 && hints.map((hint) => h("p", {}, hint)),
+];
+
+/** No one probe fails under slight loss, so its evidence is in the counts. */
+export function losingProbes({ losing, failing_probes: total }) {
+  const row = ({ probe, lost, sent }) => [
+    probeLink(probe),
+    ...[lost, sent].map(number),
+    percent(sent ? lost / sent : null),
+  ];
+  return (
+    losing.length > 0 &&
+    section(
+      `Probes that lose packets across it (${number(Math.max(total, losing.length))})`,
+      table(["Worst first", "Lost", "Sent", "Loss"], losing.map(row), "losing"),
+      andMore(losing.length, total),
+    )
+  );
+}
 
 export const acknowledgement = ({ owner }) =>
   pill("quiet", owner ? `Acknowledged by ${owner}` : "Acknowledged");
@@ -35,6 +76,7 @@ export function incidentActions(fault, owner) {
     fault.acknowledged
       ? action("takeOver", "Take over", { ...given, owner })
       : action("acknowledge", "Acknowledge", given, "primary"),
+    fault.can_accept && action("acceptLevel", "Accept as normal", given),
     action("addNote", "Add a note", given),
     action("planWork", "Plan work", { component: fault.component }),
   ];
@@ -65,10 +107,11 @@ export function faultCard(fault, status, detail, record) {
       ),
     ),
     facts([
-      ["Since", `${clock(fault.started)}, ${ago(fault.started, status.time)}`],
-      ["Loss", fault.loss && lossRange(fault.loss)],
+      ["Since", `${clock(fault.since)}, ${ago(fault.since, status.time)}`],
+      ["First seen", fault.started < fault.since && clock(fault.started)],
+      ...lossFacts(fault),
       ["Why", why(fault, detail, bypassed).map((line) => h("p", {}, line))],
-      ["Look at", fault.hints.length > 0 && fault.hints.map((hint) => h("p", {}, hint))],
+      hintFact(fault),
       ["Impact", record?.impact_summary.length && record.impact_summary.map((s) => h("p", {}, s))],
       ["Last note", record?.last_note && lastNote(record.last_note, status.time)],
       ...(isGroup || !detail ? [] : [["Ends", endsOf(detail)], ...Object.entries(detail.labels)]),
@@ -98,9 +141,10 @@ function why(fault, detail, bypassed) {
   const others = `${number(passing ?? 0)}${fault.probe_class ? " of other kinds" : ""}`;
   const pass = passing == null || fault.loss ? "" : `; ${others} pass${passing === 1 ? "es" : ""}`;
   const reasons = [
+    fault.recovering && "It looks repaired, and closes if that holds",
     failing > 0 && fail + pass,
     !failing && fault.loss && "The packets lost by all the probes across it add up",
-    bypassed && `Routing avoids it${bypassed.health === "down" ? ", and it does not answer" : ""}`,
+    bypassed && "Routing avoids it",
     ...fault.reports.slice(-2).map(({ description }) => description),
   ].filter(Boolean);
   return reasons.length ? reasons : ["No probe fails now. It stays open until it is seen to work."];

@@ -9,13 +9,14 @@ import { conditionOf, membersOf } from "./fault.js";
 
 const HEALTH = {
   working: ["good", "works", "It answers across itself, so routing only prefers another way."],
-  down: ["bad", "down", "It does not answer across itself."],
-  unknown: ["doubt", "may be down", "Its addresses have never answered, so faultd cannot tell."],
+  down: ["bad", "down", "A fault or planned work accounts for it."],
+  unknown: ["doubt", "may be down", "Nothing has answered across it since, so faultd cannot tell."],
 };
 
 export function statePill({ closed, reason, severity }) {
   if (closed == null) return pill(severity === "critical" ? "bad" : "doubt", "open");
-  return pill(reason === "repaired" ? "good" : "quiet", spaced(reason));
+  const words = reason === "level_change" ? "accepted as normal" : spaced(reason);
+  return pill(reason === "repaired" ? "good" : "quiet", words);
 }
 
 export function incidentLink(one) {

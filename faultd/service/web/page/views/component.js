@@ -13,7 +13,7 @@ import {
   probeLink,
   section,
 } from "../parts/basics.js";
-import { comparison, endsOf, faultCard, membersOf } from "../parts/fault.js";
+import { comparison, endsOf, faultCard, losingProbes, membersOf } from "../parts/fault.js";
 import { bypassInWords, incidentList, windowList } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { clock, counted, number, probability } from "../words.js";
@@ -31,7 +31,7 @@ export async function component(status, { id }) {
   const record = history.incidents.find((one) => one.id === fault?.id);
   const work = windows.filter(({ components }) => components.includes(id));
   const witnesses = (title, { probes, total }, only) => {
-    const more = addressOf("probes", "", { component: id, only });
+    const more = addressOf("probes", "", { component: id, only: !fault?.loss || only !== "failing" ? only : null });
     return section(
       `${title} (${number(total)})`,
       total ? chips(probes, probeLink, { most: 10, total, more }) : note("None."),
@@ -42,7 +42,8 @@ export async function component(status, { id }) {
     fault ? faultCard(fault, status, detail, record) : profile(detail, status),
     status.demo && demoButtons(status, detail),
     work.length > 0 && section("Planned work", windowList(work, status.time)),
-    witnesses("Failing probes that accuse it", detail.failing, "failing"),
+    (fault && losingProbes(fault)) ||
+      witnesses("Failing probes that accuse it", detail.failing, "failing"),
     witnesses("Passing probes that clear it", detail.passing, "healthy"),
     comparison(detail),
     detail.settling_probe && section("Would settle it", chips([detail.settling_probe], probeLink)),
@@ -63,6 +64,7 @@ function profile(detail, status) {
   const [suspect, bypassed, work] = [status.suspects, status.bypassed, status.planned_work].map(
     (list) => list.find(its),
   );
+  const limit = status.rate_limited.find(({ node }) => node === detail.id);
   const group = status.faults.find((fault) => fault.alternatives.includes(detail.id));
   const others = group && membersOf(group).filter((member) => member !== detail.id);
   const probes = h(
@@ -79,6 +81,8 @@ function profile(detail, status) {
       ["Bypassed", bypassed && [pill(tone, health), ` since ${clock(bypassed.since)}`, note(why)]],
       ["Planned", work && `${work.state}, so it raises no fault`],
       ["Unseen", status.sight.unseen.includes(detail.id) && "No probe across it has a verdict"],
+      ["Topology", status.unlisted.includes(detail.id) && "Seen in traces, but not in the file"],
+      ["ICMP", limit && `Rate-limited, so faultd sends it ${number(limit.pings_per_s)} pings a second`],
       ["Crossed by", detail.probes ? probes : "No probe"],
       ["Ends", endsOf(detail)],
       ...Object.entries(detail.labels),

@@ -6,12 +6,13 @@ import { counted, number } from "../words.js";
 
 const MOST = 100;
 
-export async function coverage({ sight, example }) {
+export async function coverage({ sight, example, counts, unlisted, unwatched, ...status }) {
   const found = await get("coverage");
   const { blind_spots: blind, indistinguishable: groups, probes_left_out: leftOut } = found;
   const listed = (title, ids, link, advice, total = ids.length) =>
     total > 0 &&
     section(`${title} (${number(total)})`, note(advice), chips(ids, link, { most: MOST, total }));
+  const limits = new Map(status.rate_limited.map((each) => [each.node, each.pings_per_s]));
   const steps = nextSteps(found.nodes_without_address, sight.agents_out, example);
   // Until those are done, it would only make up for agents that exist already.
   const advice = steps.length ? null : found.further_agent;
@@ -25,6 +26,27 @@ export async function coverage({ sight, example }) {
         h("a", { href: addressOf("agents") }, "agents"),
         " do not work.",
       ),
+    listed(
+      "Missing from the topology",
+      unlisted,
+      componentLink,
+      "Traces show these, and faultd watches them. Add them to the file, or import it again.",
+      counts.unlisted_components,
+    ),
+    listed(
+      "Links that could fail unseen",
+      unwatched,
+      componentLink,
+      "Routing would heal a failure of these, and it would look like a change of cost. Link addresses that answer pings would show it, as would syslog or port state.",
+      counts.unwatched_links,
+    ),
+    listed(
+      "Routers that rate-limit ICMP",
+      [...limits.keys()],
+      (node) => [componentLink(node), h("small", {}, `${number(limits.get(node))} a second`)],
+      "This is no fault. faultd pings them more slowly, so slight loss near them takes longer to name. Raise their CoPP limit, or add UDP flows between agents.",
+      counts.rate_limited_nodes,
+    ),
     listed(
       "Unseen now",
       sight.unseen,

@@ -18,8 +18,10 @@ import {
   acknowledgement,
   conditionOf,
   faultHeading,
+  hintFact,
   incidentActions,
-  lossRange,
+  losingProbes,
+  lossFacts,
 } from "../parts/fault.js";
 import { moveInWords, statePill } from "../parts/lists.js";
 import { addressOf } from "../place.js";
@@ -29,7 +31,7 @@ const PAIRS_SHOWN = 5;
 const CLOSINGS = {
   repaired: "repaired",
   superseded: "superseded by another fault",
-  level_change: "the new delay is now taken as normal",
+  level_change: "not repaired, but its new level is accepted as normal",
   maintenance: "planned work began",
   removed: "it was removed from the topology",
   expired: "its report expired, since no probe could test it",
@@ -67,7 +69,7 @@ export async function incident(_, { id }) {
     h(
       "div.tiles",
       {},
-      tile(duration(one.duration_s), isOpen ? "so far" : "lasted"),
+      tile(duration(one.duration_s), isOpen && !one.recovering ? "so far" : "lasted"),
       tile(
         one.time_to_name_s < 60
           ? `${one.time_to_name_s.toFixed(1)} s`
@@ -79,8 +81,13 @@ export async function incident(_, { id }) {
     facts([
       ["Started", clock(one.started)],
       ["Ended", one.ended != null && clock(one.ended)],
-      ["Look at", one.hints.length > 0 && one.hints.map((hint) => h("p", {}, hint))],
-      ["Loss", one.loss && lossRange(one.loss)],
+      [
+        "Broken for",
+        one.duration_s - one.broken_s >= 1 &&
+          `${duration(one.broken_s)}, in ${counted(one.spells.length, "spell")}`,
+      ],
+      ...lossFacts(one),
+      hintFact(one),
       [
         "History",
         h(
@@ -91,6 +98,7 @@ export async function incident(_, { id }) {
       ],
     ]),
     one.chart?.points.length > 1 && charts(one),
+    losingProbes(one),
     one.impact && impact(one.impact),
     section("Timeline", h("ol.timeline", {}, steps(one))),
   ];
@@ -148,7 +156,7 @@ function pairs(title, listed, total) {
 function charts({ chart: { points, probes, normal_ms: delay, normal_loss: loss }, ...one }) {
   const shared = {
     width: Math.min(572, innerWidth - 32),
-    span: [one.started, one.ended ?? Infinity],
+    spans: (one.spells.length ? one.spells : [one]).map((s) => [s.started, s.ended ?? Infinity]),
     moments: one.moves.map(({ time }) => time),
   };
   const plot = (title, key, format, options) =>
@@ -182,7 +190,7 @@ function steps(one) {
       null,
       moveInWords(type, link, probes),
     ]),
-    ...one.timeline.map((event) => [event.time, ...told(event)]),
+    ...one.timeline.map((event, position) => [event.time, ...told(event, position)]),
     ...(one.ended < one.closed ? [[one.ended, "good", "Ended", null]] : []),
     ...one.notes.map(({ time, by, text, acknowledge }) => [
       time,
@@ -203,8 +211,8 @@ function steps(one) {
     );
 }
 
-function told({ type, description, reason, probability: sure }) {
-  if (type === "closed") return ["good", "Closed: ", CLOSINGS[reason] ?? reason];
-  const verb = type === "opened" ? "Declared: " : "Changed: ";
+function told({ type, description, reason, probability: sure }, position) {
+  if (type === "closed") return [reason === "repaired" ? "good" : "", "Closed: ", CLOSINGS[reason] ?? reason];
+  const verb = type !== "opened" ? "Changed: " : position ? "Reopened: " : "Declared: ";
   return ["bad", verb, `${description} (${probability(sure)})`];
 }

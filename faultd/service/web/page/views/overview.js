@@ -12,7 +12,7 @@ import {
   section,
   table,
 } from "../parts/basics.js";
-import { comparison, faultCard, membersOf } from "../parts/fault.js";
+import { comparison, faultCard, losingProbes, membersOf } from "../parts/fault.js";
 import { bypassedList, incidentList, windowList } from "../parts/lists.js";
 import { addressOf } from "../place.js";
 import { ago, capital, counted, number, probability, spaced } from "../words.js";
@@ -39,7 +39,7 @@ export async function overview(status) {
   ]);
   const named = new Set(faults.flatMap(membersOf));
   const bypassed = status.bypassed.filter(({ component }) => !named.has(component));
-  const unlisted = status.counts.bypassed_links - status.bypassed.length;
+  const leftOut = status.counts.bypassed_links - status.bypassed.length;
   const record = (fault) => incidents.find(({ id }) => id === fault.id);
   const standing = standingWork(status, windows);
   const past = incidents.filter((one) => one.closed != null).slice(0, LISTED);
@@ -51,6 +51,7 @@ export async function overview(status) {
     status.example ? firstResult(status) : lostSight(status.sight),
     status.suspects.some(({ component }) => !named.has(component)) && suspects(status.suspects),
     details.length === 1 && comparison(details[0]),
+    faults.length === 1 && losingProbes(faults[0]),
     askingNext(status.asking),
     !status.asking.length &&
       status.wanted_probe &&
@@ -59,7 +60,7 @@ export async function overview(status) {
       section(
         "Links that routing avoids",
         bypassedList(bypassed.slice(0, LISTED)),
-        andMore(LISTED, bypassed.length + unlisted, addressOf("routes")),
+        andMore(LISTED, bypassed.length + leftOut, addressOf("routes")),
       ),
     odd,
     refusedResults(status),

@@ -102,11 +102,15 @@ def test_a_closing_is_published_once_and_the_first_counts():
     assert second.shared.incidents["f1"].closed == NOW_S + 62
 
 
-def test_a_fault_on_a_component_that_has_left_the_topology_is_closed():
+def test_a_fault_on_a_component_that_is_unknown_here_is_closed_only_after_a_while():
     before, after = Replica(), Replica()
     before.lead(FAULT, 10)
     after.hear(before)
     assert after.ledger.settle([], {"c--d"}, NOW_S + 20) == []
+    assert after.ledger.enter([], None) == []
+    assert after.ledger.settle([], {"a--b"}, NOW_S + 30) == [FAULT]
+    for after_s in (40, 200):
+        assert after.ledger.settle([], {"c--d"}, NOW_S + after_s) == []
     assert [event.reason for event in after.ledger.enter([], None)] == ["removed"]
 
 

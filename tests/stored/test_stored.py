@@ -6,11 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from faultd.service.notify.outbox import Outbox
+from faultd.service.notify.receivers import make_receivers
+from faultd.service.replication.shared import Shared
+from faultd.service.state.file import StateFile
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import faultd
 
 VERSION_1 = Path(__file__).with_name("version-1")
 STATE_2 = Path(__file__).with_name("state-version-2")
+STATE_3 = Path(__file__).with_name("state-version-3")
 
 
 @pytest.mark.parametrize(("command", "settings"), [("run", "faultd.yaml"), ("agent", "agent.yaml")])
@@ -54,3 +59,21 @@ def test_version_2_state_also_has_its_routes_notes_evidence_and_planned_work(tmp
         "link failure",
     )
     assert (past["impact"]["single_links_total"], len(past["chart"]["points"]) > 10) == (2, True)
+
+
+def test_version_3_state_also_has_its_waiting_messages_and_recurring_windows(tmp_path):
+    (tmp_path / "state").mkdir()
+    shutil.copy(STATE_3 / "state.db", tmp_path / "state")
+    outbox = StateFile(tmp_path / "state/state.db").load().documents["outbox"]
+    waiting = Outbox(Shared(), outbox).waiting_for(*make_receivers(["http://127.0.0.1:9/hook"]))
+    assert sorted(message.stage for message in waiting) == ["first", "first", "last"]
+    with DaemonProcess(tmp_path, STATE_3 / "topology.yaml", state_dir=tmp_path / "state") as daemon:
+        daemon.wait_connected()
+        assert daemon.faults() == ["mail"]
+        incidents = json.loads(daemon.get("/api/v1/incidents"))["incidents"]
+        (window, *_) = json.loads(daemon.get("/api/v1/maintenance"))["windows"]
+    assert [(each["id"], each["reason"], each["acknowledged"]) for each in incidents] == [
+        ("54bfee3c664b", None, True),
+        ("4d97bd89a2b2", "repaired", False),
+    ]
+    assert (window["note"], window["zone"]) == ("Weekly deployment", "Europe/Berlin")

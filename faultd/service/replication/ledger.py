@@ -26,12 +26,14 @@ from faultd.service.replication.shared import Shared
 
 _RECORD, _INCIDENT = pydantic.TypeAdapter(Record), pydantic.TypeAdapter(Incident)
 _SHARE_SPAN_EVERY_S = 60.0
+_TO_LEARN_S = 120.0  # for traces to show an unlisted link, or a reload to bring a new one
 
 
 class Ledger:
     def __init__(self, shared: Shared, record_of: Callable[[Incident], Record]) -> None:
         self._shared, self._record_of = shared, record_of
         self._own_events: list[Event] = []
+        self._unknown_since_s: dict[str, float] = {}  # of open faults, by their id
 
     def opening(self, incident: str) -> int:
         entry = self._shared.incidents.get(incident)
@@ -81,6 +83,7 @@ class Ledger:
         """`open_faults` for the leader, who alone may close one."""
         own = {fault.id for fault in faults}
         kept: dict[str, Incident] = {}  # by component
+        waiting: dict[str, float] = {}
         for fault in self.open_faults(faults):
             members = (fault.component, *fault.alternatives)
             alike = (kept[member] for member in members if member in kept)
@@ -90,10 +93,13 @@ class Ledger:
                 kept |= {member: fault for member in members if member not in kept}
                 if fault.id not in self._shared.incidents:
                     self._write(fault)
+            elif unix_s - (since_s := self._unknown_since_s.get(fault.id, unix_s)) < _TO_LEARN_S:
+                waiting[fault.id] = since_s
             else:
                 self._write(removed := _closed(fault, "removed", unix_s))
                 self._own_events.append(removed.timeline[-1])
-        return self.open_faults(faults)
+        self._unknown_since_s = waiting
+        return [fault for fault in self.open_faults(faults) if fault.id not in waiting]
 
     def enter_span(self, span: Span, is_over: bool) -> None:
         """So that a replica does not count as unwatched the time in which another was watching."""

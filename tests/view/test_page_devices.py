@@ -53,5 +53,5 @@ def test_the_terminal_the_report_and_the_metrics_say_the_same(shut, capsys):
     assert "| Severity | warning |" in postmortem
     assert "\x1b" not in status + postmortem
     metrics = shut.request("/metrics")[2].splitlines()
-    assert 'faultd_fault_shut{component="r0--r1"} 1' in metrics
-    assert 'faultd_device_reports_total{outcome="unknown_port"} 2' in metrics
+    assert 'faultd_fault_shut{component="r0--r1"} 1.0' in metrics
+    assert 'faultd_device_reports_total{outcome="unknown_port"} 2.0' in metrics

@@ -40,7 +40,7 @@ export const lossFacts = (fault) => [
   ["Loss", fault.loss && lossRange(fault.loss)],
   [
     "Direction",
-    fault.direction_unknown && "Unknown. It takes UDP flows across the link to tell.",
+    fault.direction_unknown && "Unknown so far. Only losses on UDP flows can tell it.",
   ],
 ];
 

@@ -26,6 +26,8 @@ from faultd.core.loss.losses import Loss, Losses
 from faultd.core.routing.inquiries import Inquiry
 from faultd.core.routing.routes import Routes
 
+_LOOK_AGAIN_S = 10.0  # for a component whose fault may be over, and that no trace has shown
+
 
 class Judge:
     def __init__(
@@ -54,16 +56,27 @@ class Judge:
         dark = {c: claim.since_s for c, claim in scene.reported.down.items()}
         dark |= scene.silence.since_s
         unreachable = self._unreachable(scene)
-        over = {f.component: since_s for f in scene.faults if (since_s := f.unsupported_since_s)}
+        over = {
+            fault.component: scene.now_s - (scene.now_s - since_s) % _LOOK_AGAIN_S
+            for fault in scene.faults
+            if (since_s := fault.unsupported_since_s)
+            if not self._inquiries.is_in_use(fault.component, since_s)
+        }
         if not (dark or unreachable or over):
             return scene, Doubt(unreachable, Inquiry())
         inquiry = self._inquiries.inquire(unreachable | over | scene.silence.since_s, {})
-        hidden = np.array(sorted(inquiry.components | dark.keys()), np.intp)
+        unseen = {c for c in over if c >= self._graph.node_count and self._inquiries.would_show(c)}
+        hidden = np.array(sorted(inquiry.components | dark.keys() | unseen), np.intp)
         muted = np.zeros(len(own_link), bool)
         muted[scene.silence.other_way] = True
         if len(hidden):
             across = evidence.paths.across(hidden).tocoo()
-            muted[across.row[own_link[across.row] != hidden[across.col]]] = True
+            # A link's own pings cross it whatever routing does.
+            is_own = own_link[across.row] == hidden[across.col]
+            for place in np.flatnonzero(hidden >= self._graph.node_count).tolist():
+                links = list(self._graph.links_of(hidden[place]))
+                is_own |= (across.col == place) & np.isin(own_link[across.row], links)
+            muted[across.row[~is_own]] = True
         return replace(scene, evidence=evidence.without_passes(muted)), Doubt(unreachable, inquiry)
 
     def judge(self, scene: Scene, doubt: Doubt, losses: Losses) -> Judgement:
@@ -212,17 +225,19 @@ class Judge:
         return endings.of_verdicts(fault, now_s, evidence, self._in_scope, others, lying, told)
 
     def _dead(self, scene: Scene) -> frozenset[int]:
-        """What is reported down, and the silent links that a fault or planned work accounts for.
-        Silence alone may be a filter."""
-        graph, blamed = self._graph, set(np.flatnonzero(scene.planned).tolist())
-        blamed.update(
-            member for fault in scene.faults if fault.is_outage for member in fault.members
-        )
-        silent = scene.silence.since_s
-        links = (link for link in silent if not blamed.isdisjoint((link, *graph.causes_of(link))))
-        return frozenset(m for link in links for m in graph.bundle_of(link)).union(
-            scene.reported.down
-        )
+        """What is reported down, the routers that are faults, and the silent links that a fault or
+        planned work accounts for. Silence alone may be a filter."""
+        graph, dead = self._graph, set(scene.reported.down)
+        groups = [set(fault.members) for fault in scene.faults if fault.is_outage]
+        blamed = set(np.flatnonzero(scene.planned).tolist()).union(*groups)
+        for link in scene.silence.since_s:
+            if not blamed.isdisjoint((link, *graph.causes_of(link))):
+                dead.update(graph.bundle_of(link))
+        if self._routes.follows:
+            dead.update(
+                c for group in groups for c in group if len(group) == 1 and c < graph.node_count
+            )
+        return frozenset(dead)
 
 
 def _may_be_a_stopped_agent(finding: Finding, reach: Reach) -> bool:

@@ -6,7 +6,7 @@ given no sign of moving, so it stays on the path where it was last answered unti
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -24,7 +24,6 @@ from faultd.topology.model import Probe
 from faultd.topology.names import agent_component
 from faultd.topology.paths import SURE_SHARE, Paths
 
-_ONE_LINK_COMPONENTS = 4  # of a ping across one link: that, its routers and the agent
 _SPARE_ROWS = 10_000
 _SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
 
@@ -183,8 +182,10 @@ class Assignment:
                 self.history.leave(probe, stay, now_s)
         return np.asarray(probes)
 
-    def settle(self, answered: Indices, unanswered: Indices) -> Indices:
-        """Take the probes' latest samples. Returns those whose paths have changed."""
+    def settle(self, answered: Indices, unanswered: Indices, left: Collection[int]) -> Indices:
+        """Take the probes' latest samples, and the arcs that traces have left.
+
+        Returns those whose paths have changed."""
         self._spell_out_traced()
         self.unanswered[answered], self.unanswered[unanswered] = False, True
         released, self._released = list(self._released), set()
@@ -194,10 +195,7 @@ class Assignment:
         if len(waiting):
             former = self._answered[waiting]
             stays = (self._row[waiting] == former) | self._crossing(self.forwarding.dead)[former]
-            # Once routing has left a link, that accounts for no silence but a neighbour's.
-            is_far = self._table.shares.lengths[former] > _ONE_LINK_COMPONENTS
-            is_far |= self.own_link[waiting] >= 0
-            stays &= ~(is_far & self._crossing(self.forwarding.avoided)[former])
+            stays &= ~self._have_a_detour(waiting, left)
             rows[waiting[stays]] = former[stays]
             self._answered[waiting[~stays]] = rows[waiting[~stays]]
         self._answered[answered] = rows[answered]
@@ -213,6 +211,21 @@ class Assignment:
         links = np.zeros(self._table.shares.shape[1], bool)
         links[[self.graph.link_component(arc) for arc in arcs]] = True
         return self._table.shares.greatest_of(links) >= SURE_SHARE
+
+    def _have_a_detour(self, probes: Indices, left: Collection[int]) -> Mask:
+        """A link that routing has left accounts for no silence, unless it leads to the target:
+        that may be dead, or have no other way to it."""
+        graph, shares, arcs = self.graph, self._table.shares, list({arc & ~1 for arc in left})
+        if not arcs:
+            return np.zeros(len(probes), bool)
+        links = [graph.link_component(arc) for arc in arcs]
+        was, would = (
+            shares[rows[probes]][:, links].toarray() for rows in (self._answered, self._expected)
+        )
+        ends = np.array([(graph.tails[arc], graph.heads[arc]) for arc in arcs])
+        is_last = (self.target[probes, None, None] == ends).any(axis=2)
+        is_last &= self.own_link[probes, None] < 0
+        return np.asarray(((was >= SURE_SHARE) & (would == 0) & ~is_last).any(axis=1))
 
     def detoured(self, links: list[int]) -> set[int]:
         """Those of these links round which a probe that the file routes over them was answered."""

@@ -38,6 +38,11 @@ class Bypasses:
         self._came_back: set[int] = set()
         self._is_stale = False
 
+    @property
+    def left(self) -> list[int]:
+        """The avoided arcs that were in use until legs left them. The others are only inferred."""
+        return [a for a, why in self.avoided.items() if why.witnesses and why.since_s > EVER_S]
+
     def take_crossings(self, arcs: Collection[int], at_s: float) -> None:
         for arc in arcs:
             if arc in self.avoided and at_s >= self.avoided[arc].since_s:
@@ -59,7 +64,7 @@ class Bypasses:
         if usual is None or not joined or returns or is_filed(leg, way) > is_filed(leg, usual):
             self.usual[leg] = usual = way
         self._latest[leg] = usual if way == usual else way, shown
-        has_left = not sure_arcs(usual) <= dict(way).keys()
+        has_left = not sure_arcs(self._graph, usual) <= dict(way).keys()
         if not has_left and is_filed(leg, way):
             self._is_stale |= self._departed_s.pop(leg, None) is not None
         elif has_moved or leg not in self._departed_s:
@@ -132,11 +137,11 @@ class Bypasses:
 
     def _wanted(self, leg: Leg, way: Way, routes: Forwarding) -> set[int]:
         """The arcs that it would take if nothing more were avoided."""
-        usual = sure_arcs(self.usual[leg])
+        usual = sure_arcs(self._graph, self.usual[leg])
         if usual - dict(way).keys() and usual.isdisjoint(routes.avoided):
             return usual
         computed = self._assignment.computed_way(*leg, routes)
-        return set() if is_within(way, computed) else sure_arcs(computed)
+        return set() if is_within(way, computed) else sure_arcs(self._graph, computed)
 
     def _avoid(self, arc: int, legs: list[Leg], avoided: dict[int, Avoidance]) -> None:
         """With it goes its other direction, and all transit through a router that has none."""
@@ -145,9 +150,11 @@ class Bypasses:
         avoided[arc] = Avoidance(since_s, tuple(legs))
         onward = self._graph.arcs_from[self._graph.tails[arc]]
         is_drained = since_s > EVER_S and (self.crossed_s[onward] < since_s).all()
-        for other in (arc ^ 1, *(onward if is_drained else ())):
+        bundle = (a ^ back for a in self._graph.beside(arc) for back in (0, 1))
+        for other in (arc ^ 1, *bundle, *(onward if is_drained else ())):
             if self.crossed_s[other] < since_s:
-                avoided.setdefault(other, Avoidance(since_s))
+                witnesses = tuple(legs) if other in self._graph.beside(arc) else ()
+                avoided.setdefault(other, Avoidance(since_s, witnesses))
 
     def _forget_but(self, needed: set[Leg]) -> None:
         """A move that no avoided link accounts for has given its leg a new usual way."""

@@ -4,7 +4,7 @@ Link i is the arcs 2i, from its first end, and 2i + 1; so `arc ^ 1` is the way b
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -72,6 +72,10 @@ class Graph:
         addresses = (each for arc in self.arcs_of(link) for each in self.arrival_addresses[arc])
         arcs = self.arcs_by_address.get(next(addresses, ""))
         return [self.link_component(arc) for arc in arcs] if arcs else [link]
+
+    def beside(self, arc: int) -> Sequence[int]:
+        """The arcs of its bundle, or none."""
+        return next((self.arcs_by_address[each] for each in self.arrival_addresses[arc]), ())
 
     def links_of(self, component: int) -> set[int]:
         """Those that a router or a shared risk takes down with it."""

@@ -100,7 +100,7 @@ class HopReader:
             if node != start:
                 if number == 1:
                     self._without_gateway.add(source)
-                if not is_asked:
+                if number < len(hops):  # the last may be an error of another kind
                     self._answering.add(node)
                     self.live_addresses.update(graph.arcs_by_address.keys() & {address})
                 port = address if address in graph.arcs_by_address and not is_asked else None
@@ -136,7 +136,7 @@ class HopReader:
                         continue
                     if by_port and not gap and way[-1][0] not in by_port:
                         self._off_port.add(end)
-                    if len(shown := sure_arcs(way)) == len(way):
+                    if len(shown := sure_arcs(self._graph, way)) == len(way):
                         return way, shown
                     likely = (*(() if only_mute else (former,)), routes.way(start, end, OUT))
                     within = (
@@ -203,7 +203,7 @@ class HopReader:
             return routes.way(start, end, OUT), set()
         self._has_tunnels = True
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
-        return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(last)
+        return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(self._graph, last)
 
     def _lacking(self, stretch: _Stretch, gap: Hops, routes: Forwarding) -> list[Sighting]:
         """The links that the graph would need for this stretch. None, if it may be a tunnel."""

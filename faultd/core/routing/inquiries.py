@@ -37,6 +37,7 @@ class Inquiries:
         self.doubted_s = np.full(shape, -np.inf)  # of the last sign that it may have moved
         self.traceable: Mask = np.zeros(shape, bool)
         self.shown_by: dict[int, Leg] = {}  # for each arc, the last leg that was seen on it
+        self._unshown: set[int] = set()  # arcs that have gone out of use, as far as traces tell
         self._across: tuple[Paths | None, dict[int, Indices]] = None, {}
 
     def take_over(self, other: "Inquiries", probes: Indices, from_probes: Indices) -> None:
@@ -52,6 +53,10 @@ class Inquiries:
         if is_latest:
             self.asked_s[leg.leg, leg.probe] = asked_s
         return is_latest
+
+    def take_shown(self, arcs: Collection[int], leg: Leg) -> None:
+        self.shown_by.update(dict.fromkeys(arcs, leg))
+        self._unshown.difference_update(arcs)
 
     def doubt(self, probes: Indices, now_s: float) -> None:
         self.doubted_s[:, probes] = now_s
@@ -88,6 +93,11 @@ class Inquiries:
         """Otherwise it lies in a tunnel, or no trace could show it."""
         return not self._arcs(component) or self.is_in_use(component, EVER_S)
 
+    def would_show(self, component: int) -> bool:
+        """Whether a leg that has shown it in use can still be traced."""
+        legs = filter(None, map(self.shown_by.get, self._arcs(component)))
+        return any(self.traceable[leg, probe] for probe, leg in legs)
+
     def can_learn(self, arc: int, since_s: float) -> bool:
         return bool(self.legs_over([arc], since_s))
 
@@ -116,7 +126,7 @@ class Inquiries:
         """Traces across the arcs that have been in use, and that none has crossed lately."""
         crossed_s, avoided = self._bypasses.crossed_s, self._bypasses.avoided
         for arc in np.flatnonzero((crossed_s < since_s) & (crossed_s > -np.inf)).tolist():
-            if arc in avoided or (shown := self.shown_by.get(arc)) is None:
+            if arc in avoided or arc in self._unshown or (shown := self.shown_by.get(arc)) is None:
                 continue
             probe, leg = shown
             if self.traceable[leg, probe] and self.asked_s[leg, probe] < since_s:
@@ -124,7 +134,7 @@ class Inquiries:
             elif wanted := self.legs_over([arc], since_s):
                 yield wanted[0]
             else:
-                del self.shown_by[arc]
+                self._unshown.add(arc)
 
     def legs_over(self, arcs: Collection[int], since_s: float) -> list[Leg]:
         """The shortest that are thought to take any of these arcs, and were traced before then."""
@@ -134,11 +144,13 @@ class Inquiries:
         probes = probes[~assignment.unanswered[probes] & self.traceable[:, probes].any(axis=0)]
         probes = probes[~np.isin(assignment.own_link[probes], list(links))]
         shortest = np.argsort(assignment.paths.lengths(probes), kind="stable")[:_MOST_CONSIDERED]
-        for probe in dict.fromkeys(probes[shortest].tolist()):
+        # Where hops are silent or hidden, the last to show an arc is the likeliest to show it again.
+        shown = [leg.probe for leg in map(self.shown_by.get, arcs) if leg and leg.probe in probes]
+        for probe in dict.fromkeys([*shown[:1], *probes[shortest].tolist()]):
             for leg in (OUT, BACK):
                 if not self.traceable[leg, probe]:
                     continue
-                if sure_arcs(assignment.way(probe, leg)).isdisjoint(arcs):
+                if sure_arcs(self._graph, assignment.way(probe, leg)).isdisjoint(arcs):
                     continue
                 if self.asked_s[leg, probe] < since_s:
                     wanted.append(Leg(probe, leg))
@@ -160,5 +172,7 @@ class Inquiries:
         known = self._across[1]
         for link in wanted:
             if link not in known:
-                known[link] = np.flatnonzero(paths.shares_of(link) >= SURE_SHARE)
+                bundle = np.zeros(paths.shares.shape[1])
+                bundle[self._graph.bundle_of(link)] = 1
+                known[link] = np.flatnonzero((paths.shares @ bundle)[paths.of_probe] >= SURE_SHARE)
         return [known[link] for link in wanted]

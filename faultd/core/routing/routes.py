@@ -87,7 +87,7 @@ class Routes:
         """Take up what was restored, which is no move. Its ways are in doubt until traced."""
         self.bypasses.review((), lambda *_: False)
         self._reroute(dead, {}, now_s)
-        self.assignment.settle(np.flatnonzero(~self.assignment.unanswered), _NONE)
+        self.assignment.settle(np.flatnonzero(~self.assignment.unanswered), _NONE, ())
         self.assignment.history = History()
         self._take_answering(np.flatnonzero(self.has_answered))
         for leg, traced in enumerate(self.assignment.traced):
@@ -132,7 +132,7 @@ class Routes:
         unanswered[samples.probe[usable]] = ~replied[usable]
         sampled[samples.probe[usable]] = True
         answered = np.flatnonzero(sampled & ~unanswered)
-        changed = assignment.settle(answered, np.flatnonzero(unanswered))
+        changed = assignment.settle(answered, np.flatnonzero(unanswered), self.bypasses.left)
 
         is_move = was_unanswered | unanswered
         is_move[narrowed] = False
@@ -224,7 +224,7 @@ class Routes:
         # A ping to a link's address crosses it whatever routing thinks of it.
         chosen = [arc for arc, link in links.items() if link != self.assignment.own_link[probe]]
         self.bypasses.take_crossings(chosen, trace.asked_s)
-        self.inquiries.shown_by.update(dict.fromkeys(chosen, trace.leg))
+        self.inquiries.take_shown(chosen, trace.leg)
 
     def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool | None:
         """A trace that died on its way still shows how the probe's path begins."""

@@ -44,8 +44,14 @@ def reverse(way: Way) -> Way:
     return tuple(hop(arc ^ 1, share) for arc, share in reversed(way))
 
 
-def sure_arcs(way: Way) -> set[int]:
-    return {arc for arc, share in way if share >= SURE_SHARE}
+def sure_arcs(graph: Graph, way: Way) -> set[int]:
+    """Those that every try takes; and a bundle's members, where every try takes one of them."""
+    shares = dict(way)
+    return {
+        arc
+        for arc, share in way
+        if share >= SURE_SHARE or sum(shares.get(a, 0) for a in graph.beside(arc)) >= SURE_SHARE
+    }
 
 
 def is_within(way: Way, wider: Way) -> bool:

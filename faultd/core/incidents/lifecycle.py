@@ -204,6 +204,9 @@ class _Turn:
     def _refreshed(self, fault: OpenFault, finding: Finding, *, at_once: bool = False) -> OpenFault:
         now, before, charge = self._now, fault.incident, fault.charge
         is_alike = finding.impairment == charge.impairment
+        if is_alike and set(finding.members.tolist()) > set(charge.members):
+            # What ruled the others out still holds, though those probes may since have been lost.
+            finding = replace(finding, members=np.array(charge.members, np.intp))
         known = charge.witnesses if is_alike else charge.witnesses[:0]
         witnesses = np.concatenate([known, finding.witnesses[~np.isin(finding.witnesses, known)]])
         showing = now.evidence.showings.get(finding.impairment)

@@ -39,7 +39,7 @@ def of_reports(
             is_whole = all(link in claims or link in silent_links for link in links)
             is_whole &= len(links) > 1 or cause < graph.node_count
             latest_s = max(claims[link].since_s for link in links & claims.keys())
-            since_s = unreachable.get(cause, latest_s if is_whole else np.inf)
+            since_s = min(unreachable.get(cause, np.inf), latest_s if is_whole else np.inf)
             if since_s - claim.since_s < TOGETHER_S or cause in claims:
                 suspects.add(cause)
         yield Statement(frozenset(suspects), claim.since_s, component)

@@ -30,6 +30,7 @@ _MOST_OF_A_TRAIN = _LONGEST_TRAIN / (1 + _PACKET_GAP_S * (_LONGEST_TRAIN - 1))
 _PROVED_BY_ONE_TRAIN = 0.95 * _TRUSTED * _MOST_OF_A_TRAIN
 _REVIEW_EVERY_S = 2.0  # by then the requests of the review before have all been answered
 _FIRST_REST_S, _LONGEST_REST_S = 30.0, 6 * 3600.0  # after a higher load has lost packets
+_LEAST_LOST, _LEAST_SHARE_LOST = 3, 0.02  # above the budget, to speak of a limit
 _KEPT_FREE_S = 1.1
 _SILENT_WEIGHT = 0.25  # a probe that gets no reply within the budget seldom reaches the router
 
@@ -78,7 +79,8 @@ class Rations:
         self._overruns = np.zeros(count, np.intp)  # higher loads in a row that lost packets
         # Each of these has the last review's period, and the present one.
         self._peak, self._answered, self._lost = np.zeros((3, 2, count))
-        self._sent_within, self._lost_within = np.zeros((2, count))  # the budget
+        # Each of these has what was within the budget, and what was above it.
+        self._sent_ever, self._lost_ever = np.zeros((2, 2, count))
         self._reviewed_s = now_s
 
     def stored(self) -> dict[str, tuple[float, int]]:
@@ -94,7 +96,8 @@ class Rations:
 
     def limited(self) -> tuple[Ration, ...]:
         """Loss on a link does not give way to a lower load, as a limit does."""
-        gives_way = self._lost_within <= 1 + 0.002 * self._sent_within
+        within, above = self._lost_ever / np.maximum(self._sent_ever, 1)
+        gives_way = (self._lost_ever[1] >= _LEAST_LOST) & (above > _LEAST_SHARE_LOST + 4 * within)
         routers = np.flatnonzero((self._overruns > 1) & gives_way).tolist()
         nodes, budgets = self._topology.nodes, self.budget_per_s
         return tuple(Ration(nodes[router].id, round(budgets.item(router), 1)) for router in routers)
@@ -143,8 +146,7 @@ class Rations:
         loss_ratios = {self._pinged.item(probe): ratio for probe, ratio in losing.items()}
         loss_ratios.pop(-1, None)
         for router in self._eased.keys() & set(map(self._pinged.item, cured)):
-            self.budget_per_s[router] = min(self.budget_per_s[router], 1.4 * self._eased[router])
-            self._overrun(router, self._reviewed_s)
+            self._lower(router, 1.4 * self._eased[router])
         loads = {
             r: min(self.budget_per_s[r], self._peak[:, r].max() or np.inf) for r in loss_ratios
         }
@@ -153,6 +155,18 @@ class Rations:
             for router, ratio in loss_ratios.items()
         }
 
+    def spare(self, losing: Mask) -> None:
+        """These probes' loss is known to be their routers' own, so those are sent what they answer."""
+        answered, lost = self._answered.sum(axis=0), self._lost.sum(axis=0)
+        routers = np.unique(self._pinged[losing & (self._pinged >= 0)])
+        for router in routers[(lost >= _LEAST_LOST)[routers] & (answered > 0)[routers]].tolist():
+            share = answered[router] / (answered[router] + lost[router])
+            if (
+                share < 1 - 5 * _LEAST_SHARE_LOST
+                and self._over_until_s[router] < self._reviewed_s - 2 * _REVIEW_EVERY_S
+            ):
+                self._lower(router, max(share * self.budget_per_s[router], FIRST_PER_S / 4))
+
     def trusted(self, now_s: float, samples: Samples) -> Mask:
         """False for the samples whose losses faultd's own load may have caused."""
         trusted, router = np.ones(len(samples), bool), self._pinged[samples.probe]
@@ -160,10 +174,10 @@ class Rations:
         router, sent, received = router[pings], samples.sent[pings], samples.received[pings]
         is_over = samples.time_s[pings] <= self._over_until_s[router]
         np.add.at(self._answered[1], router, received)
-        np.add.at(self._sent_within, router, sent * ~is_over)
+        np.add.at(self._sent_ever, (is_over.astype(np.intp), router), sent)
         if (lossy := received < sent).any():
             np.add.at(self._lost[1], router, sent - received)
-            np.add.at(self._lost_within, router, (sent - received) * ~is_over)
+            np.add.at(self._lost_ever, (is_over.astype(np.intp), router), sent - received)
             trusted[pings[lossy & is_over]] = False
             for each in np.unique(router[lossy & is_over]).tolist():
                 self._overrun(each, now_s)
@@ -193,6 +207,14 @@ class Rations:
     def _may_try(self, now_s: float, router: int) -> bool:
         return now_s >= self._rests_until_s.item(router) and router not in self._eased
 
+    def _lower(self, router: int, budget_per_s: float) -> None:
+        """What has been lost so far was above the new budget."""
+        self.budget_per_s[router] = min(self.budget_per_s[router], budget_per_s)
+        for counts in (self._sent_ever, self._lost_ever):
+            counts[:, router] = 0, counts[:, router].sum()
+        self._answered[:, router] = self._lost[:, router] = self._peak[:, router] = 0
+        self._overrun(router, self._reviewed_s)
+
     def _overrun(self, router: int, now_s: float) -> None:
         if now_s >= self._rests_until_s[router]:
             rest_s = _FIRST_REST_S * 2 ** min(self._overruns[router], 20)
@@ -208,8 +230,8 @@ class Rations:
         for periods in (self._peak, self._answered, self._lost):
             periods[0], periods[1] = periods[1], 0
         kept = math.exp((self._reviewed_s - now_s) / 3600)
-        self._sent_within *= kept
-        self._lost_within *= kept
+        self._sent_ever *= kept
+        self._lost_ever *= kept
         self._reviewed_s = now_s
 
 

@@ -72,21 +72,23 @@ class HopReader:
         stretches = list(self._stretches(*ends, hops, reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
+        is_whole = True
         for stretch in stretches:
             is_first = stretch.start == ends[0] and stretch.start not in self._without_gateway
             gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
             found = self._walked(stretch, gaps, named, routes, former)
-            if found is None and not (lacking := self._lacking(stretch, gaps[0], routes)):
+            if found is None and self._may_be_tunnel(stretch, gaps[0], routes):
                 found = self._tunnel(stretch, routes)
             if found is None:
-                unlisted += lacking
+                unlisted += self._lacking(stretch, gaps[0])
+                is_whole = False
             else:
                 way += found[0]
                 shown |= found[1]
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
-        whole = None if unlisted else tuple(way)
+        whole = tuple(way) if is_whole else None
         return Reading(whole, end, frozenset(shown), unknown, tuple(unlisted))
 
     def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
@@ -205,39 +207,37 @@ class HopReader:
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
         return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(self._graph, last)
 
-    def _lacking(self, stretch: _Stretch, gap: Hops, routes: Forwarding) -> list[Sighting]:
-        """The links that the graph would need for this stretch. None, if it may be a tunnel."""
+    def _may_be_tunnel(self, stretch: _Stretch, gap: Hops, routes: Forwarding) -> bool:
+        if gap:
+            return None in gap
+        if stretch.address is not None:
+            return stretch.address in self._graph.arcs_by_address
+        between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
+        between -= {stretch.end, *self._graph.switches}
+        return self._has_tunnels or not between <= self._answering
+
+    def _lacking(self, stretch: _Stretch, gap: Hops) -> list[Sighting]:
+        """The links that the graph would need for this stretch, unless it is unclear which."""
         graph, (start, _, end, address) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
-        if None in gap or (not gap and (by_port or self._may_hide(stretch, routes))):
-            return []
         names = [node.id for node in graph.topology.nodes]
         stops: list[tuple[str, str | None]] = [(names[start], None)]
         stops += ((unknown or "", None) for unknown in gap)
-        if gap and (owner := self._owner(stretch, gap)) is not None:
-            stops[-1] = names[owner], gap[-1]
+        # The listed routers that may have answered from the last unknown address.
+        owners = {graph.tails[arc] for arc in by_port}
+        if not owners and len(gap) == 1:
+            sides = [{graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end)]
+            owners = sides[1] if sides[0] & sides[1] else owners
+        owners -= {start, *graph.switches}
+        if len(owners) > 1 and not by_port:  # a longer trace will tell
+            return []
+        if gap and len(owners) == 1:
+            stops[-1] = names[owners.pop()], gap[-1]
             if len(gap) == 1 and len(self._came_from) < _MOST_ADDRESSES:
                 self._came_from.setdefault(gap[0] or "", set()).add(start)
         else:
             stops.append((names[end], None if by_port else address))
         return [Sighting(near, far, port) for (near, _), (far, port) in pairwise(stops)]
-
-    def _owner(self, stretch: _Stretch, gap: Hops) -> int | None:
-        """The listed router that answered from the last unknown address, if the next hop tells."""
-        graph, (start, _, end, address) = self._graph, stretch
-        before = {graph.tails[arc] for arc in graph.arcs_by_address.get(address or "", ())}
-        if not before and len(gap) == 1:  # one that has a listed link to either side
-            sides = ({graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end))
-            before = set.intersection(*sides)
-        before -= {start, *graph.switches}
-        return before.pop() if len(before) == 1 else None
-
-    def _may_hide(self, stretch: _Stretch, routes: Forwarding) -> bool:
-        if stretch.address is not None:  # a port that the file lacks
-            return False
-        between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
-        between -= {stretch.end, *self._graph.switches}
-        return self._has_tunnels or not between <= self._answering
 
 
 def _likely_gaps(stretch: _Stretch, is_first: bool, *, is_last: bool) -> Iterator[Hops]:

@@ -13,8 +13,7 @@ from faultd.core.evidence.accounted import Accounted, account_for
 from faultd.core.evidence.evidence import Impairment
 from faultd.core.incidents.casebook import Casebook, OpenFault
 from faultd.core.ingest.intake import Batch
-from faultd.core.judge.findings import Judgement
-from faultd.core.judge.judge import Scene
+from faultd.core.judge.findings import Judgement, Scene
 from faultd.core.loss.losses import Loss, Losses
 from faultd.core.loss.packets import PacketSamples
 from faultd.core.loss.stage import LossInputs

@@ -156,7 +156,7 @@ class Rations:
         }
 
     def spare(self, losing: Mask) -> None:
-        """These probes' loss is known to be their routers' own, so those are sent what they answer."""
+        """These probes' loss is known to be their routers' own, so those are sent less."""
         answered, lost = self._answered.sum(axis=0), self._lost.sum(axis=0)
         routers = np.unique(self._pinged[losing & (self._pinged >= 0)])
         for router in routers[(lost >= _LEAST_LOST)[routers] & (answered > 0)[routers]].tolist():

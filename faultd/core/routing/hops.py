@@ -48,6 +48,7 @@ class HopReader:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.live_addresses: set[str] = set()  # of ports: they have answered, so the file is right
+        self.suspects: Collection[int] = ()  # links that may be dead
         self._answering: set[int] = set()  # routers that have answered on the way to another
         self._off_port: set[int] = set()  # routers that answer from other ports
         self._without_gateway: set[int] = set()  # agents' nodes
@@ -124,9 +125,9 @@ class HopReader:
         """The way over listed links, and its arcs that the hops alone settle."""
         graph, (start, _, end, address) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
-        is_plain = len(by_port) == 1 and not gaps[0] and graph.tails[by_port[0]] == start
-        if is_plain and end not in self._off_port:  # as nearly every hop is
-            return (hop(by_port[0], 1.0),), {by_port[0]}
+        direct = [arc for arc in by_port if graph.tails[arc] == start]
+        if len(direct) == len(by_port) == 1 and not gaps[0] and end not in self._off_port:
+            return (hop(direct[0], 1.0),), set(direct)  # as for nearly every hop
         into = [arc ^ 1 for arc in graph.arcs_from[end]]
         into = [arc for arc in into if by_port or self._may_answer_from(arc, address)]
         for last in (by_port, into) if by_port and end not in self._off_port else (into,):
@@ -136,6 +137,9 @@ class HopReader:
                 for only_mute in (True, False)[: 1 + (None in gap)]:
                     if (way := self._walk(start, gap, last, named, only_mute)) is None:
                         continue
+                    links = (graph.link_component(arc) for arc, _ in way)
+                    if only_mute and None in gap and any(link in self.suspects for link in links):
+                        continue  # any router may miss one reply, so a guess must clear nothing
                     if by_port and not gap and way[-1][0] not in by_port:
                         self._off_port.add(end)
                     if len(shown := sure_arcs(self._graph, way)) == len(way):

@@ -144,7 +144,7 @@ class Inquiries:
         probes = probes[~assignment.unanswered[probes] & self.traceable[:, probes].any(axis=0)]
         probes = probes[~np.isin(assignment.own_link[probes], list(links))]
         shortest = np.argsort(assignment.paths.lengths(probes), kind="stable")[:_MOST_CONSIDERED]
-        # Where hops are silent or hidden, the last to show an arc is the likeliest to show it again.
+        # Where hops are silent or hidden, the last to show an arc will likely do so again.
         shown = [leg.probe for leg in map(self.shown_by.get, arcs) if leg and leg.probe in probes]
         for probe in dict.fromkeys([*shown[:1], *probes[shortest].tolist()]):
             for leg in (OUT, BACK):

@@ -117,7 +117,7 @@ class Routes:
         suspects: Collection[int],
     ) -> Routed:
         """`suspects` are links that may be dead."""
-        assignment = self.assignment
+        assignment, self._reader.suspects = self.assignment, suspects
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns()

@@ -55,4 +55,4 @@ def test_rounding_hides_nothing():
 def test_a_duration_leaves_out_the_wait_before_closing():
     assert lasted_s(fault(closed_unix_s=1090, ended_unix_s=1060), 5000) == 60
     assert lasted_s(fault(closed_unix_s=1090), 5000) == 90
-    assert lasted_s(fault(ended_unix_s=1060), 1070) == 70
+    assert lasted_s(fault(ended_unix_s=1060), 1070) == 60

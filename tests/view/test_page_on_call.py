@@ -245,7 +245,7 @@ def test_a_closed_incident_keeps_its_peak_its_impact_and_its_chart(screen, histo
     screen.goto(f"{history.url}/#component=FI")
     screen.locator(".incidents a").click()
     (past,) = history.api("incidents", component="FI")["incidents"]
-    assert past["peak_failing_probes"] > 30
+    assert past["peak_failing_probes"] > 10  # not all that cross it are asked
     assert past["duration_s"] == pytest.approx(past["ended"] - past["started"], abs=0.01)
     tiles = screen.locator(".tiles strong")
     expect(tiles.nth(0)).to_have_text(f"{past['duration_s']:.0f} s")

@@ -248,7 +248,7 @@ def test_a_closed_incident_keeps_its_peak_its_impact_and_its_chart(screen, histo
     assert past["peak_failing_probes"] > 10  # not all that cross it are asked
     assert past["duration_s"] == pytest.approx(past["ended"] - past["started"], abs=0.01)
     tiles = screen.locator(".tiles strong")
-    expect(tiles.nth(0)).to_have_text(f"{past['duration_s']:.0f} s")
+    expect(tiles.nth(0)).to_have_text(f"{int(past['duration_s'] + 0.5)} s")
     expect(tiles.nth(2)).to_have_text(str(past["peak_failing_probes"]))
     expect(screen.locator("#panel section", has_text="Impact")).to_contain_text("Cut offFI")
     expect(screen.locator(".timeline")).to_contain_text(

@@ -24,6 +24,7 @@ from faultd.core.probing.budget import Budget
 from faultd.core.probing.hunts import Hunts, Sizing
 from faultd.core.probing.rations import Rations, pinged_routers
 from faultd.core.probing.scheduler import Scheduler
+from faultd.core.probing.sweep import last_links
 from faultd.core.probing.tracing import Tracing
 from faultd.core.routing.account import Account
 from faultd.core.routing.routes import Routes
@@ -89,6 +90,7 @@ class Stages:
         self.tracing = Tracing(routes, self.keys, presence, rations, ids, rates, now_s)
         self.scheduler = Scheduler(
             own_link,
+            last_links(topology, pinged if follow else np.full_like(pinged, -1)),
             presence,
             budget,
             rations,

@@ -64,9 +64,13 @@ class Judge:
         }
         if not (dark or unreachable or over):
             return scene, Doubt(unreachable, Inquiry())
-        inquiry = self._inquiries.inquire(unreachable | over | scene.silence.since_s, {})
+        left = {
+            r for r, since_s in unreachable.items() if self._inquiries.has_been_left(r, since_s)
+        }
+        in_doubt = {router: unreachable[router] for router in unreachable.keys() - left}
+        inquiry = self._inquiries.inquire(in_doubt | over | scene.silence.since_s, {})
         unseen = {c for c in over if c >= self._graph.node_count and self._inquiries.would_show(c)}
-        hidden = np.array(sorted(inquiry.components | dark.keys() | unseen), np.intp)
+        hidden = np.array(sorted(inquiry.components | dark.keys() | unseen | left), np.intp)
         muted = np.zeros(len(own_link), bool)
         muted[scene.silence.other_way] = True
         if len(hidden):

@@ -124,7 +124,7 @@ class Rations:
         if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
             return 0
         weight = self._weights.item(probe) if size_bytes is None else _weight(size_bytes)
-        allowed = self._eased.get(router) or self.budget_per_s.item(router)
+        allowed = min(self._eased.get(router, np.inf), self.budget_per_s.item(router))
         may_exceed = tries or now_s <= self._over_until_s.item(router)
         if may_exceed and weight == 1 and self._may_try(now_s, router):
             allowed = min(_TRIED * allowed, MOST_PER_S / _TRUSTED)
@@ -156,16 +156,15 @@ class Rations:
         }
 
     def spare(self, losing: Mask) -> None:
-        """These probes' loss is known to be their routers' own, so those are sent less."""
+        """These probes' loss is their routers' own. One that has never answered a higher load may
+        have a limit below its first budget, so it is sent only what it answers."""
         answered, lost = self._answered.sum(axis=0), self._lost.sum(axis=0)
-        routers = np.unique(self._pinged[losing & (self._pinged >= 0)])
-        for router in routers[(lost >= _LEAST_LOST)[routers] & (answered > 0)[routers]].tolist():
+        is_short = (answered > 0) & (lost >= np.maximum(_LEAST_LOST, answered / 9))
+        is_short &= self._over_until_s < self._reviewed_s - 2 * _REVIEW_EVERY_S
+        is_short &= self.budget_per_s <= FIRST_PER_S
+        for router in np.intersect1d(self._pinged[losing], np.flatnonzero(is_short)).tolist():
             share = answered[router] / (answered[router] + lost[router])
-            if (
-                share < 1 - 5 * _LEAST_SHARE_LOST
-                and self._over_until_s[router] < self._reviewed_s - 2 * _REVIEW_EVERY_S
-            ):
-                self._lower(router, max(share * self.budget_per_s[router], FIRST_PER_S / 4))
+            self._lower(router, max(share * self.budget_per_s[router], FIRST_PER_S / 4))
 
     def trusted(self, now_s: float, samples: Samples) -> Mask:
         """False for the samples whose losses faultd's own load may have caused."""

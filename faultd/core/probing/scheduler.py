@@ -79,6 +79,7 @@ class Scheduler:
     def __init__(
         self,
         own_link: Indices,
+        last_link: Indices,
         presence: Presence,
         budget: Budget,
         rations: Rations,
@@ -88,7 +89,8 @@ class Scheduler:
         request_timeout_s: float,
         packets: int,
     ) -> None:
-        """`own_link` has the link that each probe pings, or -1."""
+        """`own_link` has the link that each probe pings, and `last_link` what may stand in."""
+        self._watched_link = np.where(own_link >= 0, own_link, last_link)
         agent, self._presence, self._rations = presence.of_probe, presence, rations
         self._own_link, self._agent, self._budget = own_link, agent, budget
         self._interval_s, self._timeout_s, self._packets = interval_s, request_timeout_s, packets
@@ -245,8 +247,10 @@ class Scheduler:
             # One that crosses the link is best; then one that has answered, over an untried one.
             is_usable = needs.has_answered | np.isinf(self._asked_s)
             merit = is_usable * (1 + 2 * ~evidence.cannot_vouch + needs.has_answered)
-            merit *= telling | evidence.behind_fault
-            pings = plan_link_sweep(self._own_link, free & ~needs.failing, merit, last_s)
+            merit[ordinary] = 2
+            free &= ~needs.failing
+            merit *= free & (telling | evidence.behind_fault)
+            pings = plan_link_sweep(self._watched_link, free & ~ordinary, merit, last_s)
             self._link_sweep.begin(now_s, pings)
 
 

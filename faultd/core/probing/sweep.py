@@ -4,11 +4,13 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.evidence.rhythm import ROTATION_INTERVALS
+from faultd.topology.model import Topology
 from faultd.topology.paths import SURE_SHARE, Paths
 
 _MISS_NATS = 3.0  # a component that probes only may cross is missed by one sweep in twenty
 # In a fabric the first few cross nearly everything, and all would take too much time and memory.
 _FIRST_CONSIDERED, _MOST_CROSSINGS = 4000, 500_000
+_LONGEST_SINGLE_WAY = 24  # components
 
 
 def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> Indices:
@@ -41,13 +43,32 @@ def plan_sweep(paths: Paths, askable: Mask, telling: Mask, last_s: Floats) -> In
     return by_staleness[chosen[by_staleness]]
 
 
-def plan_link_sweep(own_link: Indices, askable: Mask, merit: Indices, last_s: Floats) -> Indices:
-    """For each link, the stalest of its pings with the most merit. All the others take turns."""
-    pings = np.flatnonzero(askable & (own_link >= 0))
+def last_links(topology: Topology, pinged: Indices) -> Indices:
+    """For each ping that has one way to its router, the link by which it arrives; otherwise -1.
+
+    Flows leave a dead ECMP link without a sign. Such a ping fails, or its TTL changes.
+    """
+    paths, index = topology.paths, topology.component_index
+    ends = np.full((len(topology.components), 2), -1)
+    for link in topology.links:
+        ends[index[link.id]] = [index[end] for end in link.ends]
+    pings = np.flatnonzero(pinged >= 0)
+    pings = pings[paths.lengths(pings) <= _LONGEST_SINGLE_WAY]
+    entries = paths.shares[paths.of_probe[pings]].tocoo()
+    ping, link = pings[entries.row], entries.col
+    is_last = (entries.data >= SURE_SHARE) & (ends[link] == pinged[ping, None]).any(axis=1)
+    links = np.full(len(pinged), -1, np.intp)
+    links[ping[is_last]] = link[is_last]
+    return links
+
+
+def plan_link_sweep(link: Indices, in_turn: Mask, merit: Indices, last_s: Floats) -> Indices:
+    """For each link, the stalest of its pings with the most merit. Those `in_turn` take turns."""
+    pings = np.flatnonzero((link >= 0) & ((merit > 0) | in_turn))
     pings = pings[np.argsort(last_s[pings], kind="stable")]
     ranked = pings[np.argsort(-merit[pings], kind="stable")]
-    best = ranked[np.unique(own_link[ranked], return_index=True)[1]]
-    return np.union1d(best[merit[best] > 0], pings[: -(-len(pings) // ROTATION_INTERVALS)])
+    best, turns = ranked[np.unique(link[ranked], return_index=True)[1]], pings[in_turn[pings]]
+    return np.union1d(best[merit[best] > 0], turns[: -(-len(turns) // ROTATION_INTERVALS)])
 
 
 def _cover_greedily(probe: Indices, component: Indices, turn: Indices, chosen: Mask) -> None:

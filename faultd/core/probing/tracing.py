@@ -31,6 +31,8 @@ _SHARE_OF_RATE = 0.25
 _ROTATION_INTERVALS, _LEAST_AN_INTERVAL = 120, 10
 # Traces that one agent runs at once. Routers limit their ICMP errors, so more would go silent.
 _MOST_URGENT, _MOST_ROUTINE = 12, 4
+# Linux sends one host an ICMP error a second. An agent that has met such a limit keeps to it.
+_PACED_GAP_S, _PACED_FOR_S = 1.1, 60.0
 _CROSSED_WITHIN_INTERVALS = 5  # and one more, until it is planned
 _PATIENCE_S = 15.0
 _PINGS_AT_THE_END = 2  # what an ICMP trace takes of its target's budget
@@ -70,6 +72,7 @@ class Tracing:
         self._next_watch_s, self._watches, self._watching = now_s, 0, list[Leg]()
         self._open: dict[str, _Asked] = {}
         self._ended: list[EndedTrace] = []
+        self._traced_s = np.full(len(agents), -np.inf)  # when each was last asked
         self._again_before_s = -np.inf
         self.has_backlog = False
 
@@ -149,11 +152,17 @@ class Tracing:
             self.has_backlog |= not in_turn
             if len(planned) >= allowance or (in_turn and not self._rotation.allowance(now_s)):
                 break
+            is_paced = (
+                now_s - self._routes.blurred_s.get(self._agents[agent], -np.inf) < _PACED_FOR_S
+            )
+            if is_paced and now_s - self._traced_s[agent] < _PACED_GAP_S:
+                continue
             refusals = self._refusals[leg]
             is_proven = refusals.has_obliged[agent] and not refusals.refusing[agent]
             if load[leg, agent] < (most if is_proven else 1) and self._has_room(now_s, probe, most):
                 load[leg, agent] += 1
                 under_way.add(wanted)
+                self._traced_s[agent] = now_s
                 self._rotation.spend(in_turn)
                 planned.append((self._agents[agent], self._request(now_s, wanted)))
         watching = (leg for leg in self._watching if traceable[leg.leg, leg.probe])

@@ -36,6 +36,9 @@ class Inquiries:
         self.asked_s = np.full(shape, -np.inf)  # of the last trace that ended; -inf if outdated
         self.doubted_s = np.full(shape, -np.inf)  # of the last sign that it may have moved
         self.traceable: Mask = np.zeros(shape, bool)
+        # Its last trace lacked replies that would have settled its way, as routers limit those.
+        self.is_blurred: Mask = np.zeros(shape, bool)
+        self._left_s: dict[int, list[float]] = {}  # when the last few legs were seen off each arc
         self.shown_by: dict[int, Leg] = {}  # for each arc, the last leg that was seen on it
         self._unshown: set[int] = set()  # arcs that have gone out of use, as far as traces tell
         self._across: tuple[Paths | None, dict[int, Indices]] = None, {}
@@ -61,8 +64,10 @@ class Inquiries:
     def doubt(self, probes: Indices, now_s: float) -> None:
         self.doubted_s[:, probes] = now_s
 
-    def outdate(self, arcs: Collection[int], at_s: float) -> None:
+    def take_left(self, arcs: Collection[int], at_s: float) -> None:
         """One leg has left these arcs, so the others on them are traced again in their turn."""
+        for arc in arcs:
+            self._left_s[arc] = [*self._left_s.get(arc, ())[1 - _WITNESSES :], at_s]
         for probes in self._probes_across(map(self._graph.link_component, arcs)):
             self.outdate_probes(probes, at_s)
 
@@ -88,6 +93,12 @@ class Inquiries:
     def is_in_use(self, component: int, since_s: float) -> bool:
         """By a trace's word. For a router, that is transit."""
         return bool((self._bypasses.crossed_s[self._arcs(component)] >= since_s).any())
+
+    def has_been_left(self, component: int, since_s: float) -> bool:
+        """Several legs have been seen off it since then, and none on it."""
+        times_s = (at_s for arc in self._arcs(component) for at_s in self._left_s.get(arc, ()))
+        is_enough = sum(at_s >= since_s for at_s in times_s) >= _WITNESSES
+        return is_enough and not self.is_in_use(component, since_s)
 
     def was_ever_seen(self, component: int) -> bool:
         """Otherwise it lies in a tunnel, or no trace could show it."""
@@ -154,6 +165,8 @@ class Inquiries:
                     continue
                 if self.asked_s[leg, probe] < since_s:
                     wanted.append(Leg(probe, leg))
+                elif self.is_blurred[leg, probe]:
+                    continue
                 if (tried := tried + 1) == _WITNESSES:
                     return wanted
         return wanted

@@ -65,6 +65,7 @@ class Routes:
         self.inquiries = Inquiries(self.assignment, self.bypasses)
         self.unknown_hops: dict[Leg, tuple[str, ...]] = {}  # of each leg's latest trace
         self.dead: frozenset[int] = frozenset()  # components that routing cannot be using
+        self.blurred_s: dict[str, float] = {}  # for each agent, its last trace that was
         self.strays = 0  # moves that traces have shown, in all
         self._moved_s = np.full(count, -np.inf)
         self._off_map: Mask = np.zeros((2, count), bool)
@@ -201,7 +202,7 @@ class Routes:
         if moved := not is_within(way, former):
             self.strays += not is_first
             if not is_first:
-                self.inquiries.outdate(dict(former).keys() - dict(way).keys(), trace.asked_s)
+                self.inquiries.take_left(dict(former).keys() - dict(way).keys(), trace.asked_s)
         assignment.pin(probe, leg, way, now_s, moved=moved)
         if leg == BACK:
             self.ttls.expect_anew(np.array([probe]), np.array([False]), now_s)
@@ -212,6 +213,9 @@ class Routes:
     def _take_reading(self, trace: EndedTrace, reading: Reading, now_s: float) -> None:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
+        self.inquiries.is_blurred[leg, probe] = reading.is_blurred
+        if reading.is_blurred:
+            self.blurred_s[trace.agent] = now_s
         if reading.unknown_hops:
             self.unknown_hops[trace.leg] = reading.unknown_hops
         else:

@@ -55,12 +55,9 @@ class LossStage:
     def _begin(self, now_s: float) -> None:
         topology = replace(self._assignment.topology, paths=self._assignment.paths)
         self._watch = LossWatch(topology, self._least_loss, self._declare, now_s)
-        # Behind its only link, no traffic could tell a router's policing from that link's loss.
-        # Asking it more slowly does.
         links = self._assignment.graph.arcs_from
         stubs = [node for node, arcs in enumerate(links) if len(arcs) == 1]
-        asked = np.array([not probe.passive for probe in topology.probes], bool)
-        self._watch.model.target[np.isin(self._assignment.target, stubs) & asked] = -1
+        self._watch.ease(np.isin(self._assignment.target, stubs))
         self._compactions = self._assignment.compactions
         self._silences = Silences(len(topology.probes))
         self._arrived: list[PacketSamples] = []

@@ -30,6 +30,7 @@ _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
+_WORTH_EASING = 0.5
 _CLEARED = 0.05  # a probability
 _CALM_STEPS = 7  # clean packets can wait to be counted
 _ERRING_ODDS = 30.0
@@ -52,6 +53,7 @@ class LossWatch:
         self.background = Background.guessed(self.model, self.paths)
         self.excuse = np.zeros(len(topology.probes))  # each probe's standing loss of its own
         self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
+        self._is_asked = np.array([not probe.passive for probe in topology.probes], bool)
         self._log = PacketLog(self.paths.of_probe)
         self._bursts = Bursts(least_loss)
         self._began_s = self._stepped_s = self._background_s = now_s
@@ -229,7 +231,20 @@ class LossWatch:
         for cause in posterior.causes:
             if cause.probability >= self._declare_probability:
                 self._open(cause, since_s, now_s)
+            elif cause.probability > _WORTH_EASING:
+                self._ease_if_unsettled(Case(self.model, self.paths, cause, since_s, now_s), heard)
         self._expect()
+
+    def ease(self, probes: Mask) -> None:
+        """No traffic could tell their host's policing from loss on the way. Asking it more slowly
+        does, during the trial, so policing is no longer offered as an excuse."""
+        self.model.target[probes & self._is_asked] = -1
+
+    def _ease_if_unsettled(self, case: Case, heard: Mask) -> None:
+        if (probe := case.sole_host_probe) is not None:
+            pings = self.model.host == self.model.host[probe]
+            if np.isin(np.flatnonzero(pings & heard), case.crossing).all():
+                self.ease(pings)
 
     def _review_excuses(self, now_s: float) -> None:
         """Probes that have always lost packets may share a link that has always lost them."""

@@ -22,7 +22,7 @@ from faultd.service.settings import Settings
 from faultd.transport.logs import set_up_logging
 from faultd.transport.systemd import notify
 
-_SWITCH_S = 0.001  # the event loop waits this long for the monitor's thread after each system call
+_SWITCH_S = 0.001  # the event loop waits this long for the engine's thread after each system call
 _M_ARENA_MAX = -8  # from malloc.h
 _FLAGS = (
     "topology",
@@ -104,7 +104,7 @@ async def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
         notify("READY=1")
         while await signals.get() == signal.SIGHUP:
             if await daemon.reload(partial(read_settings, arguments)):
-                gc.collect(1)  # a full search would hold the loop; the old monitor has no cycles
+                gc.collect(1)  # a full search would hold the loop; the old engine has no cycles
                 gc.freeze()
                 reloaded = daemon.configuration.settings
                 set_up_logging(reloaded.log_level, reloaded.log_format)

@@ -56,7 +56,7 @@ async def run_show(
             tasks.create_task(_play(daemon, network, controls, seed))
         commentary = Commentary()
         while True:
-            snapshot = daemon.monitor.snapshot()
+            snapshot = daemon.engine.snapshot()
             for line in commentary.lines(time.monotonic(), controls.broken(), snapshot):
                 say(line)
             await asyncio.sleep(_POLL_S)
@@ -66,11 +66,11 @@ async def _play(daemon: Daemon, network: SimulatedNetwork, controls: Controls, s
     """Stage one fault after another, until the viewer breaks or repairs something."""
 
     def has_learned() -> bool:
-        baselines_ms = daemon.monitor.snapshot().probes.baseline_ms
+        baselines_ms = daemon.engine.snapshot().probes.baseline_ms
         return not np.isnan(baselines_ms[: len(network.topology.probes)]).any()
 
     def has_faults() -> bool:
-        return bool(daemon.monitor.snapshot().faults)
+        return bool(daemon.engine.snapshot().faults)
 
     await _wait(has_learned, _LONGEST_LEARNING_S)
     for component, how in staged_faults(network.topology, seed):

@@ -17,7 +17,7 @@ from msgspec import Meta
 MAX_PAYLOAD_BYTES = 2**20  # a thousand results with a kilobyte each
 MAX_BATCH_LENGTH = 10_000
 MAX_METRICS = 64
-MAX_NOTE_LENGTH = 500  # the monitor keeps one for each probe; a longer one is cut
+MAX_NOTE_LENGTH = 500  # the engine keeps one for each probe; a longer one is cut
 
 T = TypeVar("T")
 RejectionReason = Literal[

@@ -1,1 +1,1 @@
-"""The daemon round the monitor: settings, MQTT, HTTP, state and systemd."""
+"""The daemon round the engine: settings, MQTT, HTTP, state and systemd."""

@@ -58,8 +58,8 @@ class Daemon:
         self._life = self._live()
 
     @property
-    def monitor(self) -> Worker:
-        return self._loop.monitor
+    def engine(self) -> Worker:
+        return self._loop.engine
 
     async def __aenter__(self) -> Self:
         await self._life.__aenter__()
@@ -97,7 +97,7 @@ class Daemon:
             keeper = StateKeeper(folder, self._instruments, problem)
             self.broker = await self._find_broker(stack)
             await self._restore(keeper, folder)
-            stack.callback(self.monitor.close)
+            stack.callback(self.engine.close)
             self.http_url = await stack.enter_async_context(self._serve_http(keeper))
             self.desk.configure(self.configuration, self.http_url)
             await stack.enter_async_context(self._run_tasks(keeper))
@@ -141,7 +141,7 @@ class Daemon:
         if saved:
             log.info("restored the state", probes=len(saved.probes), open_faults=len(saved.faults))
         policy = loaded.settings.policy
-        monitor = Worker(
+        engine = Worker(
             Engine(
                 loaded.topology,
                 clock.now(),
@@ -154,7 +154,7 @@ class Daemon:
         )
         records = await keeper.read(still_open)
         self.desk = desk = Desk(
-            lambda: self.monitor, clock.now, keeper, self._instruments, documents, records
+            lambda: self.engine, clock.now, keeper, self._instruments, documents, records
         )
         desk.aged_unix_s, desk.troubles = clock.aged_unix_s, self._troubles
         self._session = None
@@ -162,18 +162,18 @@ class Daemon:
             stored = documents.get("session", b"")
             self._session = KeptSession(folder, loaded.settings, stored, clock.away_s)
         self._loop = Loop(
-            monitor, loaded, self.broker, self._instruments, desk, clock, self._session, documents
+            engine, loaded, self.broker, self._instruments, desk, clock, self._session, documents
         )
 
     async def _present_state(self) -> SavedState:
-        state = await self.monitor.run(Engine.save)
+        state = await self.engine.run(Engine.save)
         own = {"clock": self._clock.document(), "events": self._loop.events.document()}
         if self._session:
             own["session"] = self._session.document()
         return replace(state, documents={**state.documents, **self.desk.documents(), **own})
 
     def _receive_ports(self, ports: Sequence[PortState]) -> None:
-        self.monitor.receive_ports(self._clock.now(), ports)
+        self.engine.receive_ports(self._clock.now(), ports)
 
     def _troubles(self) -> list[dict[str, str]]:
         found = []
@@ -198,11 +198,11 @@ class Daemon:
 
     def _serve_http(self, keeper: StateKeeper) -> AbstractAsyncContextManager[str]:
         app = make_app(
-            lambda: self.monitor,
+            lambda: self.engine,
             self._instruments.registry,
             self.desk,
             healthy=lambda: self._loop.is_stepping,
-            ready=lambda: self.monitor.snapshot().connected,
+            ready=lambda: self.engine.snapshot().connected,
             max_probe_series=lambda: self.configuration.settings.max_probe_series,
             refusals=lambda: self._loop.refusals,
             broker=lambda: self.broker,
@@ -230,7 +230,7 @@ class Daemon:
                 finally:
                     self.desk.notifier.close()
                     await asyncio.wait([notifier])  # its receipts are yet to be shared and saved
-                    await self.monitor.between_jobs()
+                    await self.engine.between_jobs()
                     self.desk.spans.end_all()
                     loop.wind_up()
                     loop.recorder.close()

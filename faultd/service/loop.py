@@ -1,7 +1,7 @@
-"""Drives the monitor: the one place that gives it the time, and carries out its steps.
+"""Drives the engine: the one place that gives it the time, and carries out its steps.
 
 The link reads the broker's socket one packet at a time, and slowly while another thread computes.
-So the monitor works in batches, with a rest after each. While messages pile up at the broker,
+So the engine works in batches, with a rest after each. While messages pile up at the broker,
 reading comes first: the broker's queue is first come, first served, and only faultd's own is fair.
 """
 
@@ -48,7 +48,7 @@ log = structlog.get_logger()
 class Loop:
     def __init__(
         self,
-        monitor: Worker,
+        engine: Worker,
         configuration: Configuration,
         broker: BrokerSettings,
         instruments: Instruments,
@@ -58,7 +58,7 @@ class Loop:
         documents: Mapping[str, bytes],
     ) -> None:
         settings = configuration.settings
-        self.monitor, self._instruments, self._keeper = monitor, instruments, desk.keeper
+        self.engine, self._instruments, self._keeper = engine, instruments, desk.keeper
         self._desk, self._clock = desk, clock
         self._topics = topics = Topics(settings.prefix)
         self._heartbeat_stem = topics.replica("")
@@ -66,7 +66,7 @@ class Loop:
         self.recorder = Recorder(settings, instruments)
         self._replica = replica = Replica(topics, settings.replica_name, desk.shared, desk.ledger)
         desk.voice = lambda: replica.voice(self._clock.now(), self.link.connected)
-        desk.between_steps = monitor.between_jobs
+        desk.between_steps = engine.between_jobs
         desk.shared.on_write = self._share
         # With #, a result on a topic of too few or too many levels is seen, and can be refused.
         wildcards = [topics.presence("+"), topics.results("#"), *settings.telegraf_topics]
@@ -85,7 +85,7 @@ class Loop:
         stored = documents.get("events", b"")
         self.events = UnsentEvents(topics.events, stored, desk.keeper.save_soon)
         self._checks, self._is_sharing = Checks(desk.shared), False
-        self._news, self._told = asyncio.Event(), monitor.snapshot()
+        self._news, self._told = asyncio.Event(), engine.snapshot()
         self._stepped_at_s = self._decided_s = time.monotonic()
         instruments.replicas.set_function(lambda: replica.election.replicas)
         instruments.lag_seconds.set_function(self._lag_s)
@@ -100,7 +100,7 @@ class Loop:
         return self._intake.refusals
 
     async def reconfigure(self, new: Configuration) -> None:
-        await self.monitor.replace(
+        await self.engine.replace(
             lambda old: old.successor(new.topology, new.settings.policy, new.models),
             then=lambda: self._intake.configure(new),
         )
@@ -110,14 +110,14 @@ class Loop:
     def tellable(self) -> Snapshot:
         """While a change to the faults is being saved, the snapshot from before it."""
         if self._keeper.may_tell_faults:
-            self._told = self.monitor.snapshot()
+            self._told = self.engine.snapshot()
         return self._told
 
     def wind_up(self) -> None:
         """Sends all that the link should carry before it leaves."""
         self._send_events()
         self._share_now()
-        self._replica.hand_over(self._clock.now(), self.monitor, self.link)
+        self._replica.hand_over(self._clock.now(), self.engine, self.link)
 
     async def run(self) -> None:
         watchdog = Watchdog()
@@ -127,13 +127,13 @@ class Loop:
                 log.warning("followed a step of the system's clock", step_s=round(clock_step_s))
             now = self._clock.now()
             if self.link.connected:
-                self._replica.direct(now, self.monitor, clock_step_s)
+                self._replica.direct(now, self.engine, clock_step_s)
             self.bypass.review(now.steady_s, self._lag_s(), self._intake.agents_topics)
             self.tellable()
             is_caught_up = self._has_role and not self._intake.has_backlog
-            missed = self._checks.missed(self.monitor.topology) if is_caught_up else []
+            missed = self._checks.missed(self.engine.topology) if is_caught_up else []
             work = partial(self._work, now, missed, briefly=self._lag_s() > BEHIND_S)
-            now, step, step_s = await self.monitor.run(work)
+            now, step, step_s = await self.engine.run(work)
             wait_s = self._carry_out(now, step)
             self._stepped_at_s = time.monotonic()
             watchdog.feed()
@@ -143,20 +143,20 @@ class Loop:
         self,
         began: Instant,
         missed: Sequence[tuple[str, Result]],
-        monitor: Engine,
+        engine: Engine,
         *,
         briefly: bool,
     ) -> tuple[Instant, Step, float]:
         """In the worker's thread. Also returns how long the step took."""
         for agent, result in missed:
-            monitor.receive_results(began, agent, [result])
+            engine.receive_results(began, agent, [result])
         if self._intake.has_backlog:
             with self._instruments.intake_seconds.time():
-                self._intake.feed(monitor, self._clock.now(), briefly=briefly)
+                self._intake.feed(engine, self._clock.now(), briefly=briefly)
         now = self._clock.now()
-        if not monitor.is_due(now) and now.steady_s - self._decided_s < _LONGEST_WAIT_S:
-            return now, Step({}, [], [], [], (), monitor.due_s - now.steady_s), 0.0
-        step, self._decided_s = monitor.step(now), now.steady_s
+        if not engine.is_due(now) and now.steady_s - self._decided_s < _LONGEST_WAIT_S:
+            return now, Step({}, [], [], [], (), engine.due_s - now.steady_s), 0.0
+        step, self._decided_s = engine.step(now), now.steady_s
         step_s = time.monotonic() - now.steady_s
         self._instruments.step_seconds.observe(step_s)
         self._intake.pace(step_s)
@@ -165,8 +165,8 @@ class Loop:
 
     def _carry_out(self, now: Instant, step: Step) -> float:
         """Returns how long the next step can wait."""
-        events = self._desk.ledger.enter(step.events, self.monitor.snapshot)
-        self._checks.enter(step.accepted, self.monitor.topology, now.unix_s)
+        events = self._desk.ledger.enter(step.events, self.engine.snapshot)
+        self._checks.enter(step.accepted, self.engine.topology, now.unix_s)
         self._desk.track(now)
         for event in events:
             fields = {key: value for key, value in asdict(event).items() if value}
@@ -179,7 +179,7 @@ class Loop:
         if not self.link.connected:
             return step.wait_s
         # The followers hear of a fault first, so that none announces it again.
-        self._replica.beat(self._clock.now(), self.monitor, self.link, at_once=bool(events))
+        self._replica.beat(self._clock.now(), self.engine, self.link, at_once=bool(events))
         if self._keeper.may_tell_faults:
             self._send_events()
         for change in step.route_changes:
@@ -220,7 +220,7 @@ class Loop:
     def _share_now(self) -> None:
         self._is_sharing = False
         if self.link.connected:
-            self._replica.beat(self._clock.now(), self.monitor, self.link, at_once=True)
+            self._replica.beat(self._clock.now(), self.engine, self.link, at_once=True)
 
     def _lag_s(self) -> float:
         return self._replica.election.lag_s(time.monotonic()) if self.link.connected else 0.0
@@ -240,7 +240,7 @@ class Loop:
 
     def _on_connection(self, connected: bool) -> None:
         now = self._clock.now()
-        self.monitor.set_connected(now, False)  # until the election is over
+        self.engine.set_connected(now, False)  # until the election is over
         if connected:
             self._instruments.connections.inc()
             self._replica.listen(now)

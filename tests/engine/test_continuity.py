@@ -28,7 +28,7 @@ def test_a_fault_survives_a_restart_and_its_delay_is_not_relearned(slow_site, cl
     site = slow_site
     (before,) = site.snapshot.faults
     site.clock_step_s = clock_step_s
-    site.start(site.monitor.save())
+    site.start(site.engine.save())
     assert site.snapshot.faults == (before,)
     site.run(60)
     (after,) = site.snapshot.faults
@@ -40,7 +40,7 @@ def test_a_fault_survives_a_restart_and_its_delay_is_not_relearned(slow_site, cl
 
 
 def test_a_fault_repaired_while_the_daemon_was_down_closes(slow_site):
-    saved = slow_site.monitor.save()
+    saved = slow_site.engine.save()
     slow_site.network.repair("DE--NL")
     slow_site.elapsed_s += 3600
     slow_site.start(saved)
@@ -96,16 +96,16 @@ def test_a_failed_reload_leaves_the_monitor_working(slow_site):
 
 def test_a_follower_shows_the_leaders_faults_and_takes_over_without_a_new_one(slow_site):
     leader = slow_site
-    follower = Engine(leader.topology, leader.now, leader.policy, saved=leader.monitor.save())
+    follower = Engine(leader.topology, leader.now, leader.policy, saved=leader.engine.save())
     follower.set_connected(leader.now, True)
-    follower.follow(leader.monitor.faults)
+    follower.follow(leader.engine.faults)
     step = follower.step(leader.now)
     assert (step.requests, step.events) == ({}, [])
     assert follower.snapshot().faults == leader.snapshot.faults
     assert not follower.snapshot().leading
 
     follower.follow(None)
-    leader.monitor = follower
+    leader.engine = follower
     leader.run(10)
     leader.network.repair("DE--NL")
     leader.expect()
@@ -127,11 +127,11 @@ def test_after_a_restart_a_cut_keeps_its_symptom_and_count_and_a_dead_agent_stay
     site.network.break_component("DE--NL")
     site.expect("DE--NL")
     site.run(15)
-    (before,), agents = site.monitor.faults, site.snapshot.agents
-    site.start(site.monitor.save())
+    (before,), agents = site.engine.faults, site.snapshot.agents
+    site.start(site.engine.save())
     for _ in range(20):
         site.run(0.25)
-        (fault,) = site.monitor.faults
+        (fault,) = site.engine.faults
         assert (fault.symptom, fault.failing_probes) == ("down", before.failing_probes)
         assert [a for a in site.snapshot.agents if not a.up] == [
             a for a in agents if a.id == "mk-1"

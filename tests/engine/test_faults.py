@@ -158,8 +158,8 @@ def test_a_slow_link_stays_open_until_it_is_accepted_and_then_stays_closed(geant
     site.expect("AT--SK")
     site.network.break_component("DE--NL")
     site.expect("AT--SK", "DE--NL")
-    slow, cut = site.monitor.faults
-    assert (site.monitor.accept_level(cut.id), site.monitor.accept_level(slow.id)) == (False, True)
+    slow, cut = site.engine.faults
+    assert (site.engine.accept_level(cut.id), site.engine.accept_level(slow.id)) == (False, True)
     site.network.repair("DE--NL")
     site.expect(seconds=10)
     site.run(70)
@@ -191,13 +191,13 @@ def test_a_fault_that_outlasts_planned_work_is_one_incident_without_the_window(s
     site.network.break_component("DE--NL")
     if breaks_first:
         site.expect("DE--NL")
-    site.monitor.set_planned_work(frozenset(["DE--NL"]))
+    site.engine.set_planned_work(frozenset(["DE--NL"]))
     site.run(20)
     assert site.named == []
-    site.monitor.set_planned_work(frozenset())
+    site.engine.set_planned_work(frozenset())
     ended_unix_s = site.now.unix_s
     site.expect("DE--NL")
-    (fault,) = site.monitor.faults
+    (fault,) = site.engine.faults
     assert {event.fault for event in site.events} == {fault.id}
     assert (len(fault.spells), site.snapshot.past_incidents) == (1 + breaks_first, ())
     assert fault.spells[-1].started_unix_s == pytest.approx(ended_unix_s, abs=1.5)

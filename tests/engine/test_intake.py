@@ -148,6 +148,6 @@ def test_a_result_that_a_later_one_overtook_in_the_queue_is_late():
     waiting = site.now
     site.run(5)
     site.send("cron", [Result("a", ok=False)])
-    (rejection,) = site.monitor.receive_results(waiting, "cron", [Result("a", ok=True)])
+    (rejection,) = site.engine.receive_results(waiting, "cron", [Result("a", ok=True)])
     assert rejection.reason == "late"
     site.expect("x")

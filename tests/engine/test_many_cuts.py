@@ -32,6 +32,6 @@ def test_each_is_named_and_no_router_is(geant, reroutes, seed):
         site.network.break_component(link)
     site.wait(lambda: len(site.named) == 10)
     site.run(3)
-    named = [{fault.component, *fault.alternatives} & cuts for fault in site.monitor.faults]
+    named = [{fault.component, *fault.alternatives} & cuts for fault in site.engine.faults]
     assert sorted(map(sorted, named)) == [[link] for link in sorted(cuts)]
     assert not {node.id for node in geant.nodes} & {component for _, component in site.story}

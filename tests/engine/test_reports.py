@@ -55,7 +55,7 @@ def test_both_ends_and_the_failing_probes_make_one_fault():
     port(site, "r4", "r0")
     site.expect("r0--r4", seconds=0.1)
     site.run(15)
-    (fault,) = site.monitor.faults
+    (fault,) = site.engine.faults
     assert ({quote.node for quote in fault.reports}, len(site.events)) == ({"r0", "r4"}, 1)
     assert fault.failing_probes > 0
 
@@ -69,7 +69,7 @@ def test_all_the_ports_of_a_router_make_one_fault(apart_s, explored):
         port(site, neighbour, "r5")
         site.run(apart_s)
     site.run(5)
-    assert site.named == ["r5"] and len(site.monitor.faults[0].reports) == 3
+    assert site.named == ["r5"] and len(site.engine.faults[0].reports) == 3
     site.network.repair("r5")
     for neighbour in ("r4", "r6", "r1"):
         site.run(apart_s)
@@ -107,7 +107,7 @@ def test_a_report_that_nothing_can_test_outlasts_a_restart_and_expires():
     site.network.break_component("r0--r4")
     port(site, "r0", "r4")
     site.run(5)
-    site.start(site.monitor.save())
+    site.start(site.engine.save())
     site.run(3500)
     assert site.named == ["r0--r4"]
     site.wait(lambda: site.snapshot.past_incidents, seconds=300)
@@ -120,7 +120,7 @@ def test_a_shut_port_is_shown_as_such_though_its_far_end_logs_a_failure():
     port(site, "r0", "r4", admin=True)
     port(site, "r4", "r0")
     site.run(10)
-    (fault,) = site.monitor.faults
+    (fault,) = site.engine.faults
     assert (fault.shut, fault.failing_probes) == (True, 0)
     assert [event.shut for event in site.events] == [True]
 

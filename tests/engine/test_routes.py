@@ -27,7 +27,7 @@ def test_a_dead_link_stays_one_fault_however_well_routing_hides_it(site, how):
     site.network.break_component("r0--r1", how)
     site.expect("r0--r1", seconds=6)
     site.run(20)
-    (fault,) = site.monitor.faults
+    (fault,) = site.engine.faults
     assert (fault.symptom, fault.alternatives, site.story) == ("down", (), [("opened", "r0--r1")])
     assert (bypassed(site), misplaced(site)) == ({"r0--r1": "down"}, [])
     site.network.repair("r0--r1")
@@ -106,7 +106,7 @@ def test_a_flapping_link_is_one_fault_that_says_so_and_outlasts_its_lulls():
         site.network.repair("r0--r1")
         site.run(45)
     assert [kind for kind, _ in site.story] == ["opened", "closed", "opened"]
-    assert site.monitor.faults[0].flapping
+    assert site.engine.faults[0].flapping
     assert site.expect(seconds=60) > 15
 
 
@@ -151,7 +151,7 @@ def test_without_costs_a_link_pings_reply_comes_back_by_its_routers_own_way(seed
         link["cost"] = 10 ** (3 * random.Random(f"{seed} {link['ends']}").random())
         del bare["cost"]
     site = settled(real, filed=filed, seconds=15)
-    pings = [p for p in site.monitor.topology.probes if p.link and p.agent != f"at-{p.to}"]
+    pings = [p for p in site.engine.topology.probes if p.link and p.agent != f"at-{p.to}"]
     taken = {ping.id: links_taken(site, ping.id) for ping in pings}
     assert any(back != out[::-1] for out, back in taken.values())
     for ping in pings:
@@ -196,7 +196,7 @@ def test_agents_that_neither_trace_nor_ping_links_are_well_and_seldom_asked():
 
 def test_without_addresses_agents_get_nothing_new():
     site = settled(ring(6))
-    assert site.monitor.topology.probes == site.topology.probes
+    assert site.engine.topology.probes == site.topology.probes
     assert site.snapshot.requests_total["trace"] == 0
 
 
@@ -211,12 +211,12 @@ def test_a_restart_keeps_the_paths_the_fault_and_its_count(site):
     site.network.break_component("r0--r4")
     site.expect("r0--r4")
     site.run(10)
-    (before,) = site.monitor.faults
-    site.start(site.monitor.save())
+    (before,) = site.engine.faults
+    site.start(site.engine.save())
     assert (misplaced(site), bypassed(site)) == ([], {"r0--r4": "down"})
     assert not np.isnan(site.snapshot.probes.baseline_ms[: len(site.topology.probes)]).any()
     site.run(10)
-    (after,) = site.monitor.faults
+    (after,) = site.engine.faults
     assert (after.id, after.symptom, len(site.events)) == (before.id, "down", 1)
     assert after.failing_probes == before.failing_probes > 0
     site.network.repair("r0--r4")
@@ -228,34 +228,34 @@ def test_a_slow_link_that_gains_ports_and_addresses_keeps_its_fault(restart):
     site = settled(bare := addressed(ring(6), unnumbered=["r0--r1"]))
     site.network.break_component("r0--r1", "slow")
     site.expect("r0--r1")
-    (before,) = site.monitor.faults
+    (before,) = site.engine.faults
     bare["links"][0] |= {"ports": ["e1", "e2"]}
     site.topology = topology_from(bare)
     if restart:
-        site.start(site.monitor.save())
+        site.start(site.engine.save())
     else:
         site.reload(site.topology)
     site.run(10)
-    (after,) = site.monitor.faults
+    (after,) = site.engine.faults
     assert (after.id, after.component, after.symptom) == (before.id, "r0:e1--r1:e2", "latency")
     assert after.failing_probes > 0
 
 
 def test_traces_that_loop_or_that_nobody_asked_for_move_nothing(site):
     stray = Trace(request="0-0-0-0", hops=["198.19.0.1"], reached=True)
-    assert site.monitor.receive_trace(site.now, "at-r0", stray).reason == "unrequested"
+    assert site.engine.receive_trace(site.now, "at-r0", stray).reason == "unrequested"
     asked = []
     while not asked:
         site.elapsed_s += 0.5
-        requests = site.monitor.step(site.now).requests
+        requests = site.engine.step(site.now).requests
         asked = [(a, r) for a, lot in requests.items() for r in lot if r.kind == "trace"]
     agent, request = asked[0]
     hops = ["198.19.0.1", "198.19.0.3", "198.19.0.1", request.target]
     looped = Trace(request=request.request, hops=hops, reached=True)
     other = min(AGENTS - {agent})
-    assert site.monitor.receive_trace(site.now, other, looped).reason == "unrequested"
-    assert site.monitor.receive_trace(site.now, agent, looped).reason == "loop"
-    site.monitor.step(site.now)
+    assert site.engine.receive_trace(site.now, other, looped).reason == "unrequested"
+    assert site.engine.receive_trace(site.now, agent, looped).reason == "loop"
+    site.engine.step(site.now)
     assert misplaced(site) == []
 
 
@@ -274,7 +274,7 @@ def test_remembered_paths_have_a_limit():
         site.network.set_cost("r0--r1", 1000 if turn % 2 else 10**6)
         site.wait(lambda turn=turn: bool(bypassed(site)) != turn % 2)
         site.run(2)
-    assert len(site.monitor.taken_paths(site.topology.probe_index["at-r0>r1"])) == 6
+    assert len(site.engine.taken_paths(site.topology.probe_index["at-r0>r1"])) == 6
     assert site.story == []
 
 
@@ -294,7 +294,7 @@ def test_a_router_that_dies_with_its_agent_is_named_without_waiting_for_flows_to
     site = settled(addressed(ring(8, chords=[(0, 4), (1, 5), (2, 6)], flows=2)))
     site.network.break_component("r2")
     site.network.silent_agents.add("at-r2")
-    site.monitor.agent_announced(site.now, "at-r2", "lost")
+    site.engine.agent_announced(site.now, "at-r2", "lost")
     site.expect("r2", seconds=8)
 
 
@@ -303,11 +303,11 @@ def test_a_link_that_drops_large_packets_is_not_down_also_after_a_restart():
     document["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
     site = settled(document)
     site.network.break_component("r0--r4", Harm("large", 1, over_bytes=1372))
-    site.wait(lambda: any(fault.largest_packet_bytes for fault in site.monitor.faults))
+    site.wait(lambda: any(fault.largest_packet_bytes for fault in site.engine.faults))
     told = len(site.events)
-    site.start(site.monitor.save())
+    site.start(site.engine.save())
     site.run(15)
-    (fault,) = site.monitor.faults
+    (fault,) = site.engine.faults
     assert (fault.symptom, fault.loss.ratio, fault.largest_packet_bytes) == ("loss", 1, 1400)
     assert (len(site.events), bypassed(site)) == (told, {})
     site.network.repair("r0--r4")

@@ -49,13 +49,13 @@ def test_silence_closes_nothing(site):
 def test_a_lost_broker_blames_no_agent_and_closes_nothing(site):
     site.network.break_component("DE--NL")
     site.expect("DE--NL")
-    site.monitor.set_connected(site.now, False)
+    site.engine.set_connected(site.now, False)
     requests = site.requests
     site.run(600)
     assert site.requests == requests
     assert set(states(site).values()) == {"unknown"}
 
-    site.monitor.set_connected(site.now, True)
+    site.engine.set_connected(site.now, True)
     site.run(10)
     assert site.story == [("opened", "DE--NL")]
     assert set(states(site).values()) == {"online"}
@@ -82,7 +82,7 @@ def test_peers_that_get_no_echo_from_a_dead_agent_blame_nothing(last_will):
     site.network.silent_agents.add(agent)
     site.network.break_component(f"agent:{agent}")
     if last_will:
-        site.monitor.agent_announced(site.now, agent, "lost")
+        site.engine.agent_announced(site.now, agent, "lost")
     site.run(30)
     assert site.events == []
     assert states(site)[agent] == ("lost" if last_will else "silent")

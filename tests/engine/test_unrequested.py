@@ -131,7 +131,7 @@ def test_checks_that_report_only_changes_keep_their_verdicts():
     report(site, site=False, static=False)
     site.expect("lb", seconds=2)
     site.run(86_400)
-    site.start(site.monitor.save())
+    site.start(site.engine.save())
     site.run(10)
     assert site.snapshot.suspects[0].component == "lb"
     assert site.snapshot.probes.evidence.all()

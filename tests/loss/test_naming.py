@@ -110,7 +110,7 @@ def test_unrequested_results_name_loss_that_fails_no_probe():
 
 
 def restart(site):
-    site.start(site.monitor.save())
+    site.start(site.engine.save())
 
 
 def reload(site):
@@ -120,10 +120,10 @@ def reload(site):
 def change_leader(site):
     follower = Engine(site.topology, site.now, site.policy)
     follower.set_connected(site.now, True)
-    follower.follow(site.monitor.faults)
+    follower.follow(site.engine.faults)
     follower.step(site.now)
     follower.follow(None)
-    site.monitor = follower
+    site.engine = follower
 
 
 @pytest.mark.parametrize("upheaval", [restart, reload, change_leader])
@@ -149,7 +149,7 @@ def test_a_loss_fault_outlasts_a_renumbering_of_the_paths(site, monkeypatch):
     for cost in (10**6, 1000):
         site.network.set_cost("r2--r6", cost)
         site.run(20)
-    assert site.monitor._stages.routes.assignment.compactions
+    assert site.engine._stages.routes.assignment.compactions
     site.network.repair(LINK)
     site.expect(seconds=60)
     assert openings_and_closings(site) == ONCE

@@ -92,7 +92,7 @@ def test_loss_below_the_least_that_is_set_raises_nothing():
 def test_planned_work_ends_a_loss_fault_for_good(site):
     site.network.break_component(LINK, Harm("grey", 0.1))
     site.expect(LINK)
-    site.monitor.set_planned_work(frozenset([LINK]))
+    site.engine.set_planned_work(frozenset([LINK]))
     site.run(30)
     assert site.named == [] and site.events[-1].reason == "maintenance"
     assert site.story.count(("opened", LINK)) == 1

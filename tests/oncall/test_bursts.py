@@ -15,7 +15,7 @@ BLACK_HOLE = Harm("black hole", loss=1.0)
 
 
 def paging(site):
-    incidents = (*site.monitor.faults, *site.snapshot.past_incidents)
+    incidents = (*site.engine.faults, *site.snapshot.past_incidents)
     return {each.id for each in incidents if not is_held(each, site.now.unix_s)}
 
 

@@ -26,7 +26,7 @@ def settings(tmp_path):
 async def test_a_bug_in_the_core_ends_the_daemon_for_its_supervisor_to_restart(settings):
     with pytest.raises(ZeroDivisionError):
         async with Daemon(settings) as daemon:
-            await daemon.monitor.run(lambda monitor: setattr(monitor, "step", lambda now: 1 / 0))
+            await daemon.engine.run(lambda engine: setattr(engine, "step", lambda now: 1 / 0))
             await asyncio.Event().wait()
 
 
@@ -83,5 +83,5 @@ async def test_a_reload_frees_the_old_monitor_without_the_garbage_collector(sett
     settings = settings.model_copy(update={"interval": 0.2, "request_timeout_s": 2})
     with collector_paused():
         async with Daemon(settings) as daemon:
-            old = await daemon.monitor.run(lambda m: [weakref.ref(m), weakref.ref(m.topology)])
+            old = await daemon.engine.run(lambda m: [weakref.ref(m), weakref.ref(m.topology)])
             await asyncio.to_thread(break_and_reload, asyncio.get_running_loop())

@@ -20,12 +20,12 @@ def bypassed(site):
 
 
 def groups(site):
-    return sorted(sorted((fault.component, *fault.alternatives)) for fault in site.monitor.faults)
+    return sorted(sorted((fault.component, *fault.alternatives)) for fault in site.engine.faults)
 
 
 def links_taken(site, probe_id, number=0):
     """Out and back, by the daemon's account: of its present path, or an earlier one."""
-    path = site.monitor.taken_paths(site.monitor.topology.probe_index[probe_id])[number]
+    path = site.engine.taken_paths(site.engine.topology.probe_index[probe_id])[number]
     return tuple(
         tuple(hop.link for stage in way.stages for hop in stage) for way in (path.out, path.back)
     )
@@ -51,4 +51,4 @@ def astray(site):
 
 
 def report(site, **fields):
-    site.monitor.receive_reports(site.now, "log", [DeviceReport(**fields)])
+    site.engine.receive_reports(site.now, "log", [DeviceReport(**fields)])

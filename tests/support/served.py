@@ -1,4 +1,4 @@
-"""The web application on loopback, over a monitor whose clock the test moves."""
+"""The web application on loopback, over an engine whose clock the test moves."""
 
 import asyncio
 import json
@@ -36,9 +36,7 @@ class Served:
         self.operator_token = "operator-token"
         self._instruments = instruments = Instruments("faultd")
         timeline, keeper = self.timeline, StateKeeper(None, instruments)
-        self.desk = Desk(
-            lambda: timeline.monitor, lambda: timeline.now, keeper, instruments, {}, ()
-        )
+        self.desk = Desk(lambda: timeline.engine, lambda: timeline.now, keeper, instruments, {}, ())
         self.desk.configure(Configuration(Settings(), topology, {}, None), self.url)
 
     def __enter__(self):
@@ -60,7 +58,7 @@ class Served:
 
     def start(self):
         app = make_app(
-            lambda: self.timeline.monitor,
+            lambda: self.timeline.engine,
             self._instruments.registry,
             self.desk,
             healthy=lambda: True,
@@ -80,7 +78,7 @@ class Served:
             self._await(self._runner.cleanup())
 
     def between_requests(self, action):
-        """The monitor belongs to the server's loop."""
+        """The engine belongs to the server's loop."""
 
         async def act():
             return action()
@@ -98,7 +96,7 @@ class Served:
         self._change_faults(lambda: self.network.repair(component), -1)
 
     def lose_broker(self):
-        self.between_requests(lambda: self.timeline.monitor.set_connected(self.timeline.now, False))
+        self.between_requests(lambda: self.timeline.engine.set_connected(self.timeline.now, False))
         self.run(1)
 
     def request(self, path, **options):

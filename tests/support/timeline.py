@@ -1,4 +1,4 @@
-"""A monitor and a simulated network on a simulated clock."""
+"""An engine and a simulated network on a simulated clock."""
 
 import heapq
 from collections import defaultdict
@@ -27,13 +27,13 @@ class Timeline:
         self.start()
 
     def start(self, saved=None):
-        """A new monitor, as after a restart."""
-        self.monitor = Engine(self.topology, self.now, self.policy, saved=saved, connected=False)
-        self.monitor.set_connected(self.now, True)
+        """A new engine, as after a restart."""
+        self.engine = Engine(self.topology, self.now, self.policy, saved=saved, connected=False)
+        self.engine.set_connected(self.now, True)
 
     def reload(self, topology, policy=None):
         self.topology, self.policy = topology, policy or self.policy
-        self.monitor = self.monitor.successor(topology, self.policy).take_over(self.monitor)
+        self.engine = self.engine.successor(topology, self.policy).take_over(self.engine)
 
     @property
     def now(self):
@@ -41,11 +41,11 @@ class Timeline:
 
     @property
     def snapshot(self):
-        return self.monitor.snapshot()
+        return self.engine.snapshot()
 
     @property
     def named(self):
-        return sorted(fault.component for fault in self.monitor.faults)
+        return sorted(fault.component for fault in self.engine.faults)
 
     @property
     def story(self):
@@ -54,12 +54,12 @@ class Timeline:
     def learned(self):
         """With baselines, and with routers that have shown how many pings they answer."""
         self.send_rounds(40)
-        self.monitor._stages.rations.budget_per_s[:] = MOST_PER_S / 2
+        self.engine._stages.rations.budget_per_s[:] = MOST_PER_S / 2
         self.run(2)
         return self
 
     def send(self, agent, results):
-        return self.monitor.receive_results(self.now, agent, results)
+        return self.engine.receive_results(self.now, agent, results)
 
     def send_rounds(self, rounds=1):
         """Unrequested results for every probe, all at this instant."""
@@ -76,7 +76,7 @@ class Timeline:
         began_s = self.elapsed_s
         while True:
             arrival_s = self._in_flight[0][0] if self._in_flight else float("inf")
-            due_s = min(self.monitor.due_s, arrival_s)
+            due_s = min(self.engine.due_s, arrival_s)
             if due_s > began_s + seconds:
                 self.elapsed_s = began_s + seconds
                 self.network.advance(self.elapsed_s)
@@ -100,12 +100,12 @@ class Timeline:
         while self._in_flight and self._in_flight[0][0] <= self.elapsed_s:
             _, _, agent, reply = heapq.heappop(self._in_flight)
             if isinstance(reply, Trace):
-                self.monitor.receive_trace(self.now, agent, reply)
+                self.engine.receive_trace(self.now, agent, reply)
             else:
-                self.monitor.receive_results(self.now, agent, reply)
-        if not self.monitor.is_due(self.now):
+                self.engine.receive_results(self.now, agent, reply)
+        if not self.engine.is_due(self.now):
             return
-        step = self.monitor.step(self.now)
+        step = self.engine.step(self.now)
         self.events += step.events
         self.refusals += step.refusals
         for agent, requests in step.requests.items():

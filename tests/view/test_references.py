@@ -59,7 +59,7 @@ def test_the_api_reference_has_every_route_and_key():
         served.break_component("e--f")
         ids = {"component": "e--f", "probe": "a>f"}
         answers = [served.api(r, **({"id": ids[r]} if r in ids else {})) for r in routes]
-        answers.append(incident_answer(served.timeline.monitor.faults[0]))
+        answers.append(incident_answer(served.timeline.engine.faults[0]))
         answers.append(served.api("probes", search="a to f"))
         answers.append(example_answer(ring(), BrokerSettings()))
     assert keys_of(answers) - set(re.findall(r"`(\w+)`", text)) == set()

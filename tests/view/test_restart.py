@@ -10,7 +10,7 @@ def restart(served):
     timeline = served.timeline
 
     def anew():
-        saved = timeline.monitor.save()
+        saved = timeline.engine.save()
         timeline.elapsed_s += 5
         timeline.start(saved)
 

@@ -56,7 +56,7 @@ def test_probes_that_cannot_be_run_are_not_green_even_where_the_rest_cross_every
 def test_without_the_broker_nothing_is_seen():
     timeline = Timeline(sites())
     after(timeline, "abcde")
-    timeline.monitor.set_connected(timeline.now, False)
+    timeline.engine.set_connected(timeline.now, False)
     assert sight(timeline.snapshot).ratio == 0
 
 

@@ -1,4 +1,4 @@
-"""What the page, the API and the on-call desk may ask of a monitor."""
+"""What the page, the API and the on-call desk may ask of an engine."""
 
 from typing import Protocol
 

@@ -14,7 +14,7 @@ _STEADY_SLOPE = 0.25
 
 @dataclass(slots=True)
 class AgentClock:
-    offset_s: float = 0.0  # add it to a stamp to get the monitor's time
+    offset_s: float = 0.0  # add it to a stamp to get the engine's time
     _unproven: tuple[float, float] | None = None  # another lag, and when it was first seen
 
     def observe(self, now_s: float, lag_s: float, just_measured: bool) -> None:

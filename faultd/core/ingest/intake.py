@@ -1,4 +1,4 @@
-"""Admits results: the right sender, once each, in order, and on the monitor's clock."""
+"""Admits results: the right sender, once each, in order, and on the engine's clock."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,1 +1,1 @@
-"""The way from the broker to the monitor, fair to each sender and bounded under a flood."""
+"""The way from the broker to the engine, fair to each sender and bounded under a flood."""

@@ -1,4 +1,4 @@
-"""From agents' messages to the monitor. What is refused is counted, and costs nothing else."""
+"""From agents' messages to the engine. What is refused is counted, and costs nothing else."""
 
 import time
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
 
 _BATCH_S = 0.1  # the broker's socket is read slowly meanwhile
-_STEP_S = 0.2  # what a batch may cost the monitor; many results of one probe cost far more
+_STEP_S = 0.2  # what a batch may cost the engine; many results of one probe cost far more
 _SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
 _STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
@@ -80,21 +80,21 @@ class Intake:
             for shed in self._queue.put(lane, message, time.monotonic()):
                 self._refuse_unread(shed, Rejection("overload", "the queue is full"))
 
-    def feed(self, monitor: Engine, now: Instant, *, briefly: bool) -> None:
+    def feed(self, engine: Engine, now: Instant, *, briefly: bool) -> None:
         """Hand over one batch, limited in time and by the rate."""
         limit = _SMALLEST_BATCH if briefly else self._batch_limit
         earned = (now.steady_s - self._allowed_at_s) * self._max_rate_per_s
         self._allowance = min(self._allowance + earned, self._max_rate_per_s, limit)
         self._allowed_at_s = now.steady_s
         deadline_s = time.monotonic() + _BATCH_S
-        deliver = partial(self._deliver, monitor, now)
+        deliver = partial(self._deliver, engine, now)
         while self._queue.size_bytes and self._allowance > 0 and time.monotonic() < deadline_s:
             cost = self._queue.serve_next(deliver)
             self._allowance -= cost
             self._fed += cost
 
     def pace(self, step_s: float) -> None:
-        """Size the next batch by how long the monitor took over the last."""
+        """Size the next batch by how long the engine took over the last."""
         if self._fed:
             affordable = min(self._fed * _STEP_S / step_s, 2 * self._batch_limit, _LARGEST_BATCH)
             self._batch_limit, self._fed = max(affordable, _SMALLEST_BATCH), 0
@@ -116,16 +116,16 @@ class Intake:
         self.refusals = Refusals(before + results, rejection, topic, time.time())
         self._limiter.warning("refused a result", **rejection._asdict(), topic=topic)
 
-    def _deliver(self, monitor: Engine, fed: Instant, arrived_s: float, message: Message) -> int:
+    def _deliver(self, engine: Engine, fed: Instant, arrived_s: float, message: Message) -> int:
         topic, payload, _ = message
         now = Instant(arrived_s, fed.unix_s - (fed.steady_s - arrived_s))
         if self._telegraf and not f"{topic}/".startswith(self._own_stems):
             by_agent, refused = self._telegraf.read(topic, payload)
             work = len(refused) + sum(map(len, by_agent.values()))
             for agent, results in by_agent.items():
-                refused += monitor.receive_results(now, agent, results) if results else ()
+                refused += engine.receive_results(now, agent, results) if results else ()
             receipt = Receipt(work, refused)
         else:
-            receipt = monitor.receive(topic, payload, now)
+            receipt = engine.receive(topic, payload, now)
         self._count_all(receipt.rejections, topic)
         return max(receipt.work, len(payload) // _BYTES_PER_RESULT, 1)

@@ -26,7 +26,7 @@ class Recorder:
         self.settings = settings
         self._instruments, self._limiter = instruments, LogLimiter(300)
         self._waiting = bytearray()
-        self._lock = threading.Lock()  # results are added in the monitor's thread
+        self._lock = threading.Lock()  # results are added in the engine's thread
         self._closing = asyncio.Event()
 
     def add(self, unix_s: float, results: Sequence[Result]) -> None:

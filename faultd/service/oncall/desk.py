@@ -1,4 +1,4 @@
-"""Joins the monitor to the history, planned work, notes and messages."""
+"""Joins the engine to the history, planned work, notes and messages."""
 
 import asyncio
 import math
@@ -51,14 +51,14 @@ _MOST_ON_DISK, _MOST_IN_MEMORY = 1_000_000, 10_000
 class Desk:
     def __init__(
         self,
-        monitor: Callable[[], ReadableEngine],
+        engine: Callable[[], ReadableEngine],
         clock: Callable[[], Instant],
         keeper: StateKeeper,
         instruments: Instruments,
         documents: Mapping[str, bytes],
         still_open: Sequence[Found],
     ) -> None:
-        self.monitor, self.clock, self.keeper = monitor, clock, keeper
+        self.engine, self.clock, self.keeper = engine, clock, keeper
         self.voice: Callable[[], Voice] = lambda: "all"
         self.aged_unix_s: Callable[[], float] = lambda: 0.0  # by which old things are forgotten
         self.troubles: Callable[[], list[dict[str, str]]] = list  # the daemon's own
@@ -67,7 +67,7 @@ class Desk:
         self._renamed = RenamedLinks(documents.get("links", b""))
         self.planned_work = PlannedWork(shared, self._renamed.present_ids)
         outbox = Outbox(shared, documents.get("outbox", b""))
-        self.notifier = Notifier(outbox, instruments, self._may_send, lambda: monitor().faults)
+        self.notifier = Notifier(outbox, instruments, self._may_send, lambda: engine().faults)
         self.ledger: Ledger = Ledger(shared, lambda incident: self.records.with_incident(incident))
         self._announcer = announcer = Announcer(shared, self.ledger, self.notifier)
         self.records = Records(
@@ -102,18 +102,18 @@ class Desk:
 
     def track(self, now: Instant) -> None:
         """After each step, and whenever planned work or the topology may have changed."""
-        monitor = self.monitor()
-        if monitor.topology is not self._topology:
-            self._topology = monitor.topology
-            if renames := self._renamed.follow(monitor.topology):
+        engine = self.engine()
+        if engine.topology is not self._topology:
+            self._topology = engine.topology
+            if renames := self._renamed.follow(engine.topology):
                 self.records.forget_closed()
                 self.spans.end_all()
                 self.keeper.unsaved.renames.append(renames)
-        if (basis := (monitor.topology, self.shared.digest, int(now.unix_s))) != self._planned_for:
+        if (basis := (engine.topology, self.shared.digest, int(now.unix_s))) != self._planned_for:
             self._planned_for = basis
-            self._apply_windows(monitor, now.unix_s)
-            self._apply_acceptances(monitor)
-        self.records.track(now, monitor)
+            self._apply_windows(engine, now.unix_s)
+            self._apply_acceptances(engine)
+        self.records.track(now, engine)
 
     async def read(self, query: Callable[[sqlite3.Connection], Answer]) -> Answer:
         """A query of the history, with the faults as they are now."""
@@ -170,11 +170,11 @@ class Desk:
         while True:
             began_s = time.monotonic()
             cost_s = await self.survey()
-            usual_s = _SURVEY_EVERY_S_IN_A_FAULT if self.monitor().faults else _SURVEY_EVERY_S
+            usual_s = _SURVEY_EVERY_S_IN_A_FAULT if self.engine().faults else _SURVEY_EVERY_S
             rest_s = max(usual_s, min(_REST_PER_SURVEY * cost_s, _LONGEST_REST_S))
-            known = {fault.id for fault in self.monitor().faults}
+            known = {fault.id for fault in self.engine().faults}
             while time.monotonic() < began_s + rest_s and known >= {
-                fault.id for fault in self.monitor().faults
+                fault.id for fault in self.engine().faults
             }:
                 await asyncio.sleep(_SURVEY_EVERY_S_IN_A_FAULT / 2)
                 self.records.tell(self.clock())
@@ -183,14 +183,14 @@ class Desk:
         """Brings impact, charts, spans and blindness up to date. Returns the CPU time it took."""
         self.track(self.clock())
         began_s = time.thread_time()
-        snapshot, due = self.monitor().snapshot(), self.records.due()
+        snapshot, due = self.engine().snapshot(), self.records.due()
         cost_s = time.thread_time() - began_s
         findings, holding, blindness, look_s = await asyncio.to_thread(self._look, snapshot, due)
         if due:
-            await self.between_steps()  # their charts are drawn from the monitor itself
+            await self.between_steps()  # their charts are drawn from the engine itself
         now, began_s = self.clock(), time.thread_time()
         for record, finding in zip(due, findings, strict=True):
-            self.records.take(now, self.monitor(), record.incident.id, finding)
+            self.records.take(now, self.engine(), record.incident.id, finding)
         self.records.tell(now)
         if snapshot.topology is self._topology:
             self.spans.observe(now.unix_s, holding)
@@ -229,26 +229,26 @@ class Desk:
         holding |= {("unseen", components[each].id) for each in unseen}
         return holding | {WATCHING}, None
 
-    def _apply_windows(self, monitor: ReadableEngine, unix_s: float) -> None:
-        active, known = self.planned_work.active(unix_s), monitor.topology.component_index
+    def _apply_windows(self, engine: ReadableEngine, unix_s: float) -> None:
+        active, known = self.planned_work.active(unix_s), engine.topology.component_index
         names = (name for window in active for name in self.planned_work.components(window))
         in_work = frozenset(name for name in names if name in known)
-        monitor.set_planned_work(in_work)
+        engine.set_planned_work(in_work)
         self._instruments.windows.set(len(active))
 
-    def _apply_acceptances(self, monitor: ReadableEngine) -> None:
+    def _apply_acceptances(self, engine: ReadableEngine) -> None:
         """Until the fault closes, since the replica that leads may change or restart meanwhile."""
-        since_s = {fault.id: since_unix_s(fault) for fault in monitor.faults if is_of_level(fault)}
+        since_s = {fault.id: since_unix_s(fault) for fault in engine.faults if is_of_level(fault)}
         for note in self.shared.notes.values() if since_s else ():
             if note.accepts_level and note.time >= since_s.get(note.incident, math.inf):
-                monitor.accept_level(note.incident)
+                engine.accept_level(note.incident)
 
     def _on_shared_change(self, entry: Entry) -> None:
         if isinstance(entry, Note):
             self.records.add_note(entry)
             self._show_acknowledged()
         elif isinstance(entry, Window) and entry.start < entry.entered:
-            for span in self.planned_work.backdated_spans(entry, self.monitor().topology):
+            for span in self.planned_work.backdated_spans(entry, self.engine().topology):
                 self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
         elif isinstance(entry, BlindSpell):
             self._announcer.tell_of_sight(entry, self.clock().unix_s)
@@ -274,7 +274,7 @@ class Desk:
 
     def _show_acknowledged(self) -> None:
         self._instruments.acknowledged.clear()
-        for fault in self.monitor().faults:
+        for fault in self.engine().faults:
             is_taken = self.records.is_acknowledged(fault.id)
             self._instruments.acknowledged.labels(fault.component).set(is_taken)
 

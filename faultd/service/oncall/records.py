@@ -66,9 +66,9 @@ class Records:
         if (live := self._find(note.incident)) and all(n.id != note.id for n in live.notes):
             live.notes = sorted([*live.notes, note], key=lambda each: each.time)
 
-    def track(self, now: Instant, monitor: ReadableEngine) -> None:
+    def track(self, now: Instant, engine: ReadableEngine) -> None:
         """After each step. It is quick while no fault changes."""
-        faults = tuple(fault for fault in monitor.faults if not self._is_closed(fault.id))
+        faults = tuple(fault for fault in engine.faults if not self._is_closed(fault.id))
         if faults == self._faults:
             return
         self._faults = faults
@@ -84,7 +84,7 @@ class Records:
         ended = [
             v for key, v in self._live.items() if key not in open_ids and v.closed_s == math.inf
         ]
-        past = {each.id: each for each in monitor.snapshot().past_incidents} if ended else {}
+        past = {each.id: each for each in engine.snapshot().past_incidents} if ended else {}
         for live in ended:
             self._close(now, live, past.get(live.record.incident.id))
 
@@ -113,7 +113,7 @@ class Records:
         waiting = sorted(self._live.values(), key=lambda live: live.surveyed_s)
         return [live.record for live in waiting[:_SURVEYED_AT_ONCE]]
 
-    def take(self, now: Instant, monitor: ReadableEngine, incident: str, finding: Finding) -> None:
+    def take(self, now: Instant, engine: ReadableEngine, incident: str, finding: Finding) -> None:
         if (live := self._live.get(incident)) is None:
             return
         record = live.record
@@ -124,7 +124,7 @@ class Records:
             if _harm(impact) >= _harm(live.impacts.get(scale, impact)):
                 live.impacts[scale] = impact
             record = replace(record, impact=impact)
-        chart = _brought_up_to_date(record.chart or finding.chart, monitor)
+        chart = _brought_up_to_date(record.chart or finding.chart, engine)
         live.surveyed_s = now.steady_s
         self._update(live, replace(record, chart=chart, moves=finding.moves))
 
@@ -152,7 +152,7 @@ class Records:
                 del self._paused[next(iter(self._paused))]
 
     def _close(self, now: Instant, live: _Live, closed: Incident | None) -> None:
-        """`closed` is None if more closed at once than the monitor remembers."""
+        """`closed` is None if more closed at once than the engine remembers."""
         record = live.record
         closed = closed or replace(
             record.incident, closed_unix_s=now.unix_s, close_reason="superseded"
@@ -182,9 +182,9 @@ def _harm(impact: Impact) -> tuple[int, float]:
     return impact.degraded_total, median(slower_ms or [0])
 
 
-def _brought_up_to_date(chart: Chart | None, monitor: ReadableEngine) -> Chart | None:
+def _brought_up_to_date(chart: Chart | None, engine: ReadableEngine) -> Chart | None:
     if chart is None:
         return None
-    index = monitor.topology.probe_index
+    index = engine.topology.probe_index
     known = (each.probe for each in chart.probes if each.probe in index)
-    return extended(chart, {probe: monitor.recent_samples(index[probe]) for probe in known})
+    return extended(chart, {probe: engine.recent_samples(index[probe]) for probe in known})

@@ -88,48 +88,48 @@ class Replica:
         self.election.hear(now, heartbeat)
         return heartbeat.instance != self.election.instance or heartbeat.role == "listening"
 
-    def direct(self, now: Instant, monitor: Worker, clock_step_s: float) -> None:
+    def direct(self, now: Instant, engine: Worker, clock_step_s: float) -> None:
         """Before each step while connected. Until it has a role, the engine is kept blind."""
         role = self.election.decide(now)
         is_leading = role == "leading"
         self._leading_since_s = min(self._leading_since_s, now.steady_s) if is_leading else math.inf
         self._was_alone = is_leading and self.election.replicas == 1
-        monitor.set_connected(now, role != "listening")
+        engine.set_connected(now, role != "listening")
         heard = self._others_heard_s.items()
         self._others_heard_s = {name: s for name, s in heard if now.steady_s - s < _FORGOTTEN_S}
-        monitor.set_replicas(frozenset(self._others_heard_s))
+        engine.set_replicas(frozenset(self._others_heard_s))
         if role != "listening":
-            self._hand_faults_to(monitor, now, is_leading, clock_step_s)
+            self._hand_faults_to(engine, now, is_leading, clock_step_s)
         if role not in (self._logged_role, "listening"):
             self._logged_role = role
             log.info(role, replicas=self.election.replicas)
             if not self.election.hears_itself:
                 log.warning("replicas cannot find each other; allow the topic", topic=self._topic)
 
-    def beat(self, now: Instant, monitor: Worker, link: Link, *, at_once: bool) -> None:
+    def beat(self, now: Instant, engine: Worker, link: Link, *, at_once: bool) -> None:
         """After each step while connected."""
         if at_once or now.steady_s >= self.election.next_beat_s:
             heartbeat = self.election.beat(now)
             is_leading = heartbeat.role == "leading"
-            faults = monitor.faults if is_leading else ()
+            faults = engine.faults if is_leading else ()
             heartbeat = heartbeat.model_copy(
                 update={
                     "faults": _INCIDENTS.dump_python(list(map(_abridged, faults))),
-                    "asks_as": monitor.name,
-                    "avoided": monitor.avoided_arcs() if is_leading else [],
+                    "asks_as": engine.name,
+                    "avoided": engine.avoided_arcs() if is_leading else [],
                     "digest": self._shared.digest,
                     "shared": self._shared.offer(),
                 }
             )
             link.publish(self._topic, write_heartbeat(heartbeat))
         if now.steady_s - self._handed_over_s >= _HANDOVER_EVERY_S:
-            self.hand_over(now, monitor, link)
+            self.hand_over(now, engine, link)
 
-    def hand_over(self, now: Instant, monitor: Worker, link: Link) -> None:
-        present = self._shared.digest, monitor.avoided_arcs()
+    def hand_over(self, now: Instant, engine: Worker, link: Link) -> None:
+        present = self._shared.digest, engine.avoided_arcs()
         if self.election.role != "leading" or self._handover or present == self._handed_over:
             return
-        components = monitor.topology.components
+        components = engine.topology.components
         named = components[:: len(components) // _COMPONENTS_NAMED + 1]
         handover = Heartbeat(
             instance=self.election.instance,
@@ -147,39 +147,39 @@ class Replica:
         self._handed_over = self._leaders_word = None
 
     def _hand_faults_to(
-        self, monitor: Worker, now: Instant, is_leading: bool, clock_step_s: float
+        self, engine: Worker, now: Instant, is_leading: bool, clock_step_s: float
     ) -> None:
-        faults: Sequence[Incident] = monitor.faults
-        avoided = self._take_handover(monitor)
+        faults: Sequence[Incident] = engine.faults
+        avoided = self._take_handover(engine)
         if self._leaders_word is not None and (self._is_following or not is_leading):
             # A successor too takes the last word, or it would repeat the old leader's events.
             faults, avoided = self._leaders_word
         self._leaders_word = None
-        has_news = faults is not monitor.faults or self._shared.digest != self._settled_digest
+        has_news = faults is not engine.faults or self._shared.digest != self._settled_digest
         if not (has_news or clock_step_s or self._is_following == is_leading):
             return
         if is_leading:
-            faults = self._ledger.settle(faults, monitor.topology.component_index, now.unix_s)
+            faults = self._ledger.settle(faults, engine.topology.component_index, now.unix_s)
             faults = [shifted(f, clock_step_s) for f in faults] if clock_step_s else faults
         else:
             faults = self._ledger.open_faults(faults)
         self._settled_digest, self._is_following = self._shared.digest, not is_leading
-        is_same = {f.id: f for f in faults} == {f.id: f for f in monitor.faults}
+        is_same = {f.id: f for f in faults} == {f.id: f for f in engine.faults}
         if not (is_leading and is_same and avoided is None):
-            monitor.follow(faults, avoided)
+            engine.follow(faults, avoided)
         if is_leading:
-            monitor.follow(None)
+            engine.follow(None)
 
-    def _take_handover(self, monitor: Worker) -> Sequence[AvoidedArc] | None:
+    def _take_handover(self, engine: Worker) -> Sequence[AvoidedArc] | None:
         """Returns the links that routing avoids, if it tells of a fault that is new here."""
         handover, self._handover = self._handover, None
         if handover is None:
             return None
-        known = sum(name in monitor.topology.component_index for name in handover.components)
+        known = sum(name in engine.topology.component_index for name in handover.components)
         if 2 * known <= len(handover.components):
             return None  # another network has had this prefix
         self._shared.take(handover.shared)
-        is_news = self._shared.open_incidents - {fault.id for fault in monitor.faults}
+        is_news = self._shared.open_incidents - {fault.id for fault in engine.faults}
         return handover.avoided if is_news else None
 
 

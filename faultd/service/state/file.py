@@ -1,4 +1,4 @@
-"""The state in SQLite: the monitor's, and the history.
+"""The state in SQLite: the engine's, and the history.
 
 The probes are one whole array followed by the rows that changed in each later save, so that a save
 costs what changed, in a few statements. Once the changes outweigh the array, it is written anew.

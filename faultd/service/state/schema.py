@@ -18,7 +18,7 @@ SCHEMA_VERSION = 3
 INCIDENT = pydantic.TypeAdapter(Incident)
 _APPLICATION_ID = 0x666C7464  # "fltd"
 
-# The monitor's own state. `incidents` has the open ones and the latest closed.
+# The engine's own state. `incidents` has the open ones and the latest closed.
 _VERSION_1 = (
     """CREATE TABLE probe_saves (
         sequence INTEGER PRIMARY KEY, crc INTEGER NOT NULL, arrays BLOB NOT NULL)""",

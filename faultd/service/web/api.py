@@ -1,6 +1,6 @@
 """The JSON API's routes.
 
-A handler takes what it needs from the monitor, on the loop. The answer is then built and encoded
+A handler takes what it needs from the engine, on the loop. The answer is then built and encoded
 in a thread, so that results keep coming in.
 """
 
@@ -64,14 +64,14 @@ _Found = TypeVar("_Found")
 class Api:
     def __init__(
         self,
-        monitor: Callable[[], ReadableEngine],
+        engine: Callable[[], ReadableEngine],
         refusals: Callable[[], Refusals | None],
         broker: Callable[[], BrokerSettings],
         demo: DemoControls | None,
         desk: Desk,
     ) -> None:
         self._desk, self._broker = desk, broker
-        self._monitor, self._refusals, self._demo = monitor, refusals, demo
+        self._engine, self._refusals, self._demo = engine, refusals, demo
         # Its own thread, and only one: many readers wait for each other, not the daemon for them.
         self._builder = ThreadPoolExecutor(1, "api")
         self._topology: Topology | None = None
@@ -129,7 +129,7 @@ class Api:
     async def component(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("component", _read(request, _One).id, snapshot.topology.component_index)
-        settling = await asyncio.to_thread(settling_probe, self._monitor(), index)
+        settling = await asyncio.to_thread(settling_probe, self._engine(), index)
         return await self._reply(partial(component_answer, snapshot, index, settling))
 
     async def components(self, request: web.Request) -> web.Response:
@@ -145,7 +145,7 @@ class Api:
         ):
             return await self._reply(lambda: idle)
         index = _find("probe", name, snapshot.topology.probe_index)
-        past = await asyncio.to_thread(probe_past, self._monitor(), index)
+        past = await asyncio.to_thread(probe_past, self._engine(), index)
         return await self._reply(partial(probe_answer, snapshot, index, past))
 
     async def probes(self, request: web.Request) -> web.Response:
@@ -167,7 +167,7 @@ class Api:
         )
 
     def _snapshot(self) -> Snapshot:
-        snapshot = self._monitor().snapshot()
+        snapshot = self._engine().snapshot()
         if snapshot.topology is not self._topology:
             self._topology, self._revision, self._kept = snapshot.topology, secrets.token_hex(4), {}
         return snapshot

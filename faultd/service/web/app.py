@@ -23,7 +23,7 @@ __all__ = ["DemoControls", "make_app"]
 
 
 def make_app(
-    monitor: Callable[[], ReadableEngine],
+    engine: Callable[[], ReadableEngine],
     registry: CollectorRegistry,
     desk: Desk,
     *,
@@ -40,7 +40,7 @@ def make_app(
 
     async def metrics(_: web.Request) -> web.Response:
         own = generate_latest(registry)
-        snapshot = scraped() if scraped else monitor().snapshot()
+        snapshot = scraped() if scraped else engine().snapshot()
         found = await asyncio.to_thread(render_metrics, snapshot, max_probe_series())
         return web.Response(body=found + own, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
@@ -49,12 +49,12 @@ def make_app(
     app.add_routes(
         [web.get("/metrics", metrics), _check("healthy", healthy), _check("ready", ready)]
     )
-    api = Api(monitor, refusals, broker, demo, desk)
+    api = Api(engine, refusals, broker, demo, desk)
     on_call = OnCallRoutes(desk, Access(operator_token, is_demo=demo is not None))
     app.add_routes([*api.routes(), *on_call.routes(), *page_routes()])
     app.on_cleanup.append(api.close)
     if demo is not None:
-        app.add_routes([demo_route(demo, lambda: monitor().snapshot().topology)])
+        app.add_routes([demo_route(demo, lambda: engine().snapshot().topology)])
     return app
 
 

@@ -1,4 +1,4 @@
-"""The few things that the API asks of the monitor itself, because no snapshot can hold them all."""
+"""The few things that the API asks of the engine itself, because no snapshot can hold them all."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ class ProbePast(NamedTuple):
     paths: list[TakenPath]  # the present one first
 
 
-def probe_past(monitor: ReadableEngine, probe: int) -> ProbePast:
-    return ProbePast(monitor.recent_samples(probe), monitor.taken_paths(probe))
+def probe_past(engine: ReadableEngine, probe: int) -> ProbePast:
+    return ProbePast(engine.recent_samples(probe), engine.taken_paths(probe))
 
 
-def settling_probe(monitor: ReadableEngine, component: int) -> int | None:
-    return monitor.explain(component).settling_probe
+def settling_probe(engine: ReadableEngine, component: int) -> int | None:
+    return engine.explain(component).settling_probe

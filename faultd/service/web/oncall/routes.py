@@ -96,7 +96,7 @@ class OnCallRoutes:
         desk, plan = self._desk, await _body(request, Plan)
         try:
             async with desk.keeping():
-                window = desk.planned_work.plan(plan, desk.monitor().topology, self._now_s)
+                window = desk.planned_work.plan(plan, desk.engine().topology, self._now_s)
         except InputError as problem:
             raise web.HTTPBadRequest(text=str(problem)) from problem
         return json_reply(encode(self._window(window)), 201)
@@ -169,7 +169,7 @@ class OnCallRoutes:
         start = end - _USUAL_PERIOD_S if query.start is None else query.start
         if end <= start:
             raise web.HTTPBadRequest(text=f"to: {moment(end)} must be after from, {moment(start)}")
-        topology, known_until_s = desk.monitor().topology, desk.spans.write_all()
+        topology, known_until_s = desk.engine().topology, desk.spans.write_all()
 
         def report(database: sqlite3.Connection) -> PeriodReport:
             kinds = {component.id: component.kind for component in topology.components}

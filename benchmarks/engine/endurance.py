@@ -1,4 +1,4 @@
-"""A healthy network at the default settings: false faults, and the monitor's memory over time."""
+"""A healthy network at the default settings: false faults, and the engine's memory over time."""
 
 import argparse
 import gc
@@ -7,7 +7,7 @@ import random
 import psutil
 from tqdm import tqdm
 
-from benchmarks.monitor.networks import NoisyNetwork, backbone
+from benchmarks.engine.networks import NoisyNetwork, backbone
 from benchmarks.report import print_table
 from faultd.core.engine.policy import Policy
 from tests.support.timeline import Timeline

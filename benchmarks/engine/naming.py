@@ -9,7 +9,7 @@ import random
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.monitor.networks import backbone
+from benchmarks.engine.networks import backbone
 from benchmarks.report import print_table
 from faultd.core.engine.policy import Policy
 from faultd.simulation.network import Harm
@@ -34,11 +34,11 @@ def trial(site, component, harm):
 
     events, requests = len(site.events), site.requests
     site.network.break_component(component, harm)
-    named_s = site.run(LONGEST_S, lambda: any(map(is_it, site.monitor.faults)))
+    named_s = site.run(LONGEST_S, lambda: any(map(is_it, site.engine.faults)))
     requests = site.requests - requests
     site.run(3)
     site.network.repair(component)
-    closed_s = site.run(4 * LONGEST_S, lambda: not site.monitor.faults)
+    closed_s = site.run(4 * LONGEST_S, lambda: not site.engine.faults)
     site.run(15)
     opened = [event for event in site.events[events:] if event.type == "opened"]
     return np.array([named_s, requests, len(opened) - any(map(is_it, opened)), closed_s], float)

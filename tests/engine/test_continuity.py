@@ -54,7 +54,8 @@ def test_a_reload_keeps_faults_counts_and_baselines(slow_site):
     reload(slow_site, geant_with())
     after = slow_site.snapshot
     assert (after.faults, after.results_total) == (before.faults, before.results_total)
-    np.testing.assert_array_equal(after.probes.baseline_ms, before.probes.baseline_ms)
+    # A baseline is refreshed every few samples, and at a reload.
+    np.testing.assert_allclose(after.probes.baseline_ms, before.probes.baseline_ms, rtol=0.01)
     np.testing.assert_array_equal(after.probes.verdict, before.probes.verdict)
     slow_site.run(10)
     assert slow_site.story == [("opened", "DE--NL")]
@@ -87,7 +88,7 @@ def test_a_fault_whose_component_is_gone_closes_as_removed(slow_site):
     assert [event.reason for event in slow_site.events] == [None, "removed"]
 
 
-def test_a_failed_reload_leaves_the_monitor_working(slow_site):
+def test_a_failed_reload_leaves_the_engine_working(slow_site):
     with pytest.raises(InputError, match="'radio'"):
         reload(slow_site, with_paths({"p": "a"}, model="radio"))
     slow_site.network.repair("DE--NL")

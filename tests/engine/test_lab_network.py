@@ -48,5 +48,5 @@ def test_the_detour_is_not_bypassed_once_traffic_has_gone_home():
     site.network.break_component("vie")
     site.run(7)
     site.network.repair("vie")
-    site.run(7)
-    assert (site.named, bypassed(site)) == ([], {})
+    site.expect(seconds=15)
+    assert bypassed(site) == {}

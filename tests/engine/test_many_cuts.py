@@ -23,7 +23,7 @@ def ten_cuts(topology, seed):
             return set(cuts)
 
 
-@pytest.mark.parametrize(("reroutes", "seed"), [(False, 0), (False, 1), (True, 2)])
+@pytest.mark.parametrize(("reroutes", "seed"), [(False, 0), (True, 1), (True, 2), (True, 3)])
 def test_each_is_named_and_no_router_is(geant, reroutes, seed):
     site = Timeline(load_topology(TOPOLOGIES / "geant.yaml") if reroutes else geant).learned()
     site.run(8 * reroutes)

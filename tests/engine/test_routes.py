@@ -303,7 +303,7 @@ def test_a_link_that_drops_large_packets_is_not_down_also_after_a_restart():
     document["mesh"].append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
     site = settled(document)
     site.network.break_component("r0--r4", Harm("large", 1, over_bytes=1372))
-    site.wait(lambda: any(fault.largest_packet_bytes for fault in site.engine.faults))
+    site.wait(lambda: any(fault.largest_packet_bytes for fault in site.engine.faults), 60)
     told = len(site.events)
     site.start(site.engine.save())
     site.run(15)

@@ -63,7 +63,7 @@ async def test_a_fault_is_on_disk_before_anyone_hears_of_it(settings, tmp_path, 
             await asyncio.to_thread(agents.__exit__)
 
 
-async def test_a_reload_frees_the_old_monitor_without_the_garbage_collector(settings):
+async def test_a_reload_frees_the_old_engine_without_the_garbage_collector(settings):
     """`faultd run` freezes what is there after a reload, so a cycle would be kept for good."""
 
     def look():

@@ -112,8 +112,8 @@ def _count_packets(
     losses = stages.losses.advance(samples.take(routed.usable & (sent > 0)), inputs)
     stages.hunts.want(losses.asks)
     stages.rations.ease(losses.to_ease, losses.cured)
-    if losses.own.any():
-        stages.rations.spare(losses.own)
+    if len(losses.policed):
+        stages.rations.spare(losses.policed)
     return losses
 
 

@@ -44,6 +44,7 @@ class Losses:
     # For loss that only one router's pings meet: a probe of each such case on trial, with its rate,
     # and of each that has just been dismissed.
     to_ease: Mapping[int, float] = field(default_factory=dict)
+    policed: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # by their hosts
     cured: tuple[int, ...] = ()
     suspects: Mapping[int, float] = field(default_factory=dict)  # probabilities, by component
     asks: tuple[Ask, ...] | None = None  # most urgent first; None leaves the last ones standing

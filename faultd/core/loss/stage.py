@@ -122,7 +122,8 @@ class LossStage:
         on_trial = ((c.sole_host_probe, c) for c in watch.cases if not c.trial.is_confirmed)
         cured = (case.sole_host_probe for case in watch.dismissed)
         return Losses(
-            own=watch.excuse >= watch.model.least_loss,
+            own=(own := watch.excuse >= watch.model.least_loss),
+            policed=np.flatnonzero(own & (watch.model.target >= 0)),
             confirmed=tuple(loss for _, loss in self._told.values()),
             repaired_s=over,
             superseded=frozenset(others),

@@ -56,6 +56,7 @@ class LossWatch:
         self._is_asked = np.array([not probe.passive for probe in topology.probes], bool)
         self._log = PacketLog(self.paths.of_probe)
         self._bursts = Bursts(least_loss)
+        self.last_burst: tuple[int, float] = -1, -np.inf  # its component, and when it ended
         self._began_s = self._stepped_s = self._background_s = now_s
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
         self._searches, self._has_news, self._lost_s = 0, False, -np.inf
@@ -187,6 +188,7 @@ class LossWatch:
         is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
         if not is_brief or is_known or case.is_adopted or case.sole_host_probe is not None:
             return
+        self.last_burst = cause.component, now_s
         burst = Burst(case.began_s, float(lost.sum()), self.onsets.packets_total[cause.component])
         if (run := self._bursts.add(cause.component, burst)) is not None:
             members = np.append(cause.component, cause.members[cause.members != cause.component])

@@ -29,7 +29,7 @@ _TRIED, _TRUSTED = 2.5, 0.7  # times the budget, and times a load that was answe
 _MOST_OF_A_TRAIN = _LONGEST_TRAIN / (1 + _PACKET_GAP_S * (_LONGEST_TRAIN - 1))
 _PROVED_BY_ONE_TRAIN = 0.95 * _TRUSTED * _MOST_OF_A_TRAIN
 _REVIEW_EVERY_S = 2.0  # by then the requests of the review before have all been answered
-_FIRST_REST_S, _LONGEST_REST_S = 30.0, 6 * 3600.0  # after a higher load has lost packets
+_FIRST_REST_S, _LONGEST_REST_S = 8.0, 6 * 3600.0  # after a higher load has lost packets
 _LEAST_LOST, _LEAST_SHARE_LOST = 3, 0.02  # above the budget, to speak of a limit
 _KEPT_FREE_S = 1.1
 _SILENT_WEIGHT = 0.25  # a probe that gets no reply within the budget seldom reaches the router
@@ -155,7 +155,7 @@ class Rations:
             for router, ratio in loss_ratios.items()
         }
 
-    def spare(self, losing: Mask) -> None:
+    def spare(self, losing: Indices) -> None:
         """These probes' loss is their routers' own. One that has never answered a higher load may
         have a limit below its first budget, so it is sent only what it answers."""
         answered, lost = self._answered.sum(axis=0), self._lost.sum(axis=0)
@@ -204,7 +204,8 @@ class Rations:
         return packets
 
     def _may_try(self, now_s: float, router: int) -> bool:
-        return now_s >= self._rests_until_s.item(router) and router not in self._eased
+        has_rested = now_s >= self._rests_until_s.item(router) and router not in self._eased
+        return has_rested and self.budget_per_s.item(router) < 0.9 * MOST_PER_S
 
     def _lower(self, router: int, budget_per_s: float) -> None:
         """What has been lost so far was above the new budget."""

@@ -50,8 +50,8 @@ def last_links(topology: Topology, pinged: Indices) -> Indices:
     """
     paths, index = topology.paths, topology.component_index
     ends = np.full((len(topology.components), 2), -1)
-    for link in topology.links:
-        ends[index[link.id]] = [index[end] for end in link.ends]
+    for each in topology.links:
+        ends[index[each.id]] = [index[end] for end in each.ends]
     pings = np.flatnonzero(pinged >= 0)
     pings = pings[paths.lengths(pings) <= _LONGEST_SINGLE_WAY]
     entries = paths.shares[paths.of_probe[pings]].tocoo()

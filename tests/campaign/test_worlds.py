@@ -5,6 +5,9 @@ import pytest
 from tests.campaign.play import play
 
 
-@pytest.mark.parametrize("seed", range(1, 5))
+ONCE_WRONG = [24, 32, 35]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4, *ONCE_WRONG])
 def test_a_random_world_goes_right(seed):
     assert play(seed).mistakes == []

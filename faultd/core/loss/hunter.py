@@ -160,7 +160,7 @@ class Hunter:
         return Ask("recheck", probes, packets)
 
     def _watched(self, watch: LossWatch, free: Mask, passed_s: float) -> Ask:
-        """The patrol would miss most bursts, and only one that hits several probes can be placed."""
+        """The patrol would miss most bursts, and it takes several probes to place one."""
         crossing = np.flatnonzero(free & (watch.paths.shares_of(watch.last_burst[0]) >= SURE_SHARE))
         probes = crossing[np.lexsort((self._asked_s[crossing], ~self._tells_direction[crossing]))]
         packets = int(_UPKEEP * self.budget_per_s * passed_s / _BURST_WITNESSES)

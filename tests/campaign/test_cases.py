@@ -207,3 +207,13 @@ def test_a_dead_spine_is_named_though_flows_were_last_traced_across_it(limits_er
             world.network.set_cost(link, cost)
         world.hold(50)
     world.expect_named(world.harm("spine1"), within_s=20)
+
+
+def test_a_drained_spines_links_are_known_to_work_though_they_have_no_addresses():
+    document = leaf_spine(4, 2, flows=4) | {"routing": "bgp"}
+    links = ["--".join(link["ends"]) for link in document["links"]]
+    world = started(addressed(document, unnumbered=links), seconds=30)
+    for link in links[::2]:
+        world.network.set_cost(link, 100)
+    world.hold(90)
+    assert {each.health for each in world.engine.snapshot().routing.bypassed} == {"working"}

@@ -4,7 +4,6 @@ import pytest
 
 from tests.campaign.play import play
 
-
 ONCE_WRONG = [24, 32, 35]
 
 

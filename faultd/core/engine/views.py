@@ -13,6 +13,7 @@ from faultd.core.incidents.casebook import Casebook
 from faultd.core.ingest.presence import Presence
 from faultd.core.judge.solving import Solution
 from faultd.core.routing.findings import LinkHealth, Routing
+from faultd.topology.paths import SURE_SHARE
 
 _LEAST_PROBABILITY = 1e-4
 _SETTLED_SUSPECTS = 5  # the leading ones are given a probe that would settle them
@@ -145,6 +146,12 @@ def routing(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) 
         left = (routes.bypasses.avoided.get(arc) for arc in graph.arcs_of(link))
         since_s = min((why.since_s for why in left if why), default=since_s)
         answers = stages.link_pings.answers_across(scene.evidence, graph.bundle_of(link), since_s)
+        if not answers and graph.bundle_of(link)[0] not in stages.hideable_links:
+            evidence = scene.evidence  # some ping has no other way, as from a leaf to its spine
+            has_answered = (
+                (evidence.last_s > since_s) & ~evidence.unanswered & ~evidence.cannot_vouch
+            )
+            answers = (evidence.paths.shares_of(link)[has_answered] >= SURE_SHARE).any()
         return "working" if answers or stages.polls.is_up(link, since_s) else "unknown"
 
     own_link, hideable = routes.assignment.own_link, stages.hideable_links

@@ -9,7 +9,7 @@ from benchmarks.service.rig import cpu_s, peak_memory_mb, running
 from tests.support.networks import addressed, fat_tree
 from tests.support.site import Agents
 
-PATIENCE_S = 60
+PATIENCE_S = 120
 
 
 def seconds_until(condition):
@@ -36,7 +36,7 @@ def time_to_name(agents, link, how):
 def trial(ports, options):
     topology = addressed(fat_tree(ports, flows=8))
     began_s = time.monotonic()
-    with running(topology, interval=1, max_rate=options.max_rate) as daemon:
+    with running(topology) as daemon:
         start_s = time.monotonic() - began_s
         with Agents(daemon.broker, topology) as agents:
             time.sleep(options.settle)
@@ -56,13 +56,12 @@ def trial(ports, options):
                 f"{step_ms:.0f}",
                 f"{busy:.0%}",
             ]
-            return [ports, f"{len(agents.network.topology.probes):,}", *cells, *named, len(others)]
+            return [ports, f"{agents.network.topology.probe_count:,}", *cells, *named, len(others)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ports", type=int, nargs="+", default=[8, 16, 24], help="k")
-    parser.add_argument("--max-rate", type=int, default=2000)
+    parser.add_argument("--ports", type=int, nargs="+", default=[8, 16, 24, 32], help="k")
     parser.add_argument("--settle", type=float, default=30, help="seconds before the first fault")
     parser.add_argument("--faults", type=int, default=3, help="of each kind")
     options = parser.parse_args()

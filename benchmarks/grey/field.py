@@ -12,7 +12,7 @@ import topohub
 from faultd.core.engine.policy import Policy
 from faultd.core.loss.hunter import Hunter
 from faultd.core.loss.packets import PacketSamples
-from faultd.core.loss.stage import Circumstances, LossStage
+from faultd.core.loss.stage import LossInputs, LossStage
 from faultd.core.routing.assignment import Assignment
 from faultd.core.routing.graph import Graph
 from faultd.simulation.network import SimulatedNetwork
@@ -75,7 +75,7 @@ class Field:
         samples, self._open = self._answers(*self._open[done].T), self._open[~done]
         idle = self._everyone.copy()
         idle[self._open[:, 0].astype(int)] = False
-        now = Circumstances(self.now_s, self.moved, self._everyone, self._everyone, idle, {})
+        now = LossInputs(self.now_s, self.moved, self._everyone, self._everyone, idle, {})
         self.losses, self.moved = self.stage.advance(samples, now), _NONE
         swept = self.rng.integers(len(idle), size=self.rng.poisson(_SWEPT_PER_S * passed_s))
         asks = [(swept, np.full(len(swept), 5)), *(ask[1:] for ask in self.losses.asks or ())]

@@ -10,7 +10,7 @@ from typing import Any
 
 from faultd.cli.terminal import counted, printable, table
 from faultd.core.detection.model import Model
-from faultd.core.diagnosis.planned_work import excused_probes
+from faultd.core.diagnosis.observations import excused_probes
 from faultd.core.incidents.wording import loss_with_interval
 from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS, LEAST_LOSS_LIMITS
 from faultd.errors import InputError, did_you_mean

@@ -9,8 +9,13 @@ import numpy as np
 from faultd.arrays import Indices, Mask
 from faultd.core.diagnosis.crossings import prepare
 from faultd.core.diagnosis.method import Method
-from faultd.core.diagnosis.observations import FAILING, PASSING, UNKNOWN, Observations
-from faultd.core.diagnosis.planned_work import excused_probes
+from faultd.core.diagnosis.observations import (
+    FAILING,
+    PASSING,
+    UNKNOWN,
+    Observations,
+    excused_probes,
+)
 from faultd.core.diagnosis.posterior import Posterior, solve
 from faultd.core.diagnosis.ranking import worst_case_ranks
 from faultd.core.diagnosis.selection import select

@@ -25,9 +25,8 @@ from faultd.service.configuration import Configuration
 from faultd.service.events import UnsentEvents
 from faultd.service.intake.bypass import Bypass
 from faultd.service.intake.flood_watch import BEHIND_S
-from faultd.service.intake.intake import Intake
+from faultd.service.intake.intake import Intake, Refusals
 from faultd.service.intake.recorder import Recorder
-from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.oncall.desk import Desk
 from faultd.service.replication.checks import Checks

@@ -35,12 +35,6 @@ class _Traffic(NamedTuple):
         return f"{self.kind or 'other'}{size}{dscp}"
 
 
-def classes_of(probes: Sequence[Probe]) -> tuple[Indices, tuple[str, ...]]:
-    """Each probe's class, and each class's name."""
-    classes, scopes = scopes_of(probes)
-    return classes, tuple(scope.name for scope in scopes if len(scope.classes) == 1)
-
-
 def scopes_of(probes: Sequence[Probe]) -> tuple[Indices, tuple[Scope, ...]]:
     """Each probe's class, and the scopes: first each class alone, in order, and then the wider.
 

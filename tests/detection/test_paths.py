@@ -5,8 +5,8 @@ import pytest
 
 from faultd.core.detection.detector import Detector
 from faultd.core.detection.parked import PATHS_KEPT
-from faultd.core.detection.rows import pack_rows
 from faultd.core.detection.samples import Verdict
+from faultd.core.detection.saved import pack_rows
 from tests.detection.streams import batch, noisy, story
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from faultd.core.detection.rows import pack_rows
+from faultd.core.detection.saved import pack_rows
 
 
 @pytest.mark.parametrize("count", [0, 1, 4096, 10_001])

@@ -10,7 +10,7 @@ from faultd import Diagnosis, load_topology
 from faultd.core.diagnosis.observations import Observations
 from faultd.core.diagnosis.posterior import solve
 from faultd.topology.build import topology_from
-from faultd.topology.classes import classes_of
+from faultd.topology.classes import scopes_of
 from faultd.topology.model import Component, Probe, Topology
 from faultd.topology.paths import Paths
 from faultd.topology.pieces import SharesBuilder
@@ -52,7 +52,7 @@ def from_matrix(shares, priors=None):
 
 
 def solved(topology, verdicts, method=None, *, confirmed=False):
-    codes, (classes, _) = np.array(verdicts, np.int8), classes_of(topology.probes)
+    codes, (classes, _) = np.array(verdicts, np.int8), scopes_of(topology.probes)
     observations = Observations(topology.components, topology.paths, codes, classes, confirmed)
     return solve(observations, method)
 

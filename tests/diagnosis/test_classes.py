@@ -6,7 +6,7 @@ import pytest
 
 from faultd import Diagnosis
 from faultd.topology.build import topology_from
-from faultd.topology.classes import classes_of
+from faultd.topology.classes import scopes_of
 from faultd.topology.model import Probe
 from tests.diagnosis.cases import across, confirmed, declared, given_all, investigate
 
@@ -42,7 +42,8 @@ def test_a_class_is_one_kind_size_and_dscp():
         Probe("e", kind="tcp", params={"port": 22}, mesh="ssh"),
         Probe("f", kind="tcp", params={"port": 443}, mesh="web"),
     ]
-    classes, names = classes_of(probes)
+    classes, scopes = scopes_of(probes)
+    names = tuple(scope.name for scope in scopes if len(scope.classes) == 1)
     assert classes.tolist() == [0, 0, 1, 2, 3, 3]
     assert names == ("icmp", "large", "udp of 900 bytes with DSCP 46", "tcp")
 
@@ -51,7 +52,7 @@ def test_a_filter_that_stops_one_protocol_everywhere_is_one_fault():
     topology = campus(WEB)
     posterior = confirmed(topology, of_mesh("web", topology.probe_index))
     assert declared(topology, posterior) == [["agent:a", "desk", "desk--gateway", "gateway"]]
-    assert classes_of(topology.probes)[1][posterior.explanations[0].probe_class] == "web"
+    assert scopes_of(topology.probes)[1][posterior.explanations[0].probe_class].name == "web"
     assert not len(posterior.unexplained)
 
 

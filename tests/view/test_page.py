@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from faultd.protocol.results import Rejection
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from tests.support.served import Served
 from tests.view.networks import BUSY_LINK, HOSTILE, hostile, ring
 

@@ -5,7 +5,7 @@ import re
 from prometheus_client.parser import text_string_to_metric_families
 
 from faultd.protocol.results import Rejection
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from faultd.service.metrics import table as metrics_table
 from faultd.service.metrics.table import Metric
 from faultd.service.web.answers.example import example_answer

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from faultd.protocol.results import Rejection
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from tests.support.daemon import DaemonProcess
 from tests.support.processes import FAULTD, Process, faultd, free_port, wait_until
 from tests.support.served import Served

@@ -18,9 +18,8 @@ from faultd.core.detection.reasons import Reasons
 from faultd.core.detection.recent import RecentRing
 from faultd.core.detection.recent import RecentSample as RecentSample
 from faultd.core.detection.rings import Renumbering
-from faultd.core.detection.rows import pack_rows
 from faultd.core.detection.samples import Change, Outcome, Samples, Verdict
-from faultd.core.detection.saved import Columns, columns_of_tests, read_columns
+from faultd.core.detection.saved import Columns, columns_of_tests, pack_rows, read_columns
 from faultd.core.detection.tables import ModelTables
 from faultd.core.detection.weighing import (
     LIMIT,

@@ -1,6 +1,6 @@
 """The names under which a detector's state is saved. They do not depend on the order of models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,19 @@ _FORMER_NAMES = {
     "run": "bad_run",
     "calm": "good_run",
 }
+
+_BLOCK_ROWS = 4096  # they stay in the processor's cache from one column to the next
+
+
+def pack_rows(columns: Mapping[str, NDArray[Any]]) -> NDArray[np.void]:
+    """One field for each column. All have the same length."""
+    layout = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    rows = np.empty(len(next(iter(columns.values()))), layout)
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        for name, column in columns.items():
+            rows[name][block] = column[block]
+    return rows
 
 
 def columns_of_tests(tests: Progress, measurements: Sequence[str]) -> Columns:

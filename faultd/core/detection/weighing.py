@@ -32,7 +32,7 @@ _LEAST_WEIGHT, _LEAST_RECOVERY_WEIGHT = 0.2, 0.6
 _TOGETHER_S = 0.01  # closer than any probe repeats: a backlog, stamped on arrival
 
 
-class Evidence(NamedTuple):
+class Weighed(NamedTuple):
     """Arrays are (rows, probes). The ratios are those of an `Outcome`."""
 
     said: Mask  # the sample has something to say
@@ -41,9 +41,7 @@ class Evidence(NamedTuple):
     is_bad: Mask  # it speaks for a fault to some test
 
 
-def evidence_of(
-    block: Block, scores: Floats, standing_loss: Floats, max_rtt_ms: Floats
-) -> Evidence:
+def evidence_of(block: Block, scores: Floats, standing_loss: Floats, max_rtt_ms: Floats) -> Weighed:
     against_loss = -_for_loss(block, standing_loss)
     # Measurement by measurement: reducing along so short an axis takes eight times as long.
     against_delay = -reduce(np.fmax, scores.transpose(2, 0, 1))
@@ -54,7 +52,7 @@ def evidence_of(
         for against in (against_loss, against_delay):
             against[cleared], against[reported] = np.inf, -np.inf
         said, is_bad = said | cleared | reported, is_bad | reported
-    return Evidence(said, against_loss, against_delay, is_bad)
+    return Weighed(said, against_loss, against_delay, is_bad)
 
 
 def _has_measured(block: Block) -> Mask:

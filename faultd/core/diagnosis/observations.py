@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass
 
-from faultd.arrays import Codes, Indices
+import numpy as np
+
+from faultd.arrays import Codes, Indices, Mask
 from faultd.topology.classes import Scope
 from faultd.topology.model import Component
 from faultd.topology.paths import Paths
 
 UNKNOWN, PASSING, FAILING = 0, 1, 2
+
+
+def excused_probes(paths: Paths, planned: Mask) -> Mask:
+    """The probes across planned work, whose verdicts neither accuse nor clear anything.
+
+    Its failure is expected, so it accounts for theirs, also where a neighbour would do as well.
+    """
+    if not planned.any():
+        return np.zeros(len(paths.of_probe), bool)
+    excused: Mask = (paths.shares @ planned.astype(float) > 0)[paths.of_probe]
+    return excused
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,16 +13,16 @@ from faultd.core.detection.model import Model
 from faultd.core.detection.samples import Verdict
 from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine import views
+from faultd.core.engine.extras import Extras
 from faultd.core.engine.instant import Instant
-from faultd.core.engine.messages import Receipt, Step, deliver, event_messages
+from faultd.core.engine.messages import Admission, Step, deliver, event_messages
 from faultd.core.engine.observing import Outlook, observe
 from faultd.core.engine.policy import Policy
 from faultd.core.engine.requesting import request, wait_s
-from faultd.core.engine.saved import SavedState, Saving, read_scope
-from faultd.core.engine.scope import Scope
+from faultd.core.engine.saved import SavedState, Saving, read_extras
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.engine.stages import Stages
-from faultd.core.engine.work import AcceptedLevels, PlannedWork
+from faultd.core.engine.work import AcceptedLevels, WorkInForce
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.lifecycle import Hearing, advance
@@ -62,7 +62,7 @@ class Engine:
         *,
         connected: bool = True,
         prefix: str = DEFAULT_PREFIX,
-        scope: Scope | None = None,
+        extras: Extras | None = None,
     ) -> None:
         now = Instant.of(now_s)
         self.policy, self._models, self._topics = policy, models, Topics(prefix)
@@ -71,7 +71,7 @@ class Engine:
         self._origin_s = now.unix_s - now.steady_s
         self._now_s = self._unix_s = now.unix_s
         self._ids = RequestIds(self._now_s)
-        self._filed, self._scope = topology, scope or read_scope(saved)
+        self._filed, self._extras = topology, extras or read_extras(saved)
         self._build()
         self._book = Casebook()
         self._connected, self._leading, self._is_calm = connected, True, False
@@ -98,7 +98,7 @@ class Engine:
         """What its requests begin with. Other replicas believe the traces that it asks for."""
         return self._ids.replica
 
-    def receive(self, topic: str, payload: bytes, now_s: float | Instant) -> Receipt:
+    def receive(self, topic: str, payload: bytes, now_s: float | Instant) -> Admission:
         """Take one MQTT message. A bad one is counted in `rejected`, and dropped."""
         receipt = deliver(self, self._topics, topic, payload, Instant.of(now_s))
         self.rejected.update(rejection.reason for rejection in receipt.rejections)
@@ -117,7 +117,7 @@ class Engine:
     def receive_results(self, now: Instant, agent: str, results: list[Result]) -> list[Rejection]:
         """Take the results of one message. They count from the next step."""
         now_s, stages = now.steady_s + self._origin_s, self._stages
-        if not (results := self._scope.admit(self._filed, self.topology, now, agent, results)):
+        if not (results := self._extras.admit(self._filed, self.topology, now, agent, results)):
             self._expect_step(at_once=True)
             return []
         rejections = stages.intake.admit(now_s, agent, results)
@@ -198,7 +198,7 @@ class Engine:
     def step(self, now: Instant) -> Step:
         self._now_s, self._unix_s = now.steady_s + self._origin_s, now.unix_s
         self._snapshot, accepted = None, list[Result]()
-        if self._scope.has_outgrown(self._now_s, self.faults):
+        if self._extras.has_outgrown(self._now_s, self.faults):
             accepted += self._rebuild()
         self._outlook, results = self._observe(self._outlook)
         accepted += results
@@ -273,7 +273,7 @@ class Engine:
         return self._stages.account.taken_paths(probe, self._unix_s - self._now_s)
 
     def save(self) -> SavedState:
-        return self._saving.save(self._book, self._scope, self._now_s)
+        return self._saving.save(self._book, self._extras, self._now_s)
 
     def successor(
         self, topology: Topology, policy: Policy, models: Mapping[str, Model] = _NO_MODELS
@@ -282,15 +282,15 @@ class Engine:
 
         Another thread may call it during a step.
         """
-        now, scope = Instant(self._now_s - self._origin_s, self._now_s), deepcopy(self._built_for)
-        return Engine(topology, now, policy, models, prefix=self._topics.prefix, scope=scope)
+        now, extras = Instant(self._now_s - self._origin_s, self._now_s), deepcopy(self._built_for)
+        return Engine(topology, now, policy, models, prefix=self._topics.prefix, extras=extras)
 
     def take_over(self, old: "Engine") -> Self:
         """Carry on from one that had another topology or policy. That one is spent."""
         self._results_total = old._results_total + len(old._observe(old._outlook)[1])
         self._origin_s, self._now_s, self._unix_s = old._origin_s, old._now_s, old._unix_s
         self._ids.take_over(old._ids)
-        self._scope.take_over(old._scope)
+        self._extras.take_over(old._extras)
         self._connected, self._leading = old._connected, old._leading
         self._replicas, self._untold, self._book = old._replicas, old._untold, old._book
         self._refusals_told, self._last_result_s = old._refusals_told, old._last_result_s
@@ -299,13 +299,13 @@ class Engine:
         return self
 
     def _build(self) -> None:
-        inventory, unlisted = self._scope.of(self._filed, self._now_s), self._scope.unlisted
-        self._built_for = deepcopy(replace(self._scope, held=[]))
+        inventory, unlisted = self._extras.of(self._filed, self._now_s), self._extras.unlisted
+        self._built_for = deepcopy(replace(self._extras, held=[]))
         self._stages = Stages(
             inventory, self.policy, self._models, self._ids, unlisted, self._now_s
         )
         self.topology = self._stages.topology
-        self._saving, self._work = Saving(self._stages), PlannedWork(self.topology)
+        self._saving, self._work = Saving(self._stages), WorkInForce(self.topology)
 
     def _rebuild(self) -> Sequence[Result]:
         """For links that traces have shown, or probes that have come into use."""
@@ -313,12 +313,12 @@ class Engine:
         saving, work = self._saving, self._work
         self._build()
         self._carry_on(saving, work)
-        held, self._scope.held = self._scope.held, []
+        held, self._extras.held = self._extras.held, []
         for arrival in held:
             self.rejected.update(each.reason for each in self.receive_results(*arrival))
         return accepted
 
-    def _carry_on(self, saving: Saving, work: PlannedWork) -> None:
+    def _carry_on(self, saving: Saving, work: WorkInForce) -> None:
         self._saving.take_over(saving, self._now_s)
         self._work.take_over(work, self._now_s)
         faults, self._book = self._book.faults, Casebook(past=self._book.past)

@@ -18,7 +18,7 @@ _REQUESTS_PER_MESSAGE = 1000
 _RESULTS_PER_REPORT = 10  # in the time that each takes
 
 
-class Receipt(NamedTuple):
+class Admission(NamedTuple):
     work: int  # what the message cost, in results
     rejections: Sequence[Rejection] = ()
 
@@ -57,30 +57,32 @@ class _Receiver(Protocol):
     def agent_announced(self, now: Instant, agent: str, state: AgentState) -> None: ...
 
 
-def deliver(engine: _Receiver, topics: Topics, topic: str, payload: bytes, now: Instant) -> Receipt:
+def deliver(
+    engine: _Receiver, topics: Topics, topic: str, payload: bytes, now: Instant
+) -> Admission:
     kind, _, sender = topic.removeprefix(f"{topics.prefix}/").partition("/")
     if topic == topics.results(sender) and sender and "/" not in sender:
         results, rejections = read_results(payload)
         work = len(results) + len(rejections)
         if results:
             rejections += engine.receive_results(now, sender, results)
-        return Receipt(work, rejections)
+        return Admission(work, rejections)
     if topic == topics.traces(sender):
         try:
             trace = read_trace(payload)
         except ValueError as problem:
-            return Receipt(1, [Rejection("invalid", str(problem))])
+            return Admission(1, [Rejection("invalid", str(problem))])
         rejection = engine.receive_trace(now, sender, trace)
-        return Receipt(1, [rejection] if rejection else ())
+        return Admission(1, [rejection] if rejection else ())
     if topic == topics.devices(sender):
         reports, rejections = read_reports(payload)
         engine.receive_reports(now, sender, reports)
-        return Receipt(len(reports) * _RESULTS_PER_REPORT + len(rejections), rejections)
+        return Admission(len(reports) * _RESULTS_PER_REPORT + len(rejections), rejections)
     if topic == topics.presence(sender):
         if state := read_presence(payload):
             engine.agent_announced(now, sender, state)
-        return Receipt(1)
+        return Admission(1)
     detail = f"publish on {topics.results('AGENT')}, where AGENT is one name without /"
     # Every result has the key `probe`, which counts them without parsing.
     results_lost = max(payload.count(b'"probe"'), 1) if kind == "results" else 1
-    return Receipt(1, [Rejection("wrong_topic", detail)] * results_lost)
+    return Admission(1, [Rejection("wrong_topic", detail)] * results_lost)

@@ -8,9 +8,9 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from faultd.core.detection.rows import pack_rows
+from faultd.core.detection.saved import pack_rows
+from faultd.core.engine.extras import Extras
 from faultd.core.engine.first_format import from_first_format, is_first_format
-from faultd.core.engine.scope import Scope
 from faultd.core.engine.stages import Stages
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.incidents.incident import Incident
@@ -49,13 +49,13 @@ class _Network(pydantic.BaseModel):
     rations: dict[str, tuple[float, int]] = {}  # by router: pings a second, and overruns
 
 
-def read_scope(state: SavedState | None) -> Scope:
-    scope = Scope()
+def read_extras(state: SavedState | None) -> Extras:
+    extras = Extras()
     if state is not None:
         network = _Network.model_validate_json(state.documents.get("network", b"{}"))
-        scope.unlisted.links = {link.id: link for link in network.unlisted}
-        scope.whole_agents = set(network.whole_agents)
-    return scope
+        extras.unlisted.links = {link.id: link for link in network.unlisted}
+        extras.whole_agents = set(network.whole_agents)
+    return extras
 
 
 class Saving:
@@ -63,12 +63,12 @@ class Saving:
         self._stages, self.topology = stages, stages.topology
         self._ways, self._ways_as_of = b"", (-1, -np.inf)
 
-    def save(self, book: Casebook, scope: Scope, now_s: float) -> SavedState:
+    def save(self, book: Casebook, extras: Extras, now_s: float) -> SavedState:
         stages = self._stages
         rows = pack_rows({"key": stages.keys} | self._columns() | stages.detector.state_columns())
         network = self._network(book)
-        network.unlisted = list(scope.unlisted.links.values())
-        network.whole_agents = sorted(scope.whole_agents)
+        network.unlisted = list(extras.unlisted.links.values())
+        network.whole_agents = sorted(extras.whole_agents)
         changes, written_s = self._ways_as_of
         assignment = stages.routes.assignment
         rest_s = _WAYS_SAVED_EVERY_S + _WAYS_S_PER_PROBE * len(stages.keys)

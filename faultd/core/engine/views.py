@@ -151,7 +151,7 @@ def routing(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) 
             has_answered = (
                 (evidence.last_s > since_s) & ~evidence.unanswered & ~evidence.cannot_vouch
             )
-            answers = (evidence.paths.shares_of(link)[has_answered] >= SURE_SHARE).any()
+            answers = bool((evidence.paths.shares_of(link)[has_answered] >= SURE_SHARE).any())
         return "working" if answers or stages.polls.is_up(link, since_s) else "unknown"
 
     own_link, hideable = routes.assignment.own_link, stages.hideable_links

@@ -18,7 +18,7 @@ from faultd.topology.planned import with_windows
 _ADOPTING_S = 600.0  # twice the time in which every probe has its turn
 
 
-class PlannedWork:
+class WorkInForce:
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
         self.windows: frozenset[str] = frozenset()
@@ -31,7 +31,7 @@ class PlannedWork:
         self.now = with_windows(self._topology, components)
         self._began_s[self.now & ~before], self._ended_s[before & ~self.now] = now_s, now_s
 
-    def take_over(self, other: "PlannedWork", now_s: float) -> None:
+    def take_over(self, other: "WorkInForce", now_s: float) -> None:
         index = self._topology.component_index
         self.now = np.zeros(len(index), bool)
         for old in np.flatnonzero(other.now | np.isfinite(other._ended_s)).tolist():

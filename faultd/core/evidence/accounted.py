@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultd.arrays import Mask
-from faultd.core.diagnosis.planned_work import excused_probes
+from faultd.core.diagnosis.observations import excused_probes
 from faultd.core.evidence.evidence import Impairment, KnownFault
 from faultd.topology.paths import SURE_SHARE, Paths
 

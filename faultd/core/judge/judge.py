@@ -18,7 +18,7 @@ from faultd.core.judge import endings, statements
 from faultd.core.judge.findings import LIKELY, Charge, Doubt, Finding, Judgement, Scene
 from faultd.core.judge.questions import Question, next_question
 from faultd.core.judge.settling import Settling
-from faultd.core.judge.solving import Explanation, Solution, Solver
+from faultd.core.judge.solving import Solution, Solved, Solver
 from faultd.core.judge.statements import Statement
 from faultd.core.links.polls import Polls
 from faultd.core.links.reports import Ending
@@ -166,7 +166,7 @@ class Judge:
     def _finding(
         self,
         impairment: Impairment,
-        explanation: Explanation,
+        explanation: Solved,
         evidence: Evidence,
         shared: Mask,
         in_question: Mask,

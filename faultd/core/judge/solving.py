@@ -28,7 +28,7 @@ _CONTROL_PLANE_PRIORS = {Impairment.OUTAGE: 0.05, Impairment.LEVEL: 1.0}
 Statements = tuple[frozenset[int], ...]  # each says that one of its components is down
 
 
-class Explanation(NamedTuple):
+class Solved(NamedTuple):
     component: int
     members: Indices
     probability: float
@@ -44,9 +44,9 @@ class Solution:
         self._posterior, self._probes, self._components = posterior, probe_count, component_count
 
     @cached_property
-    def explanations(self) -> list[Explanation]:
+    def explanations(self) -> list[Solved]:
         return [
-            Explanation(
+            Solved(
                 cause.component,
                 cause.members[cause.members < self._components],
                 float(cause.probability),

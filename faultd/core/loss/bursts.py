@@ -30,7 +30,7 @@ class Recurrence(NamedTuple):
     calm_s: float  # without a burst, that would show a repair
 
 
-class Tally:
+class BurstCount:
     """What has been counted since bursts were convicted, which their finding does not bias."""
 
     def __init__(self, now_s: float) -> None:

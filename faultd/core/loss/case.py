@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import Tally
+from faultd.core.loss.bursts import BurstCount
 from faultd.core.loss.inference.counts import Counts
 from faultd.core.loss.inference.likelihood import either, log_binomial
 from faultd.core.loss.inference.model import LossModel
@@ -33,7 +33,7 @@ class Case:
         self.is_placed = False  # no probe could narrow it further
         self.is_asked = False  # some of its witnesses take requests
         self.is_adopted = False  # another process found it
-        self.bursts: Tally | None = None  # if that is how it loses packets
+        self.bursts: BurstCount | None = None  # if that is how it loses packets
         self.heard_from: Indices = np.empty(0, np.intp)  # its witnesses, on any path that they had
         self.follow(paths)
 
@@ -112,7 +112,7 @@ class Case:
             self._hear_bursts(self.bursts, now_s, samples, otherwise)
 
     def _hear_bursts(
-        self, tally: Tally, now_s: float, samples: PacketSamples, otherwise: Floats
+        self, tally: BurstCount, now_s: float, samples: PacketSamples, otherwise: Floats
     ) -> None:
         if is_burst := bool((samples.lost > 2 + 4 * samples.sent * otherwise).any()):
             self.trial.see_again(now_s)

@@ -48,7 +48,6 @@ class Hunter:
         self._trials_due: dict[Case, float] = {}
         self._planned_s, self._stepped_s = -np.inf, now_s
         self._planned_for = 0
-        self.picks = self.picks_by_rank = 0
 
     def asks(self, now_s: float, watch: LossWatch, askable: Mask, idle: Mask) -> list[Ask]:
         """`idle` are the probes with no request open."""
@@ -134,8 +133,6 @@ class Hunter:
             return int(max(packets / min(1 / rate, _HUNT_PACKETS), _FEWEST_HUNTED_PER_S * passed_s))
 
         picks = select_loss(posterior, count, available, doubt, busy=~free)
-        self.picks += len(picks.probes)
-        self.picks_by_rank += int(picks.by_rank.sum())
         ask = Ask("hunt", picks.probes, self._train(picks.probes, picks.rate))
         return ask, picks.is_settled or not self.budget_per_s
 

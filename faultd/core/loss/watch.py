@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import Burst, Bursts, Tally
+from faultd.core.loss.bursts import Burst, BurstCount, Bursts
 from faultd.core.loss.case import Case
 from faultd.core.loss.inference.background import Background
 from faultd.core.loss.inference.counts import Counts, sums
@@ -113,7 +113,7 @@ class LossWatch:
         """A fault from before a restart. It stands until packets show that it is repaired."""
         case = self._stated(members, scope, rate, now_s, now_s)
         case.is_adopted, case.trial.least_calm_s = True, max(calm_s, _ADOPTED_CALM_S)
-        case.bursts = Tally(now_s) if calm_s else None
+        case.bursts = BurstCount(now_s) if calm_s else None
         return case
 
     def _stated(
@@ -193,7 +193,7 @@ class LossWatch:
         if (run := self._bursts.add(cause.component, burst)) is not None:
             members = np.append(cause.component, cause.members[cause.members != cause.component])
             case = self._stated(members, cause.scope, run.rate, run.since_s, now_s)
-            case.bursts, case.trial.least_calm_s = Tally(now_s), run.calm_s
+            case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
 
     def _rest_s(self, case: Case, now_s: float) -> float:
         return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S) * case.trial.is_confirmed

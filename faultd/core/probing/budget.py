@@ -26,7 +26,7 @@ class Budget:
         self._tokens -= tokens
 
 
-class Refusals:
+class Willingness:
     """An agent that refuses is not unwell, and is seldom asked. Arrays have one entry an agent."""
 
     def __init__(self, agent_count: int) -> None:

@@ -10,7 +10,7 @@ from faultd.core.incidents.casebook import OpenFault
 from faultd.core.ingest.intake import Batch
 from faultd.core.loss.losses import Ask
 from faultd.core.loss.sizes import SIZE_PACKETS, SizeSearch, is_large
-from faultd.core.probing.budget import Budget, Refusals
+from faultd.core.probing.budget import Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.probing.scheduler import Order
 from faultd.topology.model import Topology
@@ -27,7 +27,7 @@ class Hunts:
         """They spend both budgets, so that their `own` can leave some rate for other faults."""
         self._agent, self._budgets, self._usual = agent, (budget, own), usual_packets
         self._rations = rations
-        self._refusals = Refusals(agent.max(initial=0) + 1)  # of long requests
+        self._refusals = Willingness(agent.max(initial=0) + 1)  # of long requests
         self._asked_s = np.full(len(agent), -np.inf)
         self._waiting: list[Ask] = []
 

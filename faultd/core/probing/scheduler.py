@@ -11,7 +11,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.core.evidence.evidence import Evidence
 from faultd.core.ingest.intake import Batch
 from faultd.core.ingest.presence import Presence, Reach
-from faultd.core.probing.budget import BURST_S, Budget, Refusals
+from faultd.core.probing.budget import BURST_S, Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
 
@@ -97,7 +97,7 @@ class Scheduler:
         self._asked_s, self._rests_until_s = np.full((2, len(agent)), -np.inf)
         self._is_open: Mask = np.zeros(len(agent), bool)
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
-        self._link_refusals = Refusals(agent.max(initial=0) + 1)
+        self._link_refusals = Willingness(agent.max(initial=0) + 1)
         self._again = _NONE
         self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
         self._steps = 0

@@ -14,7 +14,7 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.ingest.presence import Presence, Reach
-from faultd.core.probing.budget import Budget, Refusals
+from faultd.core.probing.budget import Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.routing.hops import has_loop
 from faultd.core.routing.routes import EndedTrace, Routes
@@ -64,7 +64,7 @@ class Tracing:
         self._tracer = self._tracers(
             routes.assignment.is_routed & routes.follows
         )  # (legs, probes): an agent's number, or -1
-        self._refusals = [Refusals(len(agents) + 1) for _ in (OUT, BACK)]
+        self._refusals = [Willingness(len(agents) + 1) for _ in (OUT, BACK)]
         self._budget = Budget(max_rate_per_s * _SHARE_OF_RATE, now_s)
         self._is_in_rotation = (self._tracer >= 0) & (routes.assignment.own_link < 0)
         turns = max(self._is_in_rotation.sum() / _ROTATION_INTERVALS, _LEAST_AN_INTERVAL)

@@ -20,7 +20,7 @@ Hops = Sequence[str | None]
 _MOST_ADDRESSES = 4096  # that the file lacks, and whose routers are remembered
 
 
-class Reading(NamedTuple):
+class TraceReading(NamedTuple):
     way: Way | None  # as far as the trace got; None if it crosses what the graph lacks
     end: int  # the last router that it reached
     shown: frozenset[int] = frozenset()  # the arcs that its hops leave in no doubt
@@ -69,7 +69,7 @@ class HopReader:
 
     def read(
         self, ends: tuple[int, int], hops: Hops, reached: bool, routes: Forwarding, former: Way
-    ) -> Reading:
+    ) -> TraceReading:
         """`former` is the way that it was last traced on, if any."""
         stretches = list(self._stretches(*ends, hops, reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
@@ -94,7 +94,7 @@ class HopReader:
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
         whole = tuple(way) if is_whole else None
-        return Reading(whole, end, frozenset(shown), unknown, tuple(unlisted), is_blurred)
+        return TraceReading(whole, end, frozenset(shown), unknown, tuple(unlisted), is_blurred)
 
     def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
         graph, start, gap = self._graph, source, list[str | None]()

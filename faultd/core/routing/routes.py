@@ -13,7 +13,7 @@ from faultd.core.routing.assignment import Assignment
 from faultd.core.routing.bypasses import Bypasses
 from faultd.core.routing.graph import Graph
 from faultd.core.routing.history import History
-from faultd.core.routing.hops import HopReader, Hops, Reading
+from faultd.core.routing.hops import HopReader, Hops, TraceReading
 from faultd.core.routing.inquiries import Inquiries
 from faultd.core.routing.link_pings import way_to_port
 from faultd.core.routing.ttls import Ttls
@@ -210,7 +210,7 @@ class Routes:
             assignment.release(probe)
         return moved
 
-    def _take_reading(self, trace: EndedTrace, reading: Reading, now_s: float) -> None:
+    def _take_reading(self, trace: EndedTrace, reading: TraceReading, now_s: float) -> None:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
         self.inquiries.is_blurred[leg, probe] = reading.is_blurred

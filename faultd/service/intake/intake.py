@@ -3,15 +3,15 @@
 import time
 from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant
-from faultd.core.engine.messages import Receipt
+from faultd.core.engine.messages import Admission
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Rejection
 from faultd.protocol.topics import Topics
 from faultd.service.configuration import Configuration
 from faultd.service.intake.fair_queue import FairQueue
-from faultd.service.intake.refusals import Refusals
 from faultd.service.metrics.instruments import Instruments
 from faultd.transport.link import Message
 from faultd.transport.logs import LogLimiter
@@ -22,6 +22,13 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 1000, 20_000
 _BYTES_PER_RESULT = 200  # a long message is charged for its length, whatever it holds
 _STRANGERS_LANES = 256  # anyone can invent topics, so those share a fixed number of lanes
 _DEVICES_LANE = -1
+
+
+class Refusals(NamedTuple):
+    total: int
+    latest: Rejection
+    topic: str
+    unix_s: float
 
 
 class Intake:
@@ -124,7 +131,7 @@ class Intake:
             work = len(refused) + sum(map(len, by_agent.values()))
             for agent, results in by_agent.items():
                 refused += engine.receive_results(now, agent, results) if results else ()
-            receipt = Receipt(work, refused)
+            receipt = Admission(work, refused)
         else:
             receipt = engine.receive(topic, payload, now)
         self._count_all(receipt.rejections, topic)

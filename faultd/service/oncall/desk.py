@@ -29,7 +29,7 @@ from faultd.service.oncall.planned_work import PlannedWork
 from faultd.service.oncall.records import Records
 from faultd.service.oncall.renamed_links import RenamedLinks
 from faultd.service.oncall.span_log import BLIND, WATCHING, SpanLog, Subject
-from faultd.service.oncall.survey import Finding, Surveyor
+from faultd.service.oncall.survey import Surveyed, Surveyor
 from faultd.service.replication.ledger import Ledger, record_in
 from faultd.service.replication.replica import Voice
 from faultd.service.replication.shared import Shared
@@ -209,7 +209,7 @@ class Desk:
 
     def _look(
         self, snapshot: Snapshot, due: Sequence[Record]
-    ) -> tuple[list[Finding], set[Subject], str | None, float]:
+    ) -> tuple[list[Surveyed], set[Subject], str | None, float]:
         began_s = time.thread_time()
         findings = self.surveyor.survey(snapshot, due)
         holding, blindness = self._watchfulness(snapshot)

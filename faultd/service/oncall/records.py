@@ -13,7 +13,7 @@ from faultd.core.incidents.record.impact import Impact
 from faultd.core.incidents.record.record import Record, steady_severity
 from faultd.core.incidents.wording import Severity
 from faultd.protocol.shared import Note
-from faultd.service.oncall.survey import Finding
+from faultd.service.oncall.survey import Surveyed
 from faultd.service.state.history import Unsaved
 from faultd.service.state.queries import MOST_PAUSED, Found
 
@@ -113,7 +113,7 @@ class Records:
         waiting = sorted(self._live.values(), key=lambda live: live.surveyed_s)
         return [live.record for live in waiting[:_SURVEYED_AT_ONCE]]
 
-    def take(self, now: Instant, engine: ReadableEngine, incident: str, finding: Finding) -> None:
+    def take(self, now: Instant, engine: ReadableEngine, incident: str, finding: Surveyed) -> None:
         if (live := self._live.get(incident)) is None:
             return
         record = live.record

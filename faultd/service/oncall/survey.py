@@ -25,7 +25,7 @@ _CONVERGENCE_S = 30.0  # after which routes that are going to move have moved, a
 _CHARTED_PROBES = 20
 
 
-class Finding(NamedTuple):
+class Surveyed(NamedTuple):
     impact: Impact | None
     chart: Chart | None  # to begin with, for a record that has none
     moves: tuple[RouteChange, ...]
@@ -53,7 +53,7 @@ class Surveyor:
         surveyed, calms = self._troubles
         return calms if surveyed is topology else {}
 
-    def survey(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Finding]:
+    def survey(self, snapshot: Snapshot, records: Sequence[Record]) -> list[Surveyed]:
         if self._sites is None or self._sites.topology is not snapshot.topology:
             self._sites, self._before, self._before_bypass = Sites(snapshot.topology), {}, {}
             self._calms.clear()
@@ -78,12 +78,12 @@ class Surveyor:
         calms = {name: calm for name, calm in (self._before_bypass | dead).items() if name in index}
         self._troubles = snapshot.topology, calms
 
-    def _find(self, snapshot: Snapshot, sites: Sites, record: Record, idle: set[str]) -> Finding:
+    def _find(self, snapshot: Snapshot, sites: Sites, record: Record, idle: set[str]) -> Surveyed:
         fault = record.incident
         links = sites.links_of(fault.component)
         moves = with_moves(record, snapshot.routing.changes, links)
         if fault.id not in self._before or fault.component not in sites.topology.component_index:
-            return Finding(record.impact, None, moves)
+            return Surveyed(record.impact, None, moves)
         calm = self._before[fault.id]
         measured = _measure(snapshot, fault, calm)
         if not stops_traffic(fault) and self._before_bypass.keys().isdisjoint(links):
@@ -98,7 +98,7 @@ class Surveyor:
         if calm is None and (earlier := record.impact):  # the delays from before it are forgotten
             rerouted, total = earlier.rerouted, earlier.rerouted_total
             impact = replace(impact, rerouted=rerouted, rerouted_total=total)
-        return Finding(impact, None if record.chart else _chart(snapshot, fault, measured), moves)
+        return Surveyed(impact, None if record.chart else _chart(snapshot, fault, measured), moves)
 
     def _calm_before(self, started_unix_s: float, named_unix_s: float) -> Calm | None:
         earlier = [c for c in self._calms if c.unix_s < started_unix_s - _CALM_EVERY_S]

@@ -16,7 +16,7 @@ from aiohttp import web
 
 from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.snapshot import Snapshot
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from faultd.service.oncall.desk import Desk
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 
 from faultd.core.engine.reading import ReadableEngine
 from faultd.core.engine.snapshot import Snapshot
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from faultd.service.metrics.series import render_metrics
 from faultd.service.oncall.desk import Desk
 from faultd.service.web.api import Api

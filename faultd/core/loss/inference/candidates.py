@@ -13,14 +13,14 @@ from scipy import sparse
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.loss.inference.counts import Counts
-from faultd.core.loss.inference.likelihood import TURNS_BAD, Reach, log_history, policed_chances
+from faultd.core.loss.inference.likelihood import TURNS_BAD, Contact, log_history, policed_chances
 from faultd.core.loss.inference.model import LossModel
 from faultd.topology.paths import Paths
 
 # A cause touches nearly all the probes across it, as an inventory has the odd wrong path, and those
 # are mostly pinned or mostly spread. Or a link's fault lies in one direction, or in one member of a
 # bundle, and half the flows miss it.
-REACHES = Reach(np.array([0.98, 0.98, 0.5]), np.array([0.95, 0.05, 0.95]))
+REACHES = Contact(np.array([0.98, 0.98, 0.5]), np.array([0.95, 0.05, 0.95]))
 HALF = 2
 _HALF_REACH = 0.2
 _ERRATIC = 1e-7  # the chance that an agent's counts are anything at all; it takes the place of HALF

@@ -27,14 +27,14 @@ _OWN_RATES = (
 )
 
 
-class Reach(NamedTuple):
+class Contact(NamedTuple):
     """How a cause meets the probes that cross it."""
 
     touched: Floats  # the share of them that it touches at all
     pinned: Floats  # the share that keep to one of their equal-cost paths; the rest use them all
 
-    def take(self, chosen: Indices | int | tuple[slice, None]) -> "Reach":
-        return Reach(self.touched[chosen], self.pinned[chosen])
+    def take(self, chosen: Indices | int | tuple[slice, None]) -> "Contact":
+        return Contact(self.touched[chosen], self.pinned[chosen])
 
 
 def either(first: Floats, second: Floats | float) -> Floats:
@@ -116,7 +116,7 @@ class Tallies:
         return np.logaddexp(self.log_at(otherwise), self.log_own)
 
     def terms(
-        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
     ) -> tuple[Floats, Floats, Floats]:
         """The first term of L in three parts, where a cause loses `rate` of what crosses it.
 
@@ -130,13 +130,13 @@ class Tallies:
         )
 
     def log_with(
-        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
     ) -> Floats:
         whole, diluted, spared = self.terms(otherwise, share, rate, reach)
         return np.logaddexp(np.logaddexp(whole, diluted), np.logaddexp(spared, self.log_own))
 
     def exposure(
-        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Reach
+        self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
     ) -> tuple[Floats, Floats]:
         """The chance that a cause touches each probe, and the share of its packets if it does."""
         whole, diluted, _ = self.terms(otherwise, share, rate, reach)

@@ -15,7 +15,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.core.diagnosis.ranking import distinct_rows
 from faultd.core.loss.inference.candidates import REACHES
 from faultd.core.loss.inference.counts import Counts, sums
-from faultd.core.loss.inference.likelihood import Reach, Tallies, log_sum
+from faultd.core.loss.inference.likelihood import Contact, Tallies, log_sum
 from faultd.core.loss.inference.posterior import LossPosterior, sole_witnesses
 from faultd.core.loss.inference.search import Problem, Slot
 
@@ -33,7 +33,6 @@ class Picks(NamedTuple):
 
     probes: Indices
     rate: Floats  # the loss that each is to look for
-    by_rank: Mask  # expected rank alone chose it; otherwise information broke a tie
     is_settled: bool  # no available probe would help
 
 
@@ -57,15 +56,15 @@ def select_loss(
     if callable(count):
         count = count(min(hunt.rate for hunt in active)) if active else 0
     taken = np.zeros(len(available), bool) if busy is None else busy.copy()
-    picks: list[tuple[int, float, bool]] = []
+    picks: list[tuple[int, float]] = []
     while active and len(picks) < count:
         hunt = active.pop(0)
         if (pick := hunt.next_pick(rng, taken)) is not None:
             picks.append(pick)
             active.append(hunt)
             taken[pick[0]] = True
-    probes, rates, by_rank = np.array(picks).reshape(-1, 3).T
-    return Picks(probes.astype(np.intp), rates, by_rank > 0, is_settled)
+    probes, rates = np.array(picks).reshape(-1, 2).T
+    return Picks(probes.astype(np.intp), rates, is_settled)
 
 
 class _Hunt:
@@ -113,12 +112,12 @@ class _Hunt:
             sole_witnesses(problem.model, paths)[0][crossing[asked]],
             shares[:, crossing[asked]].toarray().T,
             rates,
-            Reach(*(cells.sum(2) @ part for part in REACHES)),
+            Contact(*(cells.sum(2) @ part for part in REACHES)),
             max(round(_LOSSES_AHEAD / rate), _FEWEST_PACKETS),
         )
         return cls(weights, crossing[asked], outcomes, rate)
 
-    def next_pick(self, rng: np.random.Generator, taken: Mask) -> tuple[int, float, bool] | None:
+    def next_pick(self, rng: np.random.Generator, taken: Mask) -> tuple[int, float] | None:
         self.is_open &= ~taken[self._probes]
         if not len(questions := np.flatnonzero(self.is_open)):
             return None
@@ -129,12 +128,10 @@ class _Hunt:
         tied = np.flatnonzero(ranks <= ranks.min() + _RANK_TIE * _doubt(self._chances))
         told = information(self._chances, outcomes[tied])
         best = tied[told.argmax()]
-        # Probes that ask the very same question make no tie.
-        by_rank = bool(np.ptp(told) <= 1e-9 * told.max())
         joint = outcomes[best] * self._chances
         imagined = joint[rng.choice(len(joint), p=joint.sum(1) / joint.sum())]
         self._chances = imagined / imagined.sum()
-        return int(self._probes[questions[best]]), self.rate, by_rank
+        return int(self._probes[questions[best]]), self.rate
 
 
 def expected_ranks(chances: Floats, outcomes: Floats) -> Floats:
@@ -184,7 +181,7 @@ def _outcome_chances(
     sole_witness: Mask,
     shares: Floats,
     rates: Floats,
-    reaches: Reach,
+    reaches: Contact,
     packets: int,
 ) -> Floats:
     """(questions, outcomes, hypotheses): L(counts and outcome) / L(counts). "Nothing" is last.

@@ -8,7 +8,7 @@ from faultd.core.engine.snapshot import AgentStatus, Snapshot
 from faultd.core.incidents.wording import duration, percent
 from faultd.core.links.tally import DeviceTally, Unmatched
 from faultd.core.loss.sensitivity import Sensitivity
-from faultd.service.intake.refusals import Refusals
+from faultd.service.intake.intake import Refusals
 from faultd.service.web.answers.incidents import incident_in_brief
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.routes import bypassed_links

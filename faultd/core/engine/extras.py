@@ -17,7 +17,7 @@ _REST_S, _REST_S_PER_PROBE = 1.0, 1e-3  # between two builds for unlisted links
 
 
 @dataclass
-class Scope:
+class Extras:
     unlisted: Unlisted = field(default_factory=Unlisted)
     whole_agents: set[str] = field(default_factory=set)
     held: list[tuple[Instant, str, list[Result]]] = field(default_factory=list)  # until a build
@@ -47,7 +47,7 @@ class Scope:
         self.unlisted.expire(now_s, (n for f in faults for n in (f.component, *f.alternatives)))
         return bool(self.held) or (self.unlisted.has_changed and now_s >= self.rests_until_s)
 
-    def take_over(self, other: "Scope") -> None:
+    def take_over(self, other: "Extras") -> None:
         self.held = other.held
         self.whole_agents |= other.whole_agents
         for name in self.unlisted.links.keys() & other.unlisted.links.keys():

@@ -4,8 +4,8 @@ Routers rate-limit ICMP (CoPP), so faultd's own pings could make the loss that i
 router starts with a budget that any would answer. Routine requests try a higher load, and raise the
 budget if every packet is answered. What is lost above the budget is no evidence of anything.
 
-A load is the packets sent in about the last second. A large packet counts as several, so that the
-same budget keeps to a limit in bytes.
+A load is the packets sent in about the last second. Large packets also keep to a fixed load in
+bytes, since some routers' limits are in those.
 """
 
 import math
@@ -22,7 +22,8 @@ from faultd.topology.model import Topology
 
 FIRST_PER_S, MOST_PER_S = 8.0, 80.0
 _LEAST_PER_S = 1.0
-_PACKET_BYTES, _HEADER_BYTES = 100, 28  # the most is then 64 kbit/s, half of a Nexus 7000's limit
+# With the most in small packets too, that is 100 kbit/s. A Nexus 7000 answers 130.
+_LARGE_BYTES_PER_S, _SMALL_BYTES, _HEADER_BYTES = 6000.0, 100, 28
 _PACKET_GAP_S = 0.015  # an agent's; the limit refills while a train is sent
 _LONGEST_TRAIN = 100  # that an agent takes
 _TRIED, _TRUSTED = 2.5, 0.7  # times the budget, and times a load that was answered whole
@@ -69,12 +70,12 @@ class Rations:
     def __init__(self, topology: Topology, pinged: Indices, now_s: float) -> None:
         self._topology, self._pinged, count = topology, pinged, len(topology.nodes)
         self.budget_per_s = np.full(count, FIRST_PER_S)
-        self._weights = np.ones(len(pinged))
+        self._bytes = np.zeros(len(pinged))
         for probe in np.flatnonzero(pinged >= 0).tolist():
-            self._weights[probe] = _weight(topology.probes[probe].params.get("size_bytes"))
-        self._refused: dict[int, tuple[Urgency, float]] = {}
+            self._bytes[probe] = _packet_bytes(topology.probes[probe].params.get("size_bytes"))
+        self._refused: dict[tuple[int, bool], tuple[Urgency, float]] = {}  # for bytes, or packets
         self._eased: dict[int, float] = {}
-        self._load, self._packets, self._loaded_s = np.zeros((3, count))
+        self._load, self._packets, self._large_bytes, self._loaded_s = np.zeros((4, count))
         self._over_until_s, self._rests_until_s = np.full((2, count), -np.inf)
         self._overruns = np.zeros(count, np.intp)  # higher loads in a row that lost packets
         # Each of these has the last review's period, and the present one.
@@ -120,17 +121,35 @@ class Rations:
         """
         if (router := self._pinged.item(probe)) < 0:
             return packets
-        waited_for, since_s = self._refused.get(router, (urgency, -np.inf))
-        if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
-            return 0
-        weight = self._weights.item(probe) if size_bytes is None else _weight(size_bytes)
-        allowed = min(self._eased.get(router, np.inf), self.budget_per_s.item(router))
-        may_exceed = tries or now_s <= self._over_until_s.item(router)
-        if may_exceed and weight == 1 and self._may_try(now_s, router):
+        each_bytes = self._bytes.item(probe) if size_bytes is None else _packet_bytes(size_bytes)
+        is_large = each_bytes > _SMALL_BYTES
+        for in_bytes in {False, is_large}:
+            waited_for, since_s = self._refused.get((router, in_bytes), (urgency, -np.inf))
+            if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
+                return 0
+        self._decay(now_s, router)
+        budget, weight = self.budget_per_s.item(router), _SILENT_WEIGHT if silent else 1.0
+        allowed = min(self._eased.get(router, np.inf), budget)
+        if is_large:
+            limit = _LARGE_BYTES_PER_S * allowed / max(budget, FIRST_PER_S)
+            load = self._large_bytes.item(router)
+            if not (packets := _granted(packets, least, weight * each_bytes, load, limit)):
+                self._refused[router, True] = urgency, now_s
+                return 0
+        if (tries or now_s <= self._over_until_s.item(router)) and self._may_try(now_s, router):
             allowed = min(_TRIED * allowed, MOST_PER_S / _TRUSTED)
-        weight *= _SILENT_WEIGHT if silent else 1
-        if not (packets := self._load_with(now_s, router, packets, least, weight, allowed)):
-            self._refused[router] = urgency, now_s
+        load = self._load.item(router)
+        if not (packets := _granted(packets, min(least, packets), weight, load, allowed)):
+            self._refused[router, False] = urgency, now_s
+            return 0
+        self._peak[1, router] = max(
+            self._peak.item(1, router), self._packets[router] + _at_once(packets)
+        )
+        self._load[router] += weight * packets
+        self._packets[router] += packets
+        self._large_bytes[router] += is_large * weight * packets * each_bytes
+        if allowed > budget and load + weight * _at_once(packets) > budget:
+            self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
         return packets
 
     def trying(self, now_s: float, probe: int) -> int:
@@ -184,24 +203,11 @@ class Rations:
             self._review(now_s)
         return trusted
 
-    def _load_with(
-        self, now_s: float, router: int, packets: int, least: int, weight: float, allowed: float
-    ) -> int:
-        kept = math.exp(min(self._loaded_s.item(router) - now_s, 0))
-        load, budget = self._load.item(router) * kept, self.budget_per_s.item(router)
-        least = max(min(least, _fitting(0.8 * allowed / weight)), 1)
-        packets = min(packets, _fitting((allowed - load) / weight))
-        if packets < least:
-            if least > 1 or load > 0.2 * allowed:
-                return 0
-            packets = 1  # one is never too many, however large
-        sent = self._packets.item(router) * kept
-        self._peak[1, router] = max(self._peak.item(1, router), sent + _at_once(packets))
-        self._load[router], self._packets[router] = load + weight * packets, sent + packets
-        self._loaded_s[router] = now_s
-        if allowed > budget and load + weight * _at_once(packets) > budget:
-            self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
-        return packets
+    def _decay(self, now_s: float, router: int) -> None:
+        if (passed_s := now_s - self._loaded_s.item(router)) > 0:
+            kept, self._loaded_s[router] = math.exp(-passed_s), now_s
+            for loads in (self._load, self._packets, self._large_bytes):
+                loads[router] *= kept
 
     def _may_try(self, now_s: float, router: int) -> bool:
         has_rested = now_s >= self._rests_until_s.item(router) and router not in self._eased
@@ -235,8 +241,17 @@ class Rations:
         self._reviewed_s = now_s
 
 
-def _weight(size_bytes: object) -> float:
-    return max((payload_bytes(size_bytes) + _HEADER_BYTES) / _PACKET_BYTES, 1.0)
+def _packet_bytes(size_bytes: object) -> int:
+    return payload_bytes(size_bytes) + _HEADER_BYTES
+
+
+def _granted(packets: int, least: int, weight: float, load: float, allowed: float) -> int:
+    """How many fit on top of this load: at least `least` if that ever could, or none."""
+    least = max(min(least, _fitting(0.8 * allowed / weight)), 1)
+    packets = min(packets, _fitting((allowed - load) / weight))
+    if packets >= least:
+        return packets
+    return int(least == 1 and load <= 0.2 * allowed)  # one is never too many, however large
 
 
 def _at_once(packets: float) -> float:

@@ -259,7 +259,6 @@ class LossWatch:
             self.model, self.paths, self._counts(self._began_s, self.cases)
         ).causes:
             if cause.probability >= self._declare_probability:
-                self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
                 self._open(cause, self._began_s, now_s)
         self._expect()
 
@@ -272,6 +271,7 @@ class LossWatch:
         elif len(self.cases) < _MOST_CASES:
             self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
             case.posterior = self.posterior
+        self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))
         self.posterior = None
 
@@ -294,6 +294,7 @@ class LossWatch:
         ):
             case.cause = cause
             case.follow(self.paths)
+            self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         if not trial.is_confirmed:
             is_placed = case.is_placed or now_s - case.found_s > _LONGEST_UNPLACED_S
             trial.is_confirmed = trial.lasts and is_likely and is_placed

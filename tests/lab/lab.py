@@ -195,8 +195,12 @@ class Daemon(DaemonProcess):
         self.plan, self.topology, self._forgotten = lab.plan, load_topology(topology_path), 0
 
     def wait_for_baselines(self):
+        """But for large pings, which routers are sent too seldom to wait for."""
+        probes = {probe.id for probe in self.topology.probes if probe.mesh != "large"}
+
         def has_all():
-            return len(self.series("faultd_probe_baseline_seconds")) >= len(self.topology.probes)
+            learnt = self.series("faultd_probe_baseline_seconds")
+            return probes <= {each.labels["probe"] for each in learnt}
 
         self.wait(has_all, "baseline for every probe", 600)
 

@@ -1,5 +1,6 @@
 """The second half of a step: what to ask the agents for, and when to look again."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,7 @@ from faultd.protocol.request_ids import TRAIN_MARK, RequestIds, size_mark
 from faultd.protocol.requests import Request
 
 _BUSY_STEP_S = 0.1
+_CROWDED_TRACES = 0.08  # of the rate, for those that nothing waits for
 _YOUNG_S = 6.0  # after its declaration; a page waits about as long
 
 
@@ -25,6 +27,8 @@ def request(
     scene, judgement, now_s = outlook.scene, outlook.judgement, outlook.scene.now_s
     watched = (why.witnesses for _, why in stages.account.left())
     allowance = stages.budget.allowance(now_s)
+    if stages.scheduler.is_crowded and not judgement.traces:
+        allowance = math.ceil(allowance * _CROWDED_TRACES)
     traces = stages.tracing.plan(now_s, judgement.traces, watched, allowance)
     stages.budget.spend(len(traces))
     yield from (("trace", agent, trace) for agent, trace in traces)

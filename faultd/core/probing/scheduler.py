@@ -24,7 +24,7 @@ _REST_S = 30.0
 _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
-_LINKS_SHARE = 0.6  # of the sweeps' rate, where that is too low for both
+_LINKS_SHARE = 0.9  # of the sweeps' rate, where that is too low for both: outages come first
 _MOST_CONSIDERED = 1000  # of one queue, in a step
 _NONE: Indices = np.empty(0, np.intp)
 
@@ -102,6 +102,7 @@ class Scheduler:
         self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
         self._steps = 0
         self.wait_s = 0.0
+        self.is_crowded = False  # the links' pings need most of the rate
 
     @property
     def refusing_link_pings(self) -> Indices:
@@ -252,6 +253,7 @@ class Scheduler:
             merit *= free & (telling | evidence.behind_fault)
             pings = plan_link_sweep(self._watched_link, free & ~ordinary, merit, last_s)
             self._link_sweep.begin(now_s, pings)
+            self.is_crowded = len(pings) > self._interval_s * self._budget.rate_per_s / 2
 
 
 def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:

@@ -149,7 +149,8 @@ class Settings(VersionedSettings):
         description="The packets a second, from all agents together, that look for slight loss.",
     )
     follow_routes: bool | None = Field(
-        None, description="Ask for traces. By default, only if some link has `addresses`."
+        None,
+        description="Ask for traces. By default, if some link has `addresses` or routing is BGP.",
     )
     declare_probability: float = Field(
         _USUAL.declare_probability, gt=0, lt=1, description="How probable a fault must be."

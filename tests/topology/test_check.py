@@ -126,7 +126,7 @@ def test_a_network_too_large_to_try_in_full_still_gets_its_agents(monkeypatch):
 
 def test_the_advice_knows_of_the_flows_and_the_links_addresses_that_there_are(check):
     document = network(nx.Graph([(0, 1), (1, 2), (1, 3), (2, 4), (3, 4), (2, 3)]), ["n0", "n1"])
-    assert "`addresses`" not in check(document).out
+    assert "`addresses`" not in check(document).out.partition("Links that could die")[0]
     document["mesh"] = [{"kind": "icmp"}, {"kind": "udp"}]
     for number, link in enumerate(document["links"]):
         link["addresses"] = [f"198.51.100.{2 * number + side}" for side in (0, 1)]

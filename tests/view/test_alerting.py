@@ -88,6 +88,7 @@ def test_prometheus_scrapes_the_demo_and_returns_the_top_suspect(tmp_path, demo)
 def test_hostile_ids_reach_the_webhook_as_text(tmp_path):
     with Served(hostile(graph=False)) as served:
         served.break_component(HOSTILE)
+        served.run(10)  # until it is held
         with Alerting(tmp_path, [served.address]) as alerting:
             (page,) = wait_until(lambda: alerting.notifications("FaultdFault"), "notification")
     assert page["commonLabels"]["component"] == HOSTILE

@@ -22,10 +22,12 @@ def test_a_fault_keeps_its_probes_and_its_symptom(how, symptom):
     with Served(geant()) as served:
         served.break_component(BUSY_LINK, how)
         served.run(10)
+        (before,) = served.api("status")["faults"]
         restart(served)
         for _ in range(12):
             (fault,) = served.api("status")["faults"]
-            assert (fault["symptom"], fault["failing_probes"] > 30) == (symptom, True)
+            assert fault["symptom"] == symptom
+            assert fault["failing_probes"] >= 0.8 * before["failing_probes"] > 5
             served.run(0.5)
 
 

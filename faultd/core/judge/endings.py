@@ -17,6 +17,7 @@ from faultd.core.routing.graph import Graph
 from faultd.topology.paths import SURE_SHARE
 
 _ENOUGH_RECOVERIES = 8  # to close before every probe that failed has been measured again
+_CONVERGING_S = 20.0
 _UNTESTED_DELAY_S = 600.0  # a link that no probe crosses has no delay that could be measured
 
 
@@ -47,7 +48,9 @@ def of_verdicts(
     recovered = np.intersect1d(cleared, witnesses)
     if len(cleared) >= np.clip(len(accusing), 1, _ENOUGH_RECOVERIES):
         if len(failing) and not len(recovered):
-            return Ending("superseded", now_s)
+            # A router that has come back forwards a little before its own address is routed to.
+            is_lasting = now_s - (fault.unsupported_since_s or now_s) > _CONVERGING_S
+            return Ending("superseded", now_s) if theirs.any() or is_lasting else None
         clean_s = showing.clean_since_s[recovered if len(recovered) else cleared].min()
         return Ending("repaired", float(np.clip(clean_s, fault.supported_s, now_s)))
     if len(failing) == len(witnesses) and theirs.any() and not len(accusing):

@@ -177,6 +177,9 @@ class Lab:
 
     @contextmanager
     def daemon(self, topology_path, **settings):
+        with Asker(self.broker_url, ["faultd/replicas/@handover"]) as cleaner:
+            # Otherwise it would take over the last daemon's open faults.
+            cleaner.publish("faultd/replicas/@handover", b"", retain=True)
         with (
             Asker(self.broker_url, ["faultd/events"]) as listener,
             Daemon(self, topology_path, listener, settings) as daemon,

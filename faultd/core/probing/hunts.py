@@ -64,14 +64,17 @@ class Hunts:
         willing = self._refusals.willing(now_s)[self._agent[ask.probes]].tolist()
         rations, usual, routine, orders = self._rations, self._usual, ask.purpose == "patrol", []
         urgency = Urgency.PATROL if routine else Urgency.SWEEP
+        left = ask.packets.sum()  # a train that tries a router's limit takes the place of others
         for probe, packets, takes_trains in zip(
             ask.probes.tolist(), ask.packets.tolist(), willing, strict=True
         ):
+            if routine and left <= 0:
+                break
             packets = max(packets, rations.trying(now_s, probe)) if routine else packets
             packets = packets if takes_trains else usual
             if packets := rations.grant(now_s, probe, packets, usual, urgency, tries=routine):
                 orders.append(Order(ask.purpose, probe, packets, is_train=packets > usual))
-                self._asked_s[probe] = now_s
+                self._asked_s[probe], left = now_s, left - packets
         for budget in self._budgets:
             budget.spend(len(orders))
         return orders

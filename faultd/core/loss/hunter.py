@@ -19,7 +19,7 @@ from faultd.topology.paths import SURE_SHARE
 PEAK_TO_BUDGET = 8.0
 _HUNT_PACKETS = 40
 _SAVED_S = 20.0
-_LEAST_PATROL = 0.4  # of the budget
+_LEAST_PATROL, _MOST_PATROL = 0.4, 7 / 8  # of the budget; its follow-ups take the rest
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
 _PROBES_FOR_ALL = 600  # with fewer, the patrol takes only their part of the budget
 _PLAN_EVERY_STEPS, QUIET_STEPS = 75, 2.5
@@ -111,7 +111,7 @@ class Hunter:
     def _patrol_per_s(self, askable: Mask) -> float:
         share = _LEAST_PATROL + (1 - _LEAST_PATROL) * self._wealth**4
         most = np.count_nonzero(askable & self._takes_trains) / _PROBES_FOR_ALL
-        return float(min(share, most) * self.budget_per_s / PATROL_PACKETS)
+        return float(min(share, most, _MOST_PATROL) * self.budget_per_s / PATROL_PACKETS)
 
     @property
     def _wealth(self) -> float:

@@ -46,7 +46,7 @@ def test_one_way_loss_is_named_with_its_rate_and_direction(site, loss, ends):
     assert set(told["loss"]) == {"ratio", "lowest", "highest"}
 
     site.network.repair(LINK)
-    site.expect(seconds=90)
+    site.expect(seconds=150)
     assert openings_and_closings(site) == ONCE
     assert site.events[-1].reason == "repaired"
 

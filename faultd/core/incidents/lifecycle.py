@@ -151,7 +151,9 @@ class _Turn:
         for key, fault in list(self.open.items()):
             ending, incident = now.judgement.endings.get(key), fault.incident
             if ending is None or (fault.is_standing and ending.reason != "maintenance"):
-                self.open[key] = replace(fault, closing_since_s=None)
+                # A flap's long hold would never pass if each probe that moves home began it anew.
+                if fault.is_standing or not incident.longest_lull_s:
+                    self.open[key] = replace(fault, closing_since_s=None)
                 continue
             if incident.ended_unix_s is None and ending.reason == "repaired":
                 began_unix_s = _spell_start_unix_s(incident)

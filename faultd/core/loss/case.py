@@ -18,6 +18,7 @@ _UNTRIED = 0.9  # the chance that the loss touches a probe that has yet to cross
 _MOST_TOUCHED = 0.98
 _MOST_REQUEST_NATS = 2.5
 _SAME_BURST_S = 0.3
+_UNSTEADY_NATS = 8.0  # of clean packets before a burst, which a steady loss would not leave
 
 
 class Case:
@@ -108,16 +109,16 @@ class Case:
         nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
         total = float(np.minimum(nats, _MOST_REQUEST_NATS).sum())
         self.trial.weigh(now_s, total, in_rounds=not self.is_asked)
-        if self.bursts is not None:
-            self._hear_bursts(self.bursts, now_s, samples, otherwise)
-
-    def _hear_bursts(
-        self, tally: BurstCount, now_s: float, samples: PacketSamples, otherwise: Floats
-    ) -> None:
-        if is_burst := bool((samples.lost > 2 + 4 * samples.sent * otherwise).any()):
+        # One burst counts for little in the trial, but a link that has just had one is not well.
+        is_burst = bool((samples.lost > 2 + 4 * samples.sent * otherwise).any())
+        if is_burst and self.trial.is_confirmed:
+            if self.bursts is None and self.trial.nats_against > _UNSTEADY_NATS:
+                self.bursts = BurstCount(now_s)
             self.trial.see_again(now_s)
+        if self.bursts is None:
+            return
         sent, lost = float(samples.sent.sum()), float(samples.lost.sum())
-        if (run := tally.add(now_s, sent, lost, is_burst=is_burst)) is not None:
+        if (run := self.bursts.add(now_s, sent, lost, is_burst=is_burst)) is not None:
             self.cause, self.trial.least_calm_s = replace(self.cause, rate=run.rate), run.calm_s
 
     def successor_in(self, causes: list[Cause]) -> Cause | None:

@@ -12,7 +12,7 @@ from faultd.core.loss.inference.posterior import LossPosterior
 from faultd.core.loss.inference.selection import select_loss
 from faultd.core.loss.losses import Ask
 from faultd.core.loss.patrol import PATROL_PACKETS, Patrol, follow_ups
-from faultd.core.loss.watch import LossWatch
+from faultd.core.loss.watch import BURST_WATCH_S, LossWatch
 from faultd.topology.model import Topology
 from faultd.topology.paths import SURE_SHARE
 
@@ -27,7 +27,7 @@ _PLAN_EVERY_STEPS, QUIET_STEPS = 75, 2.5
 _HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
 _FEWEST_HUNTED_PER_S, _FEWEST_UPKEPT_PER_S = 16.0, 3.0  # requests
 _GENTLE_PACKETS_PER_S = 15.0
-_BURST_WATCH_S, _BURST_WITNESSES = 90.0, 3
+_BURST_WITNESSES = 3
 _DOUBT_WHEN_RICH, _DOUBT_WHEN_POOR = 0.01, 0.2
 _RAISED_WHEN_RICH, _RAISED_WHEN_POOR = 2.0, 12.0  # times the usual odds, for a follow-up
 _DOUBT_WHEN_PLACED = 0.01
@@ -91,7 +91,7 @@ class Hunter:
         if watch.posterior is not None and self.budget_per_s:
             doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
             grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
-        if now_s - watch.last_burst[1] < _BURST_WATCH_S:
+        if now_s - watch.last_burst[1] < BURST_WATCH_S:
             grant(self._watched(watch, free & sound & self._takes_trains, passed_s))
         if watch.has_fresh_odds(now_s):
             grant(self._followed(watch, free & sound & self._takes_trains, passed_s))

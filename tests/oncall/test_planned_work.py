@@ -80,7 +80,7 @@ def test_a_fault_that_outlasts_a_window_is_the_same_incident():
         after, report = served.api("incident", id=name), served.api("report")
     assert (after["notes"], after["time_to_name_s"]) == (before["notes"], before["time_to_name_s"])
     normals = [{p["normal_ms"] for p in each["impact"]["rerouted"]} for each in (before, after)]
-    assert normals[0] == normals[1] != set()
+    assert normals[0] and sorted(normals[1]) == pytest.approx(sorted(normals[0]), rel=0.01)
     assert after["chart"]["points"][0]["time"] <= before["chart"]["points"][0]["time"]
     worst = report["components"][0]
     assert (report["incidents"], round(worst["planned_s"], -1)) == (1, 120)

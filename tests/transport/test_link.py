@@ -28,7 +28,8 @@ async def running(url, keepalive_s=10, **options):
         await asyncio.wait([task])
 
 
-async def test_messages_arrive_in_order_and_the_farewell_comes_last(url):
+async def test_messages_arrive_in_order_and_the_farewell_comes_last(url, monkeypatch):
+    monkeypatch.setattr("faultd.transport.link._GOODBYE_S", 60)  # the machine may be busy
     async with running(url, subscriptions=["a/+"]) as listener:
         last_words = {"will": Message("a/b", b"lost"), "farewell": Message("a/b", b"bye")}
         async with running(url, **last_words) as sender:

@@ -25,6 +25,10 @@ def stage(watched, name):
     lab.repair()
     daemon.wait(lambda: not daemon.open_faults(), "end of the last test's faults")
     assert {event.get("reason") for event in daemon.events()} <= {None, "repaired"}
+    if scenarios[name].symptom == "loss":
+        # Slight loss that begins while paths are still being retraced can be misplaced at first.
+        lab.network.wait_for_routes()
+        daemon.wait_a_while(40)
     daemon.forget_events()
     scenarios[name].stage(lab.network)
     return scenarios[name]

@@ -49,4 +49,5 @@ def test_the_detour_is_not_bypassed_once_traffic_has_gone_home():
     site.run(7)
     site.network.repair("vie")
     site.expect(seconds=15)
+    site.run(3)
     assert bypassed(site) == {}

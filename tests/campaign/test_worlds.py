@@ -7,6 +7,7 @@ from tests.campaign.play import play
 ONCE_WRONG = [24, 32, 35]
 
 
+@pytest.mark.timeout(900)  # one takes up to a minute of CPU, which the other tests share
 @pytest.mark.parametrize("seed", [1, 2, 3, 4, *ONCE_WRONG])
 def test_a_random_world_goes_right(seed):
     assert play(seed).mistakes == []

@@ -85,7 +85,10 @@ def test_a_dead_router_is_one_fault(site):
     site.network.repair("r5")
     site.expect()
     site.run(5)
-    assert site.story == [("opened", "r5"), ("closed", "r5")]
+    # Its first link may name it, until a probe by another way has failed.
+    assert all("r5" in (event.component, *event.alternatives) for event in site.events)
+    assert len({event.fault for event in site.events}) == 1
+    assert site.story[-1] == ("closed", "r5")
 
 
 def test_a_site_cut_off_with_its_agent_is_one_fault_that_stays_open():

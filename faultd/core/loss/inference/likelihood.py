@@ -19,6 +19,7 @@ POLICED = 0.02  # the chance that a probe, or a host's pings, have always lost s
 MOST_POLICED_LOSS = 0.12
 TURNS_BAD = 0.002  # the chance that a probe starts to lose packets, at any rate
 _MOST_OWN = 0.9
+_ON_ONE_LEG = 0.05  # the chance that a probe meets a loss only on its way out, or only back
 # Probes across one fault differ in their loss by about a fifth, so a probe's loss is known no
 # better than from this many lost packets.
 _TELLING_LOSSES = 30.0
@@ -120,12 +121,13 @@ class Tallies:
     ) -> tuple[Floats, Floats, Floats]:
         """The first term of L in three parts, where a cause loses `rate` of what crosses it.
 
-        A probe meets the whole loss, or its share of the loss, or none of it.
+        A probe meets the whole loss, or a part of the loss, or none of it.
         """
-        whole, diluted = reach.touched * reach.pinned * share, reach.touched * (1 - reach.pinned)
+        pinned = np.where(share < 1, reach.pinned, 1 - _ON_ONE_LEG)
+        whole, diluted = reach.touched * pinned * share, reach.touched * (1 - pinned)
         return (
             np.log(whole) + self.log_at(either(otherwise, rate)),
-            np.log(diluted) + self.log_at(either(otherwise, share * rate)),
+            np.log(diluted) + self.log_at(either(otherwise, _part(share) * rate)),
             np.log1p(-whole - diluted) + self.log_at(otherwise),
         )
 
@@ -142,4 +144,9 @@ class Tallies:
         whole, diluted, _ = self.terms(otherwise, share, rate, reach)
         touched = np.logaddexp(whole, diluted)
         chance = np.exp(touched - self.log_with(otherwise, share, rate, reach))
-        return chance, share + (1 - share) * np.exp(whole - touched)
+        return chance, _part(share) + (1 - _part(share)) * np.exp(whole - touched)
+
+
+def _part(share: Floats) -> Floats:
+    """Of a loss, for a probe that does not meet all of it."""
+    return np.where(share < 1, share, 0.5)

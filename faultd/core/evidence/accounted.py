@@ -20,6 +20,7 @@ class Accounted:
     excused: Mask
     touched: Mask  # some try crosses an open fault
     behind: Mask  # (impairments, probes): every try crosses a standing fault with it
+    expected: Mask  # the same, where some tries do: its failure is no news
 
     def is_for(self, paths: Paths, faults: tuple[KnownFault, ...], planned: Mask) -> bool:
         if faults != self.faults or planned is not self.planned:
@@ -31,7 +32,7 @@ def account_for(
     paths: Paths, faults: tuple[KnownFault, ...], planned: Mask, in_scope: Mask
 ) -> Accounted:
     count = len(paths.of_probe)
-    touched, behind = np.zeros(count, bool), np.zeros((len(Impairment), count), bool)
+    touched, (behind, expected) = np.zeros(count, bool), np.zeros((2, len(Impairment), count), bool)
     if faults:
         across = paths.across(np.array([fault.component for fault in faults]))
         for number, fault in enumerate(faults):
@@ -42,4 +43,6 @@ def account_for(
                 probes, sure = probes[hit], sure[hit]
             touched[probes] = True
             behind[fault.impairment, probes[sure]] |= fault.standing
-    return Accounted(paths, faults, planned, excused_probes(paths, planned), touched, behind)
+            expected[fault.impairment, probes] |= fault.standing
+    excused = excused_probes(paths, planned)
+    return Accounted(paths, faults, planned, excused, touched, behind, expected)

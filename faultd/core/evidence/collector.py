@@ -193,7 +193,7 @@ class Collector:
             if not (differs := shown != runs.shown).any():
                 continue
             # A failure that is accounted for is no new onset.
-            failed = differs & shown & ~accounted.behind[: each + 1].any(axis=0)
+            failed = differs & shown & ~accounted.expected[: each + 1].any(axis=0)
             recovered = differs & ~shown & (runs.clean_nats > 0)
             recovered &= ~self._just_adopted & ((impairment < 0) | (impairment > each))
             if failed.any() and each != Impairment.LOSS:

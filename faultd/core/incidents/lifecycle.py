@@ -31,7 +31,7 @@ from faultd.core.incidents.casebook import (
     with_quotes,
 )
 from faultd.core.incidents.incident import TOTAL_LOSS, Incident, Spell
-from faultd.core.judge.findings import Charge, Finding, Judgement
+from faultd.core.judge.findings import LIKELY, Charge, Finding, Judgement
 from faultd.core.links.reports import Ending
 from faultd.protocol.events import Event
 
@@ -62,10 +62,12 @@ def advance(book: Casebook, now: Hearing, terms: Terms) -> tuple[Casebook, list[
     if not (book.open or book.candidates or now.judgement.findings):
         return book, []
     turn = _Turn(book, now, terms)
-    declared = turn.ripe(turn.support())
+    unclaimed = turn.support()
+    declared = turn.ripe(unclaimed)
     for finding in declared:
         turn.declare(finding)
-    turn.close_ended(just_declared=bool(declared))
+    undeclared = (each for each in unclaimed if each.probability >= LIKELY and each not in declared)
+    turn.close_ended({each.impairment for each in undeclared}, just_declared=bool(declared))
     return Casebook(tuple(turn.open.values()), turn.candidates, turn.past), turn.events
 
 
@@ -146,10 +148,13 @@ class _Turn:
         )
         self.open[incident.id] = OpenFault(incident, charge)
 
-    def close_ended(self, *, just_declared: bool) -> None:
+    def close_ended(self, pending: set[Impairment], *, just_declared: bool) -> None:
+        """`pending` are those of the probable findings that are yet to be declared."""
         now = self._now
         for key, fault in list(self.open.items()):
             ending, incident = now.judgement.endings.get(key), fault.incident
+            if ending and ending.reason == "superseded" and fault.charge.impairment in pending:
+                ending = ending if just_declared else None  # or nothing would seem to be broken
             if ending is None or (fault.is_standing and ending.reason != "maintenance"):
                 # A flap's long hold would never pass if each probe that moves home began it anew.
                 if fault.is_standing or not incident.longest_lull_s:

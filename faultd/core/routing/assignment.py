@@ -67,6 +67,12 @@ class Assignment:
         """For each probe, its path's key."""
         return np.asarray(self._table.keys[self._row])
 
+    @property
+    def stays_behind(self) -> Mask:
+        """The silent probes that are kept on a path on which they are no longer expected."""
+        behind: Mask = self._row != self._expected
+        return behind
+
     def is_as_filed(self, probes: Indices) -> Mask:
         as_filed: Mask = self._computed[probes] == self._file_row[probes]
         return as_filed
@@ -194,7 +200,8 @@ class Assignment:
         rows = self._expected.copy()
         if len(waiting):
             former = self._answered[waiting]
-            stays = (self._row[waiting] == former) | self._crossing(self.forwarding.dead)[former]
+            stays = self._crossing({*self.forwarding.dead, *left})[former]
+            stays |= self._row[waiting] == former
             stays &= ~self._have_a_detour(waiting, left)
             rows[waiting[stays]] = former[stays]
             self._answered[waiting[~stays]] = rows[waiting[~stays]]
@@ -206,22 +213,25 @@ class Assignment:
             self.paths = Paths(self._table.shares, self._row.copy())
         return changed
 
-    def _crossing(self, arcs: frozenset[int]) -> Mask:
-        """For each row, whether it surely crosses the link of one of these arcs."""
+    def _crossing(self, arcs: Collection[int]) -> Mask:
+        """For each row, whether it may cross the link of one of these arcs."""
         links = np.zeros(self._table.shares.shape[1], bool)
         links[[self.graph.link_component(arc) for arc in arcs]] = True
-        return self._table.shares.greatest_of(links) >= SURE_SHARE
+        return self._table.shares.greatest_of(links) > 0
 
     def _have_a_detour(self, probes: Indices, left: Collection[int]) -> Mask:
         """A link that routing has left accounts for no silence, unless it leads to the target:
-        that may be dead, or have no other way to it."""
+        that may be dead, or have no other way to it. Nor is it sure that an ECMP member has been
+        left, as flows also leave one when they are hashed afresh."""
         graph, shares, arcs = self.graph, self._table.shares, list({arc & ~1 for arc in left})
         if not arcs:
             return np.zeros(len(probes), bool)
         links = [graph.link_component(arc) for arc in arcs]
-        was, would = (
-            shares[rows[probes]][:, links].toarray() for rows in (self._answered, self._expected)
+        was, filed, would = (
+            shares[rows[probes]][:, links].toarray()
+            for rows in (self._answered, self._file_row, self._expected)
         )
+        was[(filed > 0) & (filed < SURE_SHARE)] = 0
         ends = np.array([(graph.tails[arc], graph.heads[arc]) for arc in arcs])
         is_last = (self.target[probes, None, None] == ends).any(axis=2)
         is_last &= self.own_link[probes, None] < 0

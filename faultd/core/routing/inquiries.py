@@ -64,11 +64,11 @@ class Inquiries:
     def doubt(self, probes: Indices, now_s: float) -> None:
         self.doubted_s[:, probes] = now_s
 
-    def take_left(self, arcs: Collection[int], at_s: float) -> None:
-        """One leg has left these arcs, so the others on them are traced again in their turn."""
+    def take_left(self, arcs: Collection[int], at_s: float, *, is_news: bool) -> None:
+        """One leg has left these arcs. Unless that was expected, the others on them may have."""
         for arc in arcs:
             self._left_s[arc] = [*self._left_s.get(arc, ())[1 - _WITNESSES :], at_s]
-        for probes in self._probes_across(map(self._graph.link_component, arcs)):
+        for probes in self._probes_across(map(self._graph.link_component, arcs if is_news else ())):
             self.outdate_probes(probes, at_s)
 
     def outdate_probes(self, probes: Indices, at_s: float) -> None:
@@ -93,6 +93,10 @@ class Inquiries:
     def is_in_use(self, component: int, since_s: float) -> bool:
         """By a trace's word. For a router, that is transit."""
         return bool((self._bypasses.crossed_s[self._arcs(component)] >= since_s).any())
+
+    def has_worked(self, component: int, since_s: float) -> bool:
+        """A trace has reached it or come from it since then."""
+        return bool((self._bypasses.crossed_s[self._graph.arcs_of(component)] >= since_s).any())
 
     def has_been_left(self, component: int, since_s: float) -> bool:
         """Several legs have been seen off it since then, and none on it."""

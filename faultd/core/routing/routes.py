@@ -119,6 +119,7 @@ class Routes:
     ) -> Routed:
         """`suspects` are links that may be dead."""
         assignment, self._reader.suspects = self.assignment, suspects
+        stayed_behind = assignment.stays_behind
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns()
@@ -133,10 +134,12 @@ class Routes:
         unanswered[samples.probe[usable]] = ~replied[usable]
         sampled[samples.probe[usable]] = True
         answered = np.flatnonzero(sampled & ~unanswered)
-        changed = assignment.settle(answered, np.flatnonzero(unanswered), self.bypasses.left)
+        forwarding = assignment.forwarding
+        left_arcs = {*self.bypasses.left, *(forwarding.avoided & forwarding.dead)}
+        changed = assignment.settle(answered, np.flatnonzero(unanswered), left_arcs)
 
         is_move = was_unanswered | unanswered
-        is_move[narrowed] = False
+        is_move[narrowed] = stayed_behind[narrowed]
         is_move |= (
             assignment.own_link >= 0
         ) & ~assignment.unanswered  # with a plain ping's way back
@@ -179,6 +182,7 @@ class Routes:
         """Returns whether it has moved its probe, or only narrowed its path; None for neither."""
         assignment, (probe, leg) = self.assignment, trace.leg
         is_first = trace.leg not in self.bypasses.usual
+        was_outdated = self.inquiries.asked_s[leg, probe] == -np.inf
         if not self.inquiries.take_ending(trace.leg, trace.asked_s) or trace.hops is None:
             return None
         source, target = assignment.ends(probe)
@@ -202,7 +206,8 @@ class Routes:
         if moved := not is_within(way, former):
             self.strays += not is_first
             if not is_first:
-                self.inquiries.take_left(dict(former).keys() - dict(way).keys(), trace.asked_s)
+                left = dict(former).keys() - dict(way).keys()
+                self.inquiries.take_left(left, trace.asked_s, is_news=not was_outdated)
         assignment.pin(probe, leg, way, now_s, moved=moved)
         if leg == BACK:
             self.ttls.expect_anew(np.array([probe]), np.array([False]), now_s)
@@ -231,18 +236,24 @@ class Routes:
         self.inquiries.take_shown(chosen, trace.leg)
 
     def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool | None:
-        """A trace that died on its way still shows how the probe's path begins."""
-        assignment, probe = self.assignment, leg.probe
+        """A trace that died on its way still shows how the probe's path begins. If it died where
+        the costs lead on to a suspect link, then it probably went on there."""
+        assignment, graph, probe = self.assignment, self.graph, leg.probe
         believed = assignment.last_answered_path(probe)
-        shares = [(believed.get(self.graph.link_component(arc), 0), share) for arc, share in part]
-        if all(known >= min(share, SURE_SHARE) for known, share in shares):
+        shares = [(believed.get(graph.link_component(arc), 0), share) for arc, share in part]
+        is_as_believed = all(known >= min(share, SURE_SHARE) for known, share in shares)
+        onward = set(map(graph.link_component, graph.arcs_from[end]))
+        suspects = onward.intersection(self._reader.suspects)
+        if is_as_believed and not (suspects and suspects.isdisjoint(believed)):
             return None
         routes = assignment.forwarding_without(assignment.forwarding.avoided)  # dead links kill it
         if assignment.own_link[probe] >= 0:
             rest = way_to_port(routes, end, self.topology.probes[probe].target or "")
         else:
             rest = routes.way(end, target, OUT)
-        moved = not all(known for known, _ in shares)
+        if is_as_believed and suspects.isdisjoint(graph.link_component(arc) for arc, _ in rest):
+            return None
+        moved = is_as_believed or not all(known for known, _ in shares)
         assignment.pin(probe, leg.leg, tuple(dict((*part, *rest)).items()), now_s, moved=moved)
         assignment.release(probe)
         return moved
@@ -269,6 +280,6 @@ class Routes:
         for leg, (was, traced) in enumerate(zip(ways, self.assignment.traced, strict=True)):
             guessed = [p for p in displaced.tolist() if p in was and traced.get(p) is not was[p]]
             self.inquiries.doubted_s[leg, guessed] = now_s
-        if (before.avoided | before.dead) - avoided - arcs:  # the others may have a better way now
-            self.inquiries.outdate_probes(displaced, now_s - _UNSURE_FOR_S / 10)
+        # Routers hash flows afresh when an ECMP group changes, also those on its other members.
+        self.inquiries.outdate_probes(displaced, now_s - _UNSURE_FOR_S / 10)
         return True, displaced

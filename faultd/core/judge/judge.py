@@ -55,7 +55,8 @@ class Judge:
         evidence, own_link = scene.evidence, self._routes.assignment.own_link
         dark = {c: claim.since_s for c, claim in scene.reported.down.items()}
         dark |= scene.silence.since_s
-        unreachable = self._unreachable(scene)
+        spans_s = self._unreachable(scene)
+        unreachable = {router: first_s for router, (first_s, _) in spans_s.items()}
         over = {
             fault.component: scene.now_s - (scene.now_s - since_s) % _LOOK_AGAIN_S
             for fault in scene.faults
@@ -67,7 +68,7 @@ class Judge:
         left = {
             r for r, since_s in unreachable.items() if self._inquiries.has_been_left(r, since_s)
         }
-        in_doubt = {router: unreachable[router] for router in unreachable.keys() - left}
+        in_doubt = {router: spans_s[router][1] for router in unreachable.keys() - left}
         inquiry = self._inquiries.inquire(in_doubt | over | scene.silence.since_s, {})
         unseen = {c for c in over if c >= self._graph.node_count and self._inquiries.would_show(c)}
         hidden = np.array(sorted(inquiry.components | dark.keys() | unseen | left), np.intp)
@@ -109,17 +110,22 @@ class Judge:
     def _is_troubled(self, scene: Scene) -> bool:
         return bool(scene.evidence.showings or scene.reported.down or scene.reach.vanished)
 
-    def _unreachable(self, scene: Scene) -> dict[int, float]:
-        """The routers whose pings have gone silent since the last one that was answered."""
+    def _unreachable(self, scene: Scene) -> dict[int, tuple[float, float]]:
+        """The routers whose pings have gone silent since the last one that was answered, with when
+        the first and the last of them did."""
         evidence, pinged = scene.evidence, self._pinged
         silent = (evidence.silent_since_s < np.inf) & evidence.unanswered & (pinged >= 0)
         if not (silent := silent & scene.reach.in_sight).any():
             return {}
-        since_s, answered_s = np.full((2, self._graph.node_count), -np.inf)
-        np.maximum.at(since_s, pinged[silent], evidence.silent_since_s[silent])
+        answered_s = np.full(self._graph.node_count, -np.inf)
         answered = (pinged >= 0) & ~evidence.unanswered
         np.maximum.at(answered_s, pinged[answered], evidence.last_s[answered])
-        return {router: since_s[router] for router in np.flatnonzero(since_s > answered_s).tolist()}
+        pings = np.flatnonzero(silent & (evidence.silent_since_s > answered_s[pinged]))
+        times_s = zip(evidence.silent_since_s[pings].tolist(), pinged[pings].tolist(), strict=True)
+        spans_s: dict[int, tuple[float, float]] = {}
+        for since_s, router in sorted(times_s):
+            spans_s[router] = spans_s.get(router, (since_s,))[0], since_s
+        return spans_s
 
     def _of_verdicts(self, scene: Scene, doubt: Doubt, settling: Settling) -> Iterator[Finding]:
         evidence, asked = scene.evidence, self.questions
@@ -156,6 +162,7 @@ class Judge:
         said = [
             *statements.of_reports(claims, silent, doubt.unreachable, scene.planned, self._graph)
         ]
+        said += statements.of_lasting_silences(scene.faults, silent, self._inquiries, self._graph)
         if scene.reach.vanished:
             accounted = scene.planned.copy()
             accounted[[fault.component for fault in scene.faults if len(fault.witnesses)]] = True

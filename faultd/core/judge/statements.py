@@ -1,6 +1,6 @@
 """Signs of an outage that are no probe's verdict, each as the components that could cause it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from faultd.arrays import Mask
 from faultd.core.evidence.evidence import Evidence
 from faultd.core.ingest.presence import Reach
+from faultd.core.judge.findings import Charge
 from faultd.core.links.reports import Claim
 from faultd.core.routing.graph import Graph
+from faultd.core.routing.inquiries import Inquiries
 
 TOGETHER_S = 60.0  # neighbours notice a silent router by their own timers, 40 s by default
 _LEAST_SHARED = 0.5  # of a vanished agent's probes, that a cause of its absence lies on
@@ -43,6 +45,18 @@ def of_reports(
             if since_s - claim.since_s < TOGETHER_S or cause in claims:
                 suspects.add(cause)
         yield Statement(frozenset(suspects), claim.since_s, component)
+
+
+def of_lasting_silences(
+    faults: Iterable[Charge], silent_s: Mapping[int, float], inquiries: Inquiries, graph: Graph
+) -> Iterator[Statement]:
+    """A router that has worked while its link was silent does not account for that silence."""
+    for fault in faults:
+        if fault.is_outage and fault.component in silent_s:
+            causes = graph.causes_of(fault.component)
+            if worked := {each for each in causes if inquiries.has_worked(each, fault.declared_s)}:
+                suspects = frozenset((*fault.members, *causes)) - worked
+                yield Statement(suspects, silent_s[fault.component])
 
 
 def of_absences(reach: Reach, evidence: Evidence, accounted: Mask) -> Iterator[Statement]:

@@ -18,7 +18,7 @@ from faultd.core.engine.instant import Instant
 from faultd.core.engine.messages import Admission, Step, deliver, event_messages
 from faultd.core.engine.observing import Outlook, observe
 from faultd.core.engine.policy import Policy
-from faultd.core.engine.requesting import request, wait_s
+from faultd.core.engine.requesting import CALM_STEP_S, request, wait_s
 from faultd.core.engine.saved import SavedState, Saving, read_extras
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.engine.stages import Stages
@@ -26,7 +26,7 @@ from faultd.core.engine.work import AcceptedLevels, WorkInForce
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.lifecycle import Hearing, advance
-from faultd.core.probing.budget import BURST_S
+from faultd.core.probing.budget import REFILL_S
 from faultd.core.probing.scheduler import Purpose
 from faultd.core.routing.findings import TakenPath
 from faultd.protocol.devices import DeviceReport, PortState
@@ -42,7 +42,6 @@ from faultd.topology.renames import renamed_components
 
 _NO_MODELS: Mapping[str, Model] = MappingProxyType({})
 _DEFAULTS = Policy()
-_CALM_STEP_S = 1.0  # while all is well, good news waits this long: a step has a fixed cost
 
 
 class Engine:
@@ -228,7 +227,7 @@ class Engine:
                 requests[agent].append(asked)
             wait = wait_s(stages, outlook, self._book, has_news=self._book.standing != standing)
             step = Step(dict(requests), events, changes, self._new_refusals(), accepted, wait)
-        self._is_calm = step.wait_s >= BURST_S and not outlook.judgement.traces
+        self._is_calm = step.wait_s >= REFILL_S and not outlook.judgement.traces
         self.due_s = now.steady_s + step.wait_s
         return step
 
@@ -342,7 +341,7 @@ class Engine:
         return result.received == result.sent and ttl in (result.ttl or ttl, 0)
 
     def _expect_step(self, *, at_once: bool) -> None:
-        waits_s = 0.0 if at_once or not self._is_calm else _CALM_STEP_S
+        waits_s = 0.0 if at_once or not self._is_calm else CALM_STEP_S
         self.due_s = min(self.due_s, self._now_s - self._origin_s + waits_s)
 
     def _expect_change(self) -> None:

@@ -10,12 +10,12 @@ from faultd.core.detection.samples import Verdict
 from faultd.core.engine.observing import Outlook
 from faultd.core.engine.stages import Stages
 from faultd.core.incidents.casebook import Casebook
-from faultd.core.probing.budget import BURST_S
+from faultd.core.probing.budget import REFILL_S
 from faultd.core.probing.scheduler import Needs, Purpose
 from faultd.protocol.request_ids import TRAIN_MARK, RequestIds, size_mark
 from faultd.protocol.requests import Request
 
-_BUSY_STEP_S = 0.1
+_BUSY_STEP_S, CALM_STEP_S, _BEATS_AN_INTERVAL = 0.1, 1.0, 10
 _CROWDED_TRACES = 0.08  # of the rate, for those that nothing waits for
 _YOUNG_S = 6.0  # after its declaration; a page waits about as long
 
@@ -75,10 +75,16 @@ def wait_s(stages: Stages, outlook: Outlook, book: Casebook, *, has_news: bool) 
     now_s = outlook.scene.now_s
     is_busy = has_news or book.is_waiting or outlook.judgement.dead != stages.routes.dead
     is_busy |= stages.reports.is_testing(now_s) or stages.hunts.is_waiting
+    if is_busy:
+        return _BUSY_STEP_S
     has_backlog = stages.tracing.has_backlog or stages.sizing.is_waiting
+    # A step has a fixed cost, so routine work shares one.
+    beat_s = min(CALM_STEP_S, stages.terms.interval_s / _BEATS_AN_INTERVAL)
+    losses_s = outlook.losses.next_s - now_s
     waits_s = (
         stages.scheduler.wait_s,
-        outlook.losses.next_s - now_s,
-        BURST_S if has_backlog else np.inf,
+        max(stages.scheduler.next_sweep_s - now_s, beat_s),
+        losses_s if outlook.losses.is_urgent else max(losses_s, beat_s),
+        REFILL_S if has_backlog else np.inf,
     )
-    return _BUSY_STEP_S if is_busy else max(min(waits_s), _BUSY_STEP_S)
+    return max(min(waits_s), _BUSY_STEP_S)

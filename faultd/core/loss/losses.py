@@ -49,3 +49,4 @@ class Losses:
     suspects: Mapping[int, float] = field(default_factory=dict)  # probabilities, by component
     asks: tuple[Ask, ...] | None = None  # most urgent first; None leaves the last ones standing
     next_s: float = np.inf  # when it has more to do, even if nothing arrives
+    is_urgent: bool = False  # that is more than the patrol

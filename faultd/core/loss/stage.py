@@ -132,6 +132,7 @@ class LossStage:
             suspects=self._suspects(),
             asks=tuple(asks),
             next_s=now_s + self._hunter.wait_s(watch, now.askable),
+            is_urgent=watch.is_busy,
         )
 
     def _match(self, faults: Mapping[str, Loss], moved: Indices, now_s: float) -> None:

@@ -171,7 +171,7 @@ class LossWatch:
         if now_s - self._background_s >= min(_BACKGROUND_EVERY_S, (now_s - self._began_s) / 2):
             self._fit_background(now_s)
             self._review_excuses(now_s)
-        due = [case for case in self.cases if now_s - case.solved_s >= self._rest_s(case, now_s)]
+        due = [case for case in self.cases if now_s - case.solved_s >= _rest_s(case, now_s)]
         for case in sorted(due, key=lambda case: case.solved_s)[:2]:
             self._review(case, now_s)
         log_odds = self.onsets.log_odds
@@ -195,9 +195,6 @@ class LossWatch:
             members = np.append(cause.component, cause.members[cause.members != cause.component])
             case = self._stated(members, cause.scope, run.rate, run.since_s, now_s)
             case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
-
-    def _rest_s(self, case: Case, now_s: float) -> float:
-        return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S) * case.trial.is_confirmed
 
     def _search(self, now_s: float, heard: Mask) -> None:
         self.onsets.reset(~self.paths.crossed_by(heard))  # nothing could settle those doubts
@@ -328,3 +325,8 @@ class LossWatch:
         for case in self.cases:
             expected = either(expected, case.due)
         self.expected = expected
+
+
+def _rest_s(case: Case, now_s: float) -> float:
+    """Between its solves. The older it is, the less a moment's counts add."""
+    return min((now_s - case.found_s) / 8, _LONGEST_UNSOLVED_S)

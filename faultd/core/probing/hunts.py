@@ -63,7 +63,7 @@ class Hunts:
     def _orders(self, now_s: float, ask: Ask) -> list[Order]:
         willing = self._refusals.willing(now_s)[self._agent[ask.probes]].tolist()
         rations, usual, routine, orders = self._rations, self._usual, ask.purpose == "patrol", []
-        urgency = Urgency.PATROL if routine else Urgency.SWEEP
+        urgency = Urgency.PATROL if routine else Urgency.HUNT
         left = ask.packets.sum()  # a train that tries a router's limit takes the place of others
         for probe, packets, takes_trains in zip(
             ask.probes.tolist(), ask.packets.tolist(), willing, strict=True

@@ -41,8 +41,9 @@ class Urgency(IntEnum):
 
     WAITED_FOR = 0
     SWEEP = 1
-    LEARNING = 2
-    PATROL = 3
+    HUNT = 2
+    LEARNING = 3
+    PATROL = 4
 
 
 class Ration(NamedTuple):

@@ -11,7 +11,7 @@ from faultd.arrays import Floats, Indices, Mask
 from faultd.core.evidence.evidence import Evidence
 from faultd.core.ingest.intake import Batch
 from faultd.core.ingest.presence import Presence, Reach
-from faultd.core.probing.budget import BURST_S, Budget, Willingness
+from faultd.core.probing.budget import REFILL_S, Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
 from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
 
@@ -45,15 +45,16 @@ class _Queue(NamedTuple):
 
 
 class _Round:
-    """One sweep after another, each as soon as the last is done and its interval is over."""
+    """One sweep after another, each as soon as the last has had its rate and its interval."""
 
     def __init__(self, interval_s: float, now_s: float) -> None:
         self._interval_s = interval_s
         self.began_s = self.next_s = now_s
         self.left = _NONE
+        self.lacks_rate = False  # otherwise what is left waits for routers, and holds up no other
 
     def is_due(self, now_s: float) -> bool:
-        return now_s >= self.next_s and not len(self.left)
+        return now_s >= self.next_s and not (len(self.left) and self.lacks_rate)
 
     def begin(self, now_s: float, probes: Indices) -> None:
         self.left, self.began_s = probes, now_s
@@ -108,6 +109,12 @@ class Scheduler:
     def refusing_link_pings(self) -> Indices:
         return np.flatnonzero(self._link_refusals.refusing)
 
+    @property
+    def next_sweep_s(self) -> float:
+        """When the sweeps have more to ask, which is in the past while one is under way."""
+        rounds = self._sweep, self._link_sweep
+        return min(each.began_s if len(each.left) else each.next_s for each in rounds)
+
     def take_answers(self, now_s: float, batch: Batch, moved: Indices, void: Indices) -> None:
         """`void` probes have answered, but their samples did not count."""
         self._again = np.union1d(self._again, void) if len(void) else self._again
@@ -140,14 +147,15 @@ class Scheduler:
         would_answer = self._would_answer(now_s, needs.reach)
         self._begin_sweeps(now_s, needs, would_answer)
         self._steps += 1
-        self.wait_s = min(self._sweep.next_s, self._link_sweep.next_s) - now_s
+        self.wait_s = np.inf
         queues, orders = self._queues(now_s, needs, would_answer), []
         if self._steps % _SWEEP_LEADS_EVERY == 0:
             queues.sort(key=lambda queue: queue.purpose != "sweep")
         for purpose, wanted, gap_s, packets in queues:
             if not len(wanted):
                 continue
-            self.wait_s = min(self.wait_s, gap_s or BURST_S)
+            if purpose != "sweep":
+                self.wait_s = min(self.wait_s, gap_s or REFILL_S)
             due = ~self._is_open[wanted] & (now_s - self._asked_s[wanted] >= gap_s * 0.99)
             due = (due | (purpose == "sweep")) & (self._asked_s[wanted] < now_s)
             allowance = self._budget.allowance(now_s)
@@ -155,8 +163,10 @@ class Scheduler:
                 allowance = max(allowance - len(self._sweep.left), round(allowance * _LINKS_SHARE))
             allowed = self._allowed(now_s, purpose, wanted[due], packets or self._packets, needs)
             orders += (own := list(islice(allowed, allowance)))
-            if len(own) == allowance:
-                self.wait_s = min(self.wait_s, BURST_S)
+            if lacks_rate := len(own) == allowance or len(wanted) > _MOST_CONSIDERED:
+                self.wait_s = min(self.wait_s, REFILL_S)
+            for each in (self._sweep, self._link_sweep):
+                each.lacks_rate = lacks_rate if wanted is each.left else each.lacks_rate
             granted = np.array([order.probe for order in own], np.intp)
             if purpose == "learn":
                 self._spent_learning[granted] += 1

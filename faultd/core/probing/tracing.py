@@ -149,7 +149,7 @@ class Tracing:
             agent = int(self._tracer[leg, probe])
             if not traceable[leg, probe] or wanted in under_way:
                 continue
-            self.has_backlog |= not in_turn
+            self.has_backlog |= not in_turn and wanted not in self._watching
             if len(planned) >= allowance or (in_turn and not self._rotation.allowance(now_s)):
                 break
             is_paced = (

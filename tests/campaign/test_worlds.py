@@ -4,7 +4,7 @@ import pytest
 
 from tests.campaign.play import play
 
-ONCE_WRONG = [24, 32, 35]
+ONCE_WRONG = [5, 7, 24, 32, 33, 35, 58, 67]
 
 
 @pytest.mark.timeout(900)  # one takes up to a minute of CPU, which the other tests share

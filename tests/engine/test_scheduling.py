@@ -7,21 +7,11 @@ from hypothesis import strategies as st
 
 from faultd.core.engine.policy import Policy
 from faultd.core.evidence.rhythm import ROTATION_INTERVALS
+from faultd.core.probing.rations import Rations
 from faultd.core.probing.sweep import plan_sweep
 from faultd.topology.build import topology_from
 from tests.support.networks import with_paths
-from tests.support.timeline import Timeline
-
-
-def record_requests(site):
-    asked, answer = [], site.network.answer
-
-    def recording(agent, requests):
-        asked.extend((site.elapsed_s, request) for request in requests)
-        return answer(agent, requests)
-
-    site.network.answer = recording
-    return asked
+from tests.support.timeline import Timeline, record_requests
 
 
 def test_each_interval_crosses_every_component_with_few_probes_and_all_get_a_turn(geant):
@@ -38,6 +28,22 @@ def test_each_interval_crosses_every_component_with_few_probes_and_all_get_a_tur
         everyone |= probes
         asked.clear()
     assert len(everyone) == len(topology.probes)
+
+
+def test_a_router_whose_budget_has_no_room_holds_up_no_sweep(geant, monkeypatch):
+    site = Timeline(geant, Policy(interval_s=1, max_rate_per_s=400, loss_budget_per_s=0)).learned()
+    grant = Rations.grant
+
+    def unless_to_malta(self, now_s, probe, *others, **options):
+        return geant.probes[probe].to != "MT" and grant(self, now_s, probe, *others, **options)
+
+    monkeypatch.setattr(Rations, "grant", unless_to_malta)
+    site.run(5)
+    asked = record_requests(site)
+    site.run(2)
+    crossed = {c for _, request in asked for c in geant.path(geant.probe_index[request.probe])}
+    missed = {geant.components[c].id for c in set(geant.shares.indices) - crossed}
+    assert missed == {"MT", "IT--MT"}
 
 
 @pytest.mark.parametrize("rate", [10, 100])

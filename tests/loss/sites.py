@@ -26,17 +26,6 @@ def site_of(written=None, **policy):
     return site
 
 
-def record_requests(site):
-    asked, answer = [], site.network.answer
-
-    def recording(agent, requests):
-        asked.extend((site.elapsed_s, request) for request in requests)
-        return answer(agent, requests)
-
-    site.network.answer = recording
-    return asked
-
-
 def alter_results(site, alter):
     """`alter` takes the agent and the result of each request."""
     run_probe = site.network.run_probe

@@ -17,11 +17,10 @@ from tests.loss.sites import (
     ONE_WAY,
     alter_results,
     document,
-    record_requests,
     site_of,
 )
 from tests.support.networks import geant_with
-from tests.support.timeline import Timeline
+from tests.support.timeline import Timeline, record_requests
 
 ONCE = [("opened", LINK), ("closed", LINK)]
 

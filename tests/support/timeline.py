@@ -113,3 +113,14 @@ class Timeline:
             for after_s, reply in in_batches(self.network.answer(agent, requests), self.answer_s):
                 due = (self.elapsed_s + after_s, next(self._order), agent, reply)
                 heapq.heappush(self._in_flight, due)
+
+
+def record_requests(site):
+    asked, answer = [], site.network.answer
+
+    def recording(agent, requests):
+        asked.extend((site.elapsed_s, request) for request in requests)
+        return answer(agent, requests)
+
+    site.network.answer = recording
+    return asked

@@ -37,9 +37,10 @@ class Settling:
             return finding
         members, witnesses = finding.members.tolist(), finding.witnesses
         since_s = finding.loss.found_s if finding.loss else finding.started_s
-        # A link's own ping can go no other way.
-        is_direct = np.isin(self._routes.assignment.own_link[witnesses], members).any()
-        probes = [] if finding.is_outage and is_direct else witnesses[:_WITNESSES].tolist()
+        # A link's own ping must cross it, but one agent's may have died on the way there.
+        own = witnesses[np.isin(self._routes.assignment.own_link[witnesses], members)]
+        is_direct, is_placed = len(own) > 0, len(set(self._scene.reach.agent[own].tolist())) > 1
+        probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
             dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
@@ -73,7 +74,7 @@ class Settling:
             if evidence.last_s[ping] < since_s or evidence.undecided[ping]
         ]
 
-    def _has_hidden_rival(self, finding: Finding, is_direct: np.bool_) -> bool:
+    def _has_hidden_rival(self, finding: Finding, is_direct: bool) -> bool:
         """Whether it, or something else on its paths, may yet prove dead and gone round."""
         evidence, doubted = self._scene.evidence, self._doubt.inquiry.components
         # A link's own pings may have been filtered, unless other traffic fails there too.
@@ -135,6 +136,9 @@ class Settling:
             shut = all(claim.is_shut for claim in claims)
             return replace(finding, is_reported=True, settled=is_whole, shut=shut)
         is_told = len(reported) > 1
+        if is_told and finding.component >= self._graph.node_count:  # such as a LAG
+            is_whole = all(map(self._is_whole_story, reported))
+            return replace(finding, is_reported=True, settled=is_whole)
         return replace(finding, is_reported=is_told, settled=finding.settled or is_told)
 
     def _is_whole_story(self, link: int) -> bool:

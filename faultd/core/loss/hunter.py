@@ -89,8 +89,7 @@ class Hunter:
                 grant(ask)
             grant(self._try(case, free, passed_s))
         if watch.posterior is not None and self.budget_per_s:
-            doubt = _DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth
-            grant(self._hunt(watch.posterior, doubt, sound, free, passed_s)[0])
+            grant(self._hunt(watch.posterior, self.least_doubt, sound, free, passed_s)[0])
         if now_s - watch.last_burst[1] < BURST_WATCH_S:
             grant(self._watched(watch, free & sound & self._takes_trains, passed_s))
         if watch.has_fresh_odds(now_s):
@@ -100,6 +99,11 @@ class Hunter:
             self._asked_s[ask.probes] = now_s
             self._saved = max(self._saved - float(ask.packets.sum()), 0)
         return asks
+
+    @property
+    def least_doubt(self) -> float:
+        """The probability that makes a suspect worth a hunt."""
+        return float(_DOUBT_WHEN_POOR * (_DOUBT_WHEN_RICH / _DOUBT_WHEN_POOR) ** self._wealth)
 
     def wait_s(self, watch: LossWatch, askable: Mask) -> float:
         """Until it has more to ask."""

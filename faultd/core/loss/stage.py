@@ -110,7 +110,7 @@ class LossStage:
             watch.reconsider(moved, declared)
         self._arrived, self._moved = [], []
         heard = now.counts & ~self._silences.silent(watch.expected)
-        watch.step(now_s, heard, declared)
+        watch.step(now_s, heard, declared, self._hunter.least_doubt)
         asks = self._hunter.asks(now_s, watch, now.askable & heard, now.idle)
 
         self._told = {case: (case.cause, self._described(case)) for case in watch.confirmed}

@@ -24,7 +24,6 @@ from faultd.topology.paths import Paths
 
 _FAULTS_EXPECTED = 0.02  # new ones, in the time that one solve looks back on
 _WORTH_A_LOOK = -6.5  # log odds of an onset
-_WORTH_A_HUNT = 0.005  # a probability
 _LEAST_RISE_NATS, _MOST_RISE_NATS = 0.7, 3.0  # of the odds, from one look to the next
 _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
@@ -150,8 +149,10 @@ class LossWatch:
         times_s, _ = self._log.losses_of(case.witnesses, case.began_s - self.step_s)
         return case.began_s if case.bursts else float(min(times_s, default=case.began_s))
 
-    def step(self, now_s: float, heard: Mask, declared: Collection[Case]) -> None:
-        """`heard` are the probes whose packets count now. A fault outlasts its witnesses."""
+    def step(self, now_s: float, heard: Mask, declared: Collection[Case], least_doubt: float) -> None:
+        """`heard` are the probes whose packets count now. A fault outlasts its witnesses.
+
+        A suspect that is less probable than `least_doubt` is let be until its odds rise."""
         self.dismissed = []
         for case in self.cases.copy():
             losers = case.cause.counts.probe[case.cause.counts.lost > 0]
@@ -177,7 +178,7 @@ class LossWatch:
         log_odds = self.onsets.log_odds
         rest_s = min((now_s - self._doubted_s) / 16, _LONGEST_UNSOLVED_S)
         if (log_odds > self._bar).any() or (self.posterior and now_s - self._searched_s >= rest_s):
-            self._search(now_s, heard)
+            self._search(now_s, heard, least_doubt)
 
     def _end(self, case: Case, now_s: float) -> None:
         """Its loss has stopped. That may be one burst of many."""
@@ -196,7 +197,7 @@ class LossWatch:
             case = self._stated(members, cause.scope, run.rate, run.since_s, now_s)
             case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
 
-    def _search(self, now_s: float, heard: Mask) -> None:
+    def _search(self, now_s: float, heard: Mask, least_doubt: float) -> None:
         self.onsets.reset(~self.paths.crossed_by(heard))  # nothing could settle those doubts
         log_odds, onset_s = self.onsets.log_odds, self.onsets.since_s
         risen = log_odds > self._bar
@@ -224,9 +225,9 @@ class LossWatch:
         cleared[suspects[chances > _CLEARED]] = False
         self.onsets.reset(cleared)
         doubt = chances.max(initial=1e-9)
-        rise = np.clip(np.log(_WORTH_A_HUNT / doubt), _LEAST_RISE_NATS, _MOST_RISE_NATS)
+        rise = np.clip(np.log(least_doubt / doubt), _LEAST_RISE_NATS, _MOST_RISE_NATS)
         self._bar = log_odds + rise
-        if doubt < _WORTH_A_HUNT:
+        if doubt < least_doubt:
             self.posterior = None
         for cause in posterior.causes:
             if cause.probability >= self._declare_probability:

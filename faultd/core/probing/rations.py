@@ -4,8 +4,8 @@ Routers rate-limit ICMP (CoPP), so faultd's own pings could make the loss that i
 router starts with a budget that any would answer. Routine requests try a higher load, and raise the
 budget if every packet is answered. What is lost above the budget is no evidence of anything.
 
-A load is the packets sent in about the last second. Large packets also keep to a fixed load in
-bytes, since some routers' limits are in those.
+A load is the packets sent in about the last second. Large packets also wait until the load in
+bytes is low, since some routers' limits are in those.
 """
 
 import math
@@ -76,7 +76,7 @@ class Rations:
             self._bytes[probe] = _packet_bytes(topology.probes[probe].params.get("size_bytes"))
         self._refused: dict[tuple[int, bool], tuple[Urgency, float]] = {}  # for bytes, or packets
         self._eased: dict[int, float] = {}
-        self._load, self._packets, self._large_bytes, self._loaded_s = np.zeros((4, count))
+        self._load, self._packets, self._load_bytes, self._loaded_s = np.zeros((4, count))
         self._over_until_s, self._rests_until_s = np.full((2, count), -np.inf)
         self._overruns = np.zeros(count, np.intp)  # higher loads in a row that lost packets
         # Each of these has the last review's period, and the present one.
@@ -133,7 +133,7 @@ class Rations:
         allowed = min(self._eased.get(router, np.inf), budget)
         if is_large:
             limit = _LARGE_BYTES_PER_S * allowed / max(budget, FIRST_PER_S)
-            load = self._large_bytes.item(router)
+            load = self._load_bytes.item(router)
             if not (packets := _granted(packets, least, weight * each_bytes, load, limit)):
                 self._refused[router, True] = urgency, now_s
                 return 0
@@ -148,7 +148,7 @@ class Rations:
         )
         self._load[router] += weight * packets
         self._packets[router] += packets
-        self._large_bytes[router] += is_large * weight * packets * each_bytes
+        self._load_bytes[router] += weight * packets * each_bytes
         if allowed > budget and load + weight * _at_once(packets) > budget:
             self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
         return packets
@@ -207,7 +207,7 @@ class Rations:
     def _decay(self, now_s: float, router: int) -> None:
         if (passed_s := now_s - self._loaded_s.item(router)) > 0:
             kept, self._loaded_s[router] = math.exp(-passed_s), now_s
-            for loads in (self._load, self._packets, self._large_bytes):
+            for loads in (self._load, self._packets, self._load_bytes):
                 loads[router] *= kept
 
     def _may_try(self, now_s: float, router: int) -> bool:

@@ -24,6 +24,7 @@ from faultd.topology.model import Probe
 from faultd.topology.names import agent_component
 from faultd.topology.paths import SURE_SHARE, Paths
 
+_REROUTED_S = 10.0  # a probe that crosses a link this long after others left it has no detour
 _SPARE_ROWS = 10_000
 _SPELT_AT_ONCE = 2000  # in a fabric, each may cross hundreds of components
 
@@ -57,8 +58,9 @@ class Assignment:
         self._file_rows = len(self._table)
         self._computed, self._expected, self._answered, self._row = np.tile(self._file_row, (4, 1))
         self.unanswered: Mask = np.zeros(len(probes), bool)  # its last sample had no reply
+        self._answered_s = np.full(len(probes), -np.inf)
         self._respell: set[int] = set()
-        self._released: set[int] = set()
+        self._released, self._held = set[int](), set[int]()
         self.paths = Paths(self._table.shares, self._file_row.copy())
         self.topology = replace(inventory, probes=probes, paths=self.paths) if pings else inventory
 
@@ -66,12 +68,6 @@ class Assignment:
     def keys(self) -> Keys:
         """For each probe, its path's key."""
         return np.asarray(self._table.keys[self._row])
-
-    @property
-    def stays_behind(self) -> Mask:
-        """The silent probes that are kept on a path on which they are no longer expected."""
-        behind: Mask = self._row != self._expected
-        return behind
 
     def is_as_filed(self, probes: Indices) -> Mask:
         as_filed: Mask = self._computed[probes] == self._file_row[probes]
@@ -151,6 +147,15 @@ class Assignment:
         """A trace has shown where this probe goes, so it need not wait for a reply to move."""
         self._released.add(probe)
 
+    def hold(self, probe: int, forwarding: Forwarding) -> None:
+        """Until it is answered, it is on its traced ways, or else on those of `forwarding`."""
+        out, back = (
+            self.known_way(probe, leg) or self.computed_way(probe, leg, forwarding)
+            for leg in (OUT, BACK)
+        )
+        (self._answered[probe],) = self._table.add_spelt_out([self._path(probe, out, back)])
+        self._held.add(probe)
+
     def reroute(
         self, forwarding: Forwarding, returning: Mapping[Leg, Way], now_s: float
     ) -> Indices:
@@ -188,30 +193,34 @@ class Assignment:
                 self.history.leave(probe, stay, now_s)
         return np.asarray(probes)
 
-    def settle(self, answered: Indices, unanswered: Indices, left: Collection[int]) -> Indices:
-        """Take the probes' latest samples, and the arcs that traces have left.
+    def settle(
+        self, answered: Indices, unanswered: Indices, left_s: Mapping[int, float], now_s: float
+    ) -> tuple[Indices, Indices]:
+        """Take the probes' latest samples, and since when routing has left some arcs.
 
-        Returns those whose paths have changed."""
+        Returns those whose paths have changed, and those of them that cross something new."""
         self._spell_out_traced()
         self.unanswered[answered], self.unanswered[unanswered] = False, True
         released, self._released = list(self._released), set()
+        held, self._held = list(self._held), set()
         self._answered[released] = self._expected[released]
         waiting = np.flatnonzero(self.unanswered & (self._answered != self._expected))
         rows = self._expected.copy()
         if len(waiting):
             former = self._answered[waiting]
-            stays = self._crossing({*self.forwarding.dead, *left})[former]
-            stays |= self._row[waiting] == former
-            stays &= ~self._have_a_detour(waiting, left)
+            stays = self._crossing({*self.forwarding.dead, *left_s})[former]
+            stays |= (self._row[waiting] == former) | np.isin(waiting, held)
+            stays &= ~self._have_a_detour(waiting, left_s)
             rows[waiting[stays]] = former[stays]
             self._answered[waiting[~stays]] = rows[waiting[~stays]]
-        self._answered[answered] = rows[answered]
-        changed = np.flatnonzero(rows != self._row)
-        if len(changed):
-            self._row = rows
-            self._forget_unused_paths()
-            self.paths = Paths(self._table.shares, self._row.copy())
-        return changed
+        self._answered[answered], self._answered_s[answered] = rows[answered], now_s
+        if not len(changed := np.flatnonzero(rows != self._row)):
+            return changed, changed
+        strayed = changed[self._table.has_more(rows[changed], self._row[changed])]
+        self._row = rows
+        self._forget_unused_paths()
+        self.paths = Paths(self._table.shares, self._row.copy())
+        return changed, strayed
 
     def _crossing(self, arcs: Collection[int]) -> Mask:
         """For each row, whether it may cross the link of one of these arcs."""
@@ -219,11 +228,11 @@ class Assignment:
         links[[self.graph.link_component(arc) for arc in arcs]] = True
         return self._table.shares.greatest_of(links) > 0
 
-    def _have_a_detour(self, probes: Indices, left: Collection[int]) -> Mask:
+    def _have_a_detour(self, probes: Indices, left_s: Mapping[int, float]) -> Mask:
         """A link that routing has left accounts for no silence, unless it leads to the target:
         that may be dead, or have no other way to it. Nor is it sure that an ECMP member has been
         left, as flows also leave one when they are hashed afresh."""
-        graph, shares, arcs = self.graph, self._table.shares, list({arc & ~1 for arc in left})
+        graph, shares, arcs = self.graph, self._table.shares, list(left_s)
         if not arcs:
             return np.zeros(len(probes), bool)
         links = [graph.link_component(arc) for arc in arcs]
@@ -232,6 +241,7 @@ class Assignment:
             for rows in (self._answered, self._file_row, self._expected)
         )
         was[(filed > 0) & (filed < SURE_SHARE)] = 0
+        was[self._answered_s[probes, None] > np.add(list(left_s.values()), _REROUTED_S)] = 0
         ends = np.array([(graph.tails[arc], graph.heads[arc]) for arc in arcs])
         is_last = (self.target[probes, None, None] == ends).any(axis=2)
         is_last &= self.own_link[probes, None] < 0
@@ -308,16 +318,24 @@ class Assignment:
                 self.computed_way(probe, leg, forwarding) if forwarding else self.way(probe, leg)
                 for leg in (OUT, BACK)
             )
-            path = round_trip(self.graph, int(self.source[probe]), out, back)
-            paths.append(path | self._beside_the_route(probe))
-            if (link := int(self.own_link[probe])) >= 0:
-                members = self.graph.arcs_by_address[self._probes[probe].target or ""]
-                if not forwarding:
-                    self.crosses_own_link[probe] = bool(out) and out[-1][0] in members
-                if not out or out[-1][0] not in members:  # it still depends on the link's carrier
-                    whole = (link,) if len(members) == 1 else ()
-                    paths[-1] |= dict.fromkeys((*whole, *self.graph.causes_of(link)), 1.0)
+            paths.append(self._path(probe, out, back))
+            if self.own_link[probe] >= 0 and not forwarding:
+                self.crosses_own_link[probe] = self._ends_on_own_link(probe, out)
         return self._table.add_spelt_out(paths) if paths else np.empty(0, np.intp)
+
+    def _path(self, probe: int, out: Way, back: Way) -> dict[int, float]:
+        path = round_trip(self.graph, int(self.source[probe]), out, back)
+        path |= self._beside_the_route(probe)
+        if (link := int(self.own_link[probe])) >= 0 and not self._ends_on_own_link(probe, out):
+            # It still depends on the link's carrier.
+            whole = (link,) if len(self.graph.bundle_of(link)) == 1 else ()
+            path |= dict.fromkeys((*whole, *self.graph.causes_of(link)), 1.0)
+        return path
+
+    def _ends_on_own_link(self, probe: int, out: Way) -> bool:
+        return (
+            bool(out) and out[-1][0] in self.graph.arcs_by_address[self._probes[probe].target or ""]
+        )
 
     def _beside_the_route(self, number: int) -> dict[int, float]:
         """What a probe depends on wherever it goes: its agents, and what its `path` adds."""

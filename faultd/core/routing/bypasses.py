@@ -38,10 +38,13 @@ class Bypasses:
         self._came_back: set[int] = set()
         self._is_stale = False
 
-    @property
-    def left(self) -> list[int]:
-        """The avoided arcs that were in use until legs left them. The others are only inferred."""
-        return [a for a, why in self.avoided.items() if why.witnesses and why.since_s > EVER_S]
+    def left_s(self, dead: Collection[int]) -> dict[int, float]:
+        """Since when routing has left some arcs. One that is only inferred must be dead too."""
+        return {
+            arc: why.since_s
+            for arc, why in self.avoided.items()
+            if why.since_s > EVER_S and (why.witnesses or arc in dead)
+        }
 
     def take_crossings(self, arcs: Collection[int], at_s: float) -> None:
         for arc in arcs:

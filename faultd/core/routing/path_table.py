@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from faultd.arrays import Floats, Indices
+from faultd.arrays import Floats, Indices, Mask, in_parts
 from faultd.topology.keys import Keys
 from faultd.topology.pieces import Numbering, SharesBuilder
 from faultd.topology.shares import Shares
@@ -59,6 +59,17 @@ class PathTable:
         shares = np.fromiter(chain.from_iterable(path.values() for path in paths), np.float64)
         layout = shares, columns, np.cumsum([0, *map(len, paths)])
         return self.add(sparse.csr_array(layout, (len(paths), len(self._component_keys))))
+
+    def has_more(self, rows: Indices, others: Indices) -> Mask:
+        """For each pair of paths, whether the first crosses something that the other does not."""
+        (rows, others), pair = np.unique([rows, others], axis=1, return_inverse=True)
+        ends, more = self.shares.lengths[rows].cumsum(), np.zeros(len(rows), bool)
+        for part in in_parts(ends):
+            own = self.shares[rows[part]]
+            more[part] = np.diff(own.multiply(self.shares[others[part]]).indptr) < np.diff(
+                own.indptr
+            )
+        return more[pair]
 
     def keep_only(self, rows: Indices) -> None:
         """These rows become rows 0, 1, 2 and so on."""

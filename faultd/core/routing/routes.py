@@ -88,7 +88,7 @@ class Routes:
         """Take up what was restored, which is no move. Its ways are in doubt until traced."""
         self.bypasses.review((), lambda *_: False)
         self._reroute(dead, {}, now_s)
-        self.assignment.settle(np.flatnonzero(~self.assignment.unanswered), _NONE, ())
+        self.assignment.settle(np.flatnonzero(~self.assignment.unanswered), _NONE, {}, now_s)
         self.assignment.history = History()
         self._take_answering(np.flatnonzero(self.has_answered))
         for leg, traced in enumerate(self.assignment.traced):
@@ -119,7 +119,6 @@ class Routes:
     ) -> Routed:
         """`suspects` are links that may be dead."""
         assignment, self._reader.suspects = self.assignment, suspects
-        stayed_behind = assignment.stays_behind
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns()
@@ -134,16 +133,15 @@ class Routes:
         unanswered[samples.probe[usable]] = ~replied[usable]
         sampled[samples.probe[usable]] = True
         answered = np.flatnonzero(sampled & ~unanswered)
-        forwarding = assignment.forwarding
-        left_arcs = {*self.bypasses.left, *(forwarding.avoided & forwarding.dead)}
-        changed = assignment.settle(answered, np.flatnonzero(unanswered), left_arcs)
+        left_s = self.bypasses.left_s(assignment.forwarding.dead)
+        changed, strayed = assignment.settle(answered, np.flatnonzero(unanswered), left_s, now_s)
 
         is_move = was_unanswered | unanswered
-        is_move[narrowed] = stayed_behind[narrowed]
+        is_move[narrowed] = False
         is_move |= (
             assignment.own_link >= 0
         ) & ~assignment.unanswered  # with a plain ping's way back
-        is_move[left] = is_move[displaced] = True
+        is_move[left] = is_move[displaced] = is_move[strayed] = True
         moved, renamed = changed[is_move[changed]], changed[~is_move[changed]]
         self._moved_s[moved] = now_s
         self.inquiries.doubt(np.flatnonzero(was_unanswered != assignment.unanswered), now_s)
@@ -255,7 +253,7 @@ class Routes:
             return None
         moved = is_as_believed or not all(known for known, _ in shares)
         assignment.pin(probe, leg.leg, tuple(dict((*part, *rest)).items()), now_s, moved=moved)
-        assignment.release(probe)
+        assignment.hold(probe, routes)
         return moved
 
     def _follow_up(self, changed: Indices, now_s: float) -> None:

@@ -19,7 +19,7 @@ POLICED = 0.02  # the chance that a probe, or a host's pings, have always lost s
 MOST_POLICED_LOSS = 0.12
 TURNS_BAD = 0.002  # the chance that a probe starts to lose packets, at any rate
 _MOST_OWN = 0.9
-_ON_ONE_LEG = 0.05  # the chance that a probe meets a loss only on its way out, or only back
+_ON_ONE_LEG = 0.02  # the chance that a probe meets a loss only on its way out, or only back
 # Probes across one fault differ in their loss by about a fifth, so a probe's loss is known no
 # better than from this many lost packets.
 _TELLING_LOSSES = 30.0

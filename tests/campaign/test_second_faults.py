@@ -1,0 +1,43 @@
+"""One fault must not get a healthy component blamed for the next."""
+
+import pytest
+
+from tests.campaign.test_cases import backbone, started
+from tests.support.networks import addressed, leaf_spine, network_document
+
+
+def fabric(leaves=5, spines=4):
+    return addressed(leaf_spine(leaves, spines, flows=8) | {"routing": "bgp"})
+
+
+@pytest.mark.parametrize("how", ["cut", "black_hole"])
+def test_a_router_that_outlived_one_link_is_not_blamed_when_its_other_link_fails(how):
+    world = started(backbone({"ends": ["d", "h"], "cost": 10_000}, agents="aceh"))
+    world.expect_named(world.harm("a--h", how), within_s=20)
+    world.hold(70)
+    world.expect_named(world.harm("g--h", "black_hole"), within_s=20)
+    world.hold(30)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_black_hole_in_a_fabric_stays_one_fault_while_a_cut_moves_the_flows(seed):
+    world = started(fabric(), hides_subnets=True, seed=seed)
+    cut = world.harm("leaf3--spine1")
+    world.expect_named(cut, within_s=20)
+    world.hold(20)
+    world.expect_named(world.harm("leaf1--spine3", "black_hole"), within_s=20)
+    world.hold(20)
+    world.repair(cut)
+    world.expect_closed(cut, within_s=40)
+    world.hold(40)
+
+
+def test_a_dead_router_behind_a_lag_is_one_fault():
+    members = [{"id": f"c--d/{n}", "ends": ["c", "d"], "ports": [f"et{n}"] * 2} for n in (1, 2)]
+    document = network_document(["a-b", "b-c", *members, "d-e", "e-f", "f-a"], "abe", flows=4)
+    world = started(addressed(document, bundles=True))
+    router = world.harm("d")
+    for member in members:
+        world.report(member["id"], "c", up=False)
+    world.expect_named(router, within_s=20)
+    world.hold(20)

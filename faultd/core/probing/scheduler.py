@@ -13,7 +13,7 @@ from faultd.core.ingest.intake import Batch
 from faultd.core.ingest.presence import Presence, Reach
 from faultd.core.probing.budget import REFILL_S, Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
-from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
+from faultd.core.probing.sweep import plan_link_sweep, plan_sweep, spare_crossed
 
 Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hunt", "patrol"]
 
@@ -24,6 +24,7 @@ _REST_S = 30.0
 _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
+_MOST_SPARED_INTERVALS = 6  # in which a link that other pings cross goes without its own
 _LINKS_SHARE = 0.9  # of the sweeps' rate, where that is too low for both: outages come first
 _MOST_CONSIDERED = 1000  # of one queue, in a step
 _NONE: Indices = np.empty(0, np.intp)
@@ -262,8 +263,11 @@ class Scheduler:
             free &= ~needs.failing
             merit *= free & (telling | evidence.behind_fault)
             pings = plan_link_sweep(self._watched_link, free & ~ordinary, merit, last_s)
-            self._link_sweep.begin(now_s, pings)
             self.is_crowded = len(pings) > self._interval_s * self._budget.rate_per_s / 2
+            if self.is_crowded:
+                is_recent = last_s > now_s - _MOST_SPARED_INTERVALS * self._interval_s
+                pings = spare_crossed(evidence.paths, self._watched_link, pings, is_recent)
+            self._link_sweep.begin(now_s, pings)
 
 
 def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:

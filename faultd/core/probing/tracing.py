@@ -198,7 +198,7 @@ class Tracing:
         if (outdated := answered & (asked_s <= self._again_before_s)).any():
             places = self._turns[outdated.ravel()[self._turns]][:_MOST_CONSIDERED]
             yield from ((leg, _MOST_ROUTINE, False) for leg in _legs(places, outdated.shape[1]))
-        if self._rotation.allowance(now_s):
+        if self._rotation.allowance(now_s) >= _LEAST_AN_INTERVAL - 1:  # a lot costs less a trace
             due = answered & (asked_s < now_s - self._interval_s) & self._is_in_rotation
             yield from ((leg, _MOST_ROUTINE, True) for leg in _least(asked_s, due))
 

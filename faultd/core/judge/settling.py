@@ -37,16 +37,18 @@ class Settling:
             return finding
         members, witnesses = finding.members.tolist(), finding.witnesses
         since_s = finding.loss.found_s if finding.loss else finding.started_s
-        # A link's own ping must cross it, but one agent's may have died on the way there.
+        # A link's own ping must cross it, but one agent's may have met another fault on the way.
         own = witnesses[np.isin(self._routes.assignment.own_link[witnesses], members)]
-        is_direct, is_placed = len(own) > 0, len(set(self._scene.reach.agent[own].tolist())) > 1
+        is_direct = len(own) > 0
+        is_alone = all(fault.component in members for fault in self._scene.faults)
+        is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
         probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
             dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
         )
         self.traces += inquiry.legs
-        pings = [] if finding.loss or is_direct else self._unheard_pings(members, since_s)
+        pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
         self.tests += pings
         is_open = bool(inquiry.legs) or self._has_hidden_rival(finding, is_direct)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link

@@ -47,6 +47,13 @@ class Paths:
         taken[self.of_probe[probes]] = 1
         return self.shares.greatest_across(taken) > 0
 
+    def filling_in(self, spares: Mask, others: Mask) -> Mask:
+        """The `others`, and those `spares` that cross a component which none of the others does."""
+        if not spares.any():
+            return others
+        unwatched = np.flatnonzero(self.crossed_by(spares) & ~self.crossed_by(others))
+        return others | (spares & (self.shares_of(unwatched) > 0)) if len(unwatched) else others
+
     def greatest_along(self, values: Floats) -> Floats:
         """For each probe, the greatest of its components' values; -inf stands for none."""
         return self.shares.greatest_along(values)[self.of_probe]

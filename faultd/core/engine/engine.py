@@ -100,7 +100,8 @@ class Engine:
     def receive(self, topic: str, payload: bytes, now_s: float | Instant) -> Admission:
         """Take one MQTT message. A bad one is counted in `rejected`, and dropped."""
         receipt = deliver(self, self._topics, topic, payload, Instant.of(now_s))
-        self.rejected.update(rejection.reason for rejection in receipt.rejections)
+        for rejection in receipt.rejections:
+            self.rejected[rejection.reason] += 1
         return receipt
 
     def advance(self, now_s: float) -> list[tuple[str, bytes]]:

@@ -107,6 +107,7 @@ def _count_packets(
         askable=scene.askable & reach.takes_requests & reach.in_sight & ~evidence.errored,
         idle=stages.hunts.idle(now_s),
         faults={fault.incident.id: _as_loss(fault, now_s) for fault in faults},
+        policed=stages.rations.policed,
         erring=stages.polls.erring,
     )
     losses = stages.losses.advance(samples.take(routed.usable & (sent > 0)), inputs)

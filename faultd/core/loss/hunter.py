@@ -60,7 +60,8 @@ class Hunter:
             return []
         patrol_due = self._patrol_per_s(askable) * min(passed_s, 2 * self.wait_s(watch, askable))
         passed_s = min(passed_s, QUIET_STEPS * watch.step_s)
-        sound = _worth_asking(watch, askable)
+        is_excused = watch.excuse >= watch.model.least_loss
+        sound = watch.paths.filling_in(askable & is_excused, askable & ~is_excused)
         has_grown = sound.sum() > 1.1 * self._planned_for
         if has_grown or now_s >= self._planned_s + _PLAN_EVERY_STEPS * watch.step_s:
             self._patrol.plan(watch.paths, sound & self._takes_trains)
@@ -178,12 +179,3 @@ class Hunter:
         count, self._patrol_due = divmod(self._patrol_due + due, 1)
         probes = self._patrol.next_probes(int(count), free & (self._asked_s < now_s - 1))
         return Ask("patrol", probes, np.full(len(probes), PATROL_PACKETS))
-
-
-def _worth_asking(watch: LossWatch, askable: Mask) -> Mask:
-    """A probe with a loss of its own tells little, but only it may watch some component."""
-    sound: Mask = askable & (watch.excuse < watch.model.least_loss)
-    if (excused := askable & ~sound).any():
-        unwatched = watch.paths.crossed_by(excused) & ~watch.paths.crossed_by(sound)
-        sound |= excused & (watch.paths.shares_of(np.flatnonzero(unwatched)) > 0)
-    return sound

@@ -35,6 +35,7 @@ class LossInputs:
     askable: Mask
     idle: Mask  # no request for it is open
     faults: Mapping[str, Loss]  # the open ones with this symptom, by id
+    policed: Mask  # its losses may be its router's, so it counts only where no other probe does
     erring: Collection[int] = ()  # links whose ports count errors
 
 
@@ -60,6 +61,9 @@ class LossStage:
         self._watch.ease(np.isin(self._assignment.target, stubs))
         self._compactions = self._assignment.compactions
         self._silences = Silences(len(topology.probes))
+        self._counts: Mask = np.ones(
+            len(topology.probes), bool
+        )  # false if it is policed, and spare
         self._arrived: list[PacketSamples] = []
         self._moved: list[Indices] = []
         self._told: dict[Case, tuple[Cause, Loss]] = {}
@@ -82,7 +86,7 @@ class LossStage:
         if len(now.moved):
             self._silences.forget(now.moved)
             self._moved.append(now.moved)
-        if len(samples := samples.take(now.counts[samples.probe])):
+        if len(samples := samples.take((self._counts & now.counts)[samples.probe])):
             self._arrived.append(self._silences.counted(samples, watch.expected))
         has_news = bool(self._arrived) and (
             watch.is_busy or any(each.lost.any() for each in self._arrived)
@@ -109,7 +113,10 @@ class LossStage:
         if len(moved):
             watch.reconsider(moved, declared)
         self._arrived, self._moved = [], []
-        heard = now.counts & ~self._silences.silent(watch.expected)
+        self._counts = ~now.policed | watch.paths.filling_in(
+            now.counts & now.policed, now.counts & ~now.policed
+        )
+        heard = now.counts & self._counts & ~self._silences.silent(watch.expected)
         watch.step(now_s, heard, declared, self._hunter.least_doubt)
         asks = self._hunter.asks(now_s, watch, now.askable & heard, now.idle)
 

@@ -23,7 +23,7 @@ from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 
 _FAULTS_EXPECTED = 0.02  # new ones, in the time that one solve looks back on
-_WORTH_A_LOOK = -6.5  # log odds of an onset
+_SOLVED_TO_ONSET = 6.0  # a suspect's probability after a solve, to the odds of its onset
 _LEAST_RISE_NATS, _MOST_RISE_NATS = 0.7, 3.0  # of the odds, from one look to the next
 _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
@@ -61,7 +61,7 @@ class LossWatch:
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
         self._searches, self._has_news, self._lost_s = 0, False, -np.inf
         self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
-        self._bar = np.full(len(self.model.prior), _WORTH_A_LOOK)  # log odds worth another search
+        self._bar = np.full(len(self.model.prior), -np.inf)  # log odds worth another search
         self._expect()
 
     @property
@@ -149,7 +149,9 @@ class LossWatch:
         times_s, _ = self._log.losses_of(case.witnesses, case.began_s - self.step_s)
         return case.began_s if case.bursts else float(min(times_s, default=case.began_s))
 
-    def step(self, now_s: float, heard: Mask, declared: Collection[Case], least_doubt: float) -> None:
+    def step(
+        self, now_s: float, heard: Mask, declared: Collection[Case], least_doubt: float
+    ) -> None:
         """`heard` are the probes whose packets count now. A fault outlasts its witnesses.
 
         A suspect that is less probable than `least_doubt` is let be until its odds rise."""
@@ -167,7 +169,7 @@ class LossWatch:
             return
         self._stepped_s, self._has_news = now_s, False
         self._bar = np.minimum(self._bar, self.onsets.log_odds + _MOST_RISE_NATS)
-        self._bar = np.maximum(self._bar, _WORTH_A_LOOK)
+        self._bar = np.maximum(self._bar, np.log(least_doubt / _SOLVED_TO_ONSET))
         self.onsets.update(now_s, self.paths.shares)
         if now_s - self._background_s >= min(_BACKGROUND_EVERY_S, (now_s - self._began_s) / 2):
             self._fit_background(now_s)
@@ -204,7 +206,7 @@ class LossWatch:
         if self.posterior is None:
             self._doubted_s = now_s
         else:
-            risen |= log_odds > _WORTH_A_LOOK
+            risen |= log_odds > np.log(least_doubt / _SOLVED_TO_ONSET)
         self.posterior, self._searched_s = None, now_s
         if not risen.any():
             return

@@ -74,6 +74,10 @@ class Rations:
         self._bytes = np.zeros(len(pinged))
         for probe in np.flatnonzero(pinged >= 0).tolist():
             self._bytes[probe] = _packet_bytes(topology.probes[probe].params.get("size_bytes"))
+        self._is_large = self._bytes > _SMALL_BYTES
+        self.policed: Mask = (
+            self._is_large
+        )  # the pings that may meet a limit even within the budget
         self._refused: dict[tuple[int, bool], tuple[Urgency, float]] = {}  # for bytes, or packets
         self._eased: dict[int, float] = {}
         self._load, self._packets, self._load_bytes, self._loaded_s = np.zeros((4, count))
@@ -97,10 +101,7 @@ class Rations:
             )
 
     def limited(self) -> tuple[Ration, ...]:
-        """Loss on a link does not give way to a lower load, as a limit does."""
-        within, above = self._lost_ever / np.maximum(self._sent_ever, 1)
-        gives_way = (self._lost_ever[1] >= _LEAST_LOST) & (above > _LEAST_SHARE_LOST + 4 * within)
-        routers = np.flatnonzero((self._overruns > 1) & gives_way).tolist()
+        routers = np.flatnonzero(self._has_limit()).tolist()
         nodes, budgets = self._topology.nodes, self.budget_per_s
         return tuple(Ration(nodes[router].id, round(budgets.item(router), 1)) for router in routers)
 
@@ -204,6 +205,12 @@ class Rations:
             self._review(now_s)
         return trusted
 
+    def _has_limit(self) -> Mask:
+        """Loss on a link does not give way to a lower load, as a limit does."""
+        within, above = self._lost_ever / np.maximum(self._sent_ever, 1)
+        gives_way = (self._lost_ever[1] >= _LEAST_LOST) & (above > _LEAST_SHARE_LOST + 4 * within)
+        return np.asarray((self._overruns > 1) & gives_way)
+
     def _decay(self, now_s: float, router: int) -> None:
         if (passed_s := now_s - self._loaded_s.item(router)) > 0:
             kept, self._loaded_s[router] = math.exp(-passed_s), now_s
@@ -239,6 +246,7 @@ class Rations:
         kept = math.exp((self._reviewed_s - now_s) / 3600)
         self._sent_ever *= kept
         self._lost_ever *= kept
+        self.policed = self._is_large | np.append(self._has_limit(), False)[self._pinged]
         self._reviewed_s = now_s
 
 

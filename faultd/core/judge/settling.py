@@ -43,6 +43,8 @@ class Settling:
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
         probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
+        if finding.loss:  # it rests on all its witnesses together, and a reroute may have moved any
+            probes += witnesses[self._inquiries.is_outdated(witnesses)].tolist()
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
             dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)

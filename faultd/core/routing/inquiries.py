@@ -90,6 +90,11 @@ class Inquiries:
         unsure: Mask = due[OUT] | due[BACK]
         return unsure
 
+    def is_outdated(self, probes: Indices) -> Mask:
+        """Whether each has a leg that can be traced, and has not been since routes changed."""
+        outdated = (self.asked_s[:, probes] == -np.inf) & self.traceable[:, probes]
+        return np.asarray(outdated.any(axis=0))
+
     def is_in_use(self, component: int, since_s: float) -> bool:
         """By a trace's word. For a router, that is transit."""
         return bool((self._bypasses.crossed_s[self._arcs(component)] >= since_s).any())

@@ -6,12 +6,13 @@ import sys
 
 from faultd.agent.configuration import Configuration, load_configuration
 from faultd.agent.service import serve
-from faultd.agent.settings import AgentSettings, split_list
+from faultd.agent.settings import AgentSettings
 from faultd.cli.setting_flags import BROKER_FLAGS, add_flags, settings_from
 from faultd.cli.terminal import printable, table
 from faultd.errors import OperationError
 from faultd.protocol.targets import Target
 from faultd.transport.logs import set_up_logging
+from faultd.transport.settings import split_list
 
 _FLAGS = (
     "id",

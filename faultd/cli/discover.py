@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import sys
 
-from faultd.agent.settings import split_list
 from faultd.cli.setting_flags import add_flags, settings_from
 from faultd.cli.terminal import counted, printable
 from faultd.errors import InputError, did_you_mean
@@ -16,7 +15,7 @@ from faultd.loading import load_topology
 from faultd.protocol.targets import read_host
 from faultd.topology.schema import NOT_IN_AGENT_ID
 from faultd.transport.logs import set_up_logging
-from faultd.transport.settings import BrokerSettings
+from faultd.transport.settings import BrokerSettings, split_list
 
 _MAX_PAIRS = 100_000  # hours of tracing
 

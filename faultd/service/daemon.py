@@ -29,8 +29,9 @@ from faultd.service.settings import Settings
 from faultd.service.state.directory import KeptSession, named_directory, usual_directory
 from faultd.service.state.keeper import StateKeeper
 from faultd.service.state.queries import still_open
-from faultd.service.web.app import DemoControls, make_app
+from faultd.service.web.app import make_app
 from faultd.service.web.connections import Connections
+from faultd.service.web.demo import DemoControls
 from faultd.service.web.server import serving, waiting_for
 from faultd.service.worker import Worker
 from faultd.transport.logs import without_secrets

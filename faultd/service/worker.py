@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from faultd.core.detection.detector import RecentSample
+from faultd.core.detection.recent import RecentSample
 from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine.engine import Engine
 from faultd.core.engine.instant import Instant

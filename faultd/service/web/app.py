@@ -19,8 +19,6 @@ from faultd.service.web.oncall.routes import OnCallRoutes
 from faultd.service.web.replies import add_headers, errors_as_json
 from faultd.transport.settings import BrokerSettings
 
-__all__ = ["DemoControls", "make_app"]
-
 
 def make_app(
     engine: Callable[[], ReadableEngine],

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from faultd.core.detection.detector import RecentSample
+from faultd.core.detection.recent import RecentSample
 from faultd.core.engine.reading import ReadableEngine
 from faultd.core.routing.findings import TakenPath
 

@@ -26,7 +26,6 @@ from faultd.service.web.answers.probes import Only, idle_probe_answer, probe_ans
 from faultd.service.web.answers.routes import routes_answer
 from faultd.service.web.answers.status import agents_answer, status_answer
 from faultd.service.web.demo import DemoControls
-from faultd.service.web.lookups import probe_past, settling_probe
 from faultd.service.web.replies import MAX_LISTED, Json, encode, json_reply
 from faultd.topology.model import Topology
 from faultd.transport.settings import BrokerSettings
@@ -129,7 +128,7 @@ class Api:
     async def component(self, request: web.Request) -> web.Response:
         snapshot = self._snapshot()
         index = _find("component", _read(request, _One).id, snapshot.topology.component_index)
-        settling = await asyncio.to_thread(settling_probe, self._engine(), index)
+        settling = (await asyncio.to_thread(self._engine().explain, index)).settling_probe
         return await self._reply(partial(component_answer, snapshot, index, settling))
 
     async def components(self, request: web.Request) -> web.Response:
@@ -145,8 +144,11 @@ class Api:
         ):
             return await self._reply(lambda: idle)
         index = _find("probe", name, snapshot.topology.probe_index)
-        past = await asyncio.to_thread(probe_past, self._engine(), index)
-        return await self._reply(partial(probe_answer, snapshot, index, past))
+        engine = self._engine()
+        samples, paths = await asyncio.to_thread(
+            lambda: (engine.recent_samples(index), engine.taken_paths(index))
+        )
+        return await self._reply(partial(probe_answer, snapshot, index, samples, paths))
 
     async def probes(self, request: web.Request) -> web.Response:
         snapshot, query, component = self._snapshot(), _read(request, _ProbeSearch), None

@@ -1,18 +1,19 @@
 """One probe with its samples, and lists of probes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
 from faultd.arrays import Indices, Mask
+from faultd.core.detection.recent import RecentSample
 from faultd.core.detection.samples import Verdict
 from faultd.core.engine.snapshot import Snapshot
+from faultd.core.routing.findings import TakenPath
 from faultd.service.oncall.survey import Calm
 from faultd.service.web.answers.between import between_answer
 from faultd.service.web.answers.routes import taken_path
 from faultd.service.web.answers.search import matching_probes, way_between
-from faultd.service.web.lookups import ProbePast
 from faultd.service.web.replies import Json, finite, listed
 from faultd.topology.model import Topology
 
@@ -23,7 +24,9 @@ def probe_ids(topology: Topology, probes: Indices) -> list[str]:
     return [topology.probes[probe].id for probe in listed(probes)]
 
 
-def probe_answer(snapshot: Snapshot, probe: int, past: ProbePast) -> Json:
+def probe_answer(
+    snapshot: Snapshot, probe: int, samples: Sequence[RecentSample], paths: Sequence[TakenPath]
+) -> Json:
     # A probe's target and params can hold a token, so neither is ever served.
     return _probe(snapshot, probe) | {
         "samples": [
@@ -34,9 +37,9 @@ def probe_answer(snapshot: Snapshot, probe: int, past: ProbePast) -> Json:
                 "statistic": finite(sample.statistic),
                 "verdict": Verdict(sample.verdict).name.lower(),
             }
-            for sample in past.samples
+            for sample in samples
         ],
-        "routes": [taken_path(path) for path in past.paths],
+        "routes": [taken_path(path) for path in paths],
     }
 
 

@@ -5,6 +5,7 @@ that lasts is a correction: it is followed, and the times of open incidents move
 is forgotten by that time, but by `aged_unix_s`, which no step moves.
 """
 
+import asyncio
 import math
 import time
 from collections.abc import Callable
@@ -94,3 +95,9 @@ class Clock:
             aged_unix_s=self._aged_unix_s,
         )
         return stored.model_dump_json().encode()
+
+
+async def wait_at_most(event: asyncio.Event, longest_s: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(longest_s):
+            await event.wait()

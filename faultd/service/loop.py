@@ -6,7 +6,6 @@ reading comes first: the broker's queue is first come, first served, and only fa
 """
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -20,7 +19,7 @@ from faultd.core.engine.messages import Step
 from faultd.core.engine.snapshot import Snapshot
 from faultd.protocol.results import Result
 from faultd.protocol.topics import Topics
-from faultd.service.clock import Clock
+from faultd.service.clock import Clock, wait_at_most
 from faultd.service.configuration import Configuration
 from faultd.service.events import UnsentEvents
 from faultd.service.intake.bypass import Bypass
@@ -194,9 +193,7 @@ class Loop:
             await asyncio.sleep(_LONGEST_REST_S if self._lag_s() > BEHIND_S else _SHORTEST_REST_S)
             return
         await asyncio.sleep(min(max(_REST_PER_STEP * step_s, _SHORTEST_REST_S), _LONGEST_REST_S))
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(min(due_s - time.monotonic(), _LONGEST_WAIT_S)):
-                await self._news.wait()
+        await wait_at_most(self._news, min(due_s - time.monotonic(), _LONGEST_WAIT_S))
 
     def _send_events(self) -> None:
         if self._has_role:

@@ -1,7 +1,6 @@
 """Polls the operator's Prometheus for ports' state, beside the loop, which never waits for it."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from faultd.core.routing.graph import Graph
 from faultd.inputs.interfaces.client import PollError, Prometheus
 from faultd.inputs.interfaces.queries import STALE_AFTER_S, Poll, read_poll
 from faultd.protocol.devices import PortState
+from faultd.service.clock import wait_at_most
 from faultd.service.configuration import Configuration
 from faultd.service.metrics.instruments import Instruments, PollState
 from faultd.topology.model import Topology
@@ -100,9 +100,7 @@ class PortPoller:
             interval_s = loaded.settings.prometheus_interval_s
             source, timeout_s = loaded.prometheus, max(interval_s, _LEAST_TIMEOUT_S)
             self._show(await self._poll(source, loaded.topology, timeout_s) if source else None)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(began_s + interval_s - time.monotonic()):
-                    await self._reconfigured.wait()
+            await wait_at_most(self._reconfigured, began_s + interval_s - time.monotonic())
 
     async def _poll(self, source: Prometheus, topology: Topology, timeout_s: float) -> PollStatus:
         if self._reader is None or self._reader.topology is not topology:

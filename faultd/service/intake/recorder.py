@@ -4,7 +4,6 @@ The record is FILE and one older part beside it, each at most half of the limit.
 """
 
 import asyncio
-import contextlib
 import os
 import threading
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from faultd.protocol.results import MAX_PAYLOAD_BYTES, Result, write_result
+from faultd.service.clock import wait_at_most
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.settings import Settings
 from faultd.transport.logs import LogLimiter
@@ -47,9 +47,7 @@ class Recorder:
     async def run(self) -> None:
         is_last = False
         while not is_last:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_WRITE_EVERY_S):
-                    await self._closing.wait()
+            await wait_at_most(self._closing, _WRITE_EVERY_S)
             is_last = self._closing.is_set()
             with self._lock:
                 lines, self._waiting = self._waiting, bytearray()

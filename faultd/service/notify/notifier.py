@@ -1,13 +1,13 @@
 """Empties the outbox. Each try has its own task, so a dead receiver delays nothing else."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable, Sequence
 
 import structlog
 
 from faultd.core.incidents.incident import Incident
+from faultd.service.clock import wait_at_most
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.notify.courier import Courier, Tries
 from faultd.service.notify.delivery import DeliveryError, Receiver
@@ -84,8 +84,7 @@ class Notifier:
                     sending |= {
                         tasks.create_task(self._try(courier, t)) for t in self._due(courier)
                     }
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), _LOOK_EVERY_S)
+                await wait_at_most(self._news, _LOOK_EVERY_S)
             if sending:
                 for late in (await asyncio.wait(sending, timeout=_LAST_WORDS_S))[1]:
                     late.cancel()

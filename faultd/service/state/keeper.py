@@ -11,6 +11,7 @@ import structlog
 
 from faultd.core.engine.saved import SavedState
 from faultd.errors import InputError, OperationError
+from faultd.service.clock import wait_at_most
 from faultd.service.metrics.instruments import Instruments
 from faultd.service.state.file import Answer, StateFile
 from faultd.service.state.history import Unsaved
@@ -108,9 +109,7 @@ class StateKeeper:
                 if self._patience and not self._wanted.is_set():
                     self._patience.cancel()
                     self._faults_saved.set()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout_at(0 if is_last else due_s):
-                        await self._wanted.wait()
+                await wait_at_most(self._wanted, 0 if is_last else due_s - loop.time())
         self.problem = "it is stopping"
         self._next_save.set()
 

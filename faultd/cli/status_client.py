@@ -4,7 +4,6 @@ import argparse
 import base64
 import json
 import os
-import ssl
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -15,7 +14,7 @@ from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from faultd.cli.terminal import printable
 from faultd.errors import InputError, OperationError
-from faultd.transport.credentials import read_secret, read_token
+from faultd.transport.credentials import client_context, read_secret, read_token
 
 _URL = "http://127.0.0.1:21469"
 _TIMEOUT_S = 10
@@ -27,14 +26,9 @@ class Client:
     def __init__(self, url: str, authorization: str | None, ca_file: Path | None) -> None:
         self.url = _checked(url)
         self._authorization = authorization
-        try:
-            tls = ssl.create_default_context(cafile=ca_file)
-        except OSError as problem:
-            message = f"{ca_file}: cannot be read as PEM certificates: {problem.strerror}"
-            raise InputError(message) from problem
         # A proxy in the environment has its own loopback.
         proxies = ProxyHandler({} if urlsplit(self.url).hostname in _LOOPBACK else None)
-        self._opener = build_opener(proxies, HTTPSHandler(context=tls))
+        self._opener = build_opener(proxies, HTTPSHandler(context=client_context(ca_file)))
 
     def get(self, route: str, expected_key: str, **query: object) -> dict[str, Any]:
         return self.send("GET", route, expected_key, None, **query)

@@ -24,6 +24,16 @@ def read_token(path: Path) -> str:
     return token
 
 
+def client_context(ca_file: Path | None) -> ssl.SSLContext:
+    """It trusts the file's certificates in place of the system's."""
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as problem:
+        raise InputError(
+            f"{ca_file}: cannot be read as PEM certificates: {problem.strerror}"
+        ) from problem
+
+
 def load_certificate(context: ssl.SSLContext, cert_file: Path, key_file: Path | None) -> None:
     try:
         # Without a password, OpenSSL would wait for one at the terminal.

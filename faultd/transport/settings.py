@@ -8,8 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from faultd.errors import InputError
-from faultd.transport.credentials import load_certificate, read_secret
+from faultd.transport.credentials import client_context, load_certificate, read_secret
 
 SETTINGS_VERSION = 1
 _PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883, "tls": 8883}
@@ -113,12 +112,7 @@ class BrokerSettings(BaseModel):
         """The broker's certificate and host name are always verified."""
         if not self.endpoint.tls:
             return None
-        try:
-            context = ssl.create_default_context(cafile=self.broker_ca_file)
-        except OSError as problem:
-            raise InputError(
-                f"{self.broker_ca_file}: cannot be read as PEM certificates: {problem.strerror}"
-            ) from problem
+        context = client_context(self.broker_ca_file)
         if self.broker_cert_file:
             load_certificate(context, self.broker_cert_file, self.broker_key_file)
         return context

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 import aiomqtt
 import pytest
 
-from faultd.transport import mended_broker
+from faultd.transport import embedded
 from faultd.transport.embedded import embedded_broker
 from tests.support.processes import program
 
@@ -62,7 +62,7 @@ async def test_all_that_a_client_says_as_it_leaves_is_delivered(url, ending, las
 @pytest.mark.parametrize("count", [1, 2, 50])
 async def test_a_will_does_not_overtake_a_message_on_its_way_out(monkeypatch, count):
     # Looking at every turn of the event loop is sure to meet the worst moment.
-    monkeypatch.setattr(mended_broker, "_LOOK_AGAIN_S", 0)
+    monkeypatch.setattr(embedded, "_LOOK_AGAIN_S", 0)
     async with embedded_broker(0) as url, listening(url) as listener:
         async with connected(url, keepalive_s=0) as (_, writer):
             writer.write(count * packet(PUBLISH, text(b"a") + b"online"))

@@ -8,8 +8,8 @@ from faultd.protocol.results import Rejection
 from faultd.service.intake.intake import Refusals
 from faultd.service.metrics import table as metrics_table
 from faultd.service.metrics.table import Metric
-from faultd.service.web.answers.example import example_answer
 from faultd.service.web.answers.incidents import incident_answer
+from faultd.service.web.answers.status import example_answer
 from faultd.service.web.api import Api
 from faultd.transport.settings import BrokerSettings
 from tests.support.routed import report

@@ -20,11 +20,15 @@ from faultd.service.intake.intake import Refusals
 from faultd.service.oncall.desk import Desk
 from faultd.service.web.answers.components import component_answer, components_answer
 from faultd.service.web.answers.coverage import coverage_answer, working_probes
-from faultd.service.web.answers.example import example_answer, has_never_heard
 from faultd.service.web.answers.map import map_answer
 from faultd.service.web.answers.probes import Only, idle_probe_answer, probe_answer, probes_answer
 from faultd.service.web.answers.routes import routes_answer
-from faultd.service.web.answers.status import agents_answer, status_answer
+from faultd.service.web.answers.status import (
+    agents_answer,
+    example_answer,
+    has_never_heard,
+    status_answer,
+)
 from faultd.service.web.demo import DemoControls
 from faultd.service.web.replies import MAX_LISTED, Json, encode, json_reply
 from faultd.topology.model import Topology

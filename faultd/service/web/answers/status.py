@@ -1,5 +1,8 @@
 """The present state, and the agents."""
 
+import json
+import shlex
+
 import numpy as np
 
 from faultd.core.detection.samples import Verdict
@@ -8,13 +11,16 @@ from faultd.core.engine.snapshot import AgentStatus, Snapshot
 from faultd.core.incidents.wording import duration, percent
 from faultd.core.links.tally import DeviceTally, Unmatched
 from faultd.core.loss.sensitivity import Sensitivity
+from faultd.protocol.topics import Topics
 from faultd.service.intake.intake import Refusals
 from faultd.service.web.answers.incidents import incident_in_brief
 from faultd.service.web.answers.probes import probe_ids
 from faultd.service.web.answers.routes import bypassed_links
 from faultd.service.web.answers.summary import summarise
 from faultd.service.web.replies import MAX_LISTED, Json, listed
+from faultd.topology.model import Topology
 from faultd.transport.logs import without_secrets
+from faultd.transport.settings import BrokerSettings
 
 _MAX_QUOTED = 300  # characters; a sender's text can be as long as its message
 
@@ -99,6 +105,29 @@ def agents_answer(snapshot: Snapshot) -> Json:
             for agent in sorted(snapshot.agents, key=trouble_first)
         ]
     }
+
+
+def has_never_heard(snapshot: Snapshot) -> bool:
+    """After a restart no result has come either, but incidents and baselines show that some did."""
+    has_learned = np.isfinite(snapshot.probes.baseline_ms).any()
+    has_heard = snapshot.last_result_unix_s or snapshot.faults or snapshot.past_incidents
+    return not (has_heard or has_learned)
+
+
+def example_answer(topology: Topology, broker: BrokerSettings) -> Json | None:
+    """How to send a first result to this very daemon."""
+    if not topology.probes:
+        return None
+    probe, endpoint = topology.probes[0], broker.endpoint
+    topic = Topics(broker.prefix).results(probe.agent or "me")
+    publish = ["mosquitto_pub", "-h", endpoint.host, "-p", str(endpoint.port)]
+    publish += ["--cafile", "CA_FILE"] * endpoint.tls
+    publish += ["-u", "USER", "-P", "PASSWORD"] * bool(broker.username)
+    publish += ["-t", topic, "-m", json.dumps({"probe": probe.id, "ok": True})]
+    agent = next((p.agent for p in topology.probes if p.agent and p.target and not p.passive), None)
+    start = ["faultd", "agent", f"--id={agent}", "--topology=FILE", f"--broker={endpoint}"]
+    start += [f"--prefix={broker.prefix}"] * (broker.prefix != Topics().prefix)
+    return {"result_command": shlex.join(publish), "agent_command": agent and shlex.join(start)}
 
 
 def _planned_work(snapshot: Snapshot) -> list[Json]:

@@ -1,6 +1,7 @@
 """Runs the daemon, the simulated agents and the script side by side."""
 
 import asyncio
+import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,17 +12,18 @@ import numpy as np
 
 from faultd.demo.commentary import Commentary
 from faultd.demo.controls import Controls
-from faultd.demo.script import staged_faults
 from faultd.loading import load_topology
 from faultd.service.daemon import Daemon
 from faultd.service.settings import Settings
 from faultd.simulation.agents import answer_requests
 from faultd.simulation.network import SimulatedNetwork
+from faultd.topology.model import Topology
 
 _GEANT = Path(__file__).with_name("geant.yaml")
 
 # A ping cannot say on which leg it was lost. A UDP flow between two agents can.
 _WITH_FLOWS = "\nmesh: [{kind: icmp}, {kind: udp, flows: 1}]\n"
+_SCENES = (("cut", "link"), ("lossy", "link"), ("slow", "node"), ("grey", "link"))
 _POLL_S = 0.1
 _LONGEST_LEARNING_S = 15.0
 _LONGEST_SEARCH_S = 60.0
@@ -73,7 +75,7 @@ async def _play(daemon: Daemon, network: SimulatedNetwork, controls: Controls, s
         return bool(daemon.engine.snapshot().faults)
 
     await _wait(has_learned, _LONGEST_LEARNING_S)
-    for component, how in staged_faults(network.topology, seed):
+    for component, how in _staged_faults(network.topology, seed):
         if network.broken():
             return
         controls.break_component(component, how)
@@ -84,6 +86,29 @@ async def _play(daemon: Daemon, network: SimulatedNetwork, controls: Controls, s
         network.repair(component)
         await _wait(lambda: not has_faults(), _LONGEST_SEARCH_S)
         await asyncio.sleep(_BETWEEN_SCENES_S)
+
+
+def _staged_faults(topology: Topology, seed: int) -> Iterator[tuple[str, str]]:
+    """Without end: a component and how it breaks. Busy ones make the better show."""
+    chance = random.Random(seed)
+    traffic = np.diff(topology.shares_by_component.indptr)
+    busiest_first = [
+        topology.components[index]
+        for index in np.argsort(-traffic, kind="stable")
+        if traffic[index] and not topology.in_planned_work[index]
+    ]
+    # Only there can the direction of a loss be told.
+    has_flows = topology.paths.crossed_by(
+        np.array([p.kind == "udp" for p in topology.probes], bool)
+    )
+    while busiest_first:
+        for how, kind in _SCENES:
+            cast = [c for c in busiest_first if c.kind == kind] or busiest_first
+            if how == "grey":
+                if not (topology.links and cast[0].kind == kind):
+                    continue
+                cast = [c for c in cast if has_flows[topology.component_index[c.id]]] or cast
+            yield chance.choice(cast[: -(-len(cast) // 3)]).id, how
 
 
 async def _wait(condition: Callable[[], bool], longest_s: float) -> None:

@@ -249,15 +249,14 @@ class Desk:
             self._show_acknowledged()
         elif isinstance(entry, Window) and entry.start < entry.entered:
             for span in self.planned_work.backdated_spans(entry, self.engine().topology):
-                self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
+                self.keeper.unsaved.add_span(span)
         elif isinstance(entry, BlindSpell):
             self._announcer.tell_of_sight(entry, self.clock().unix_s)
         elif isinstance(entry, IncidentEntry):
             if (record := record_in(entry)) and record.incident.closed_unix_s is not None:
                 self.records.conclude(self.clock(), record)
         elif isinstance(entry, SpanEntry):
-            span = Span(entry.kind, entry.component, entry.start, entry.end)
-            self.keeper.unsaved.spans[span.kind, span.component, span.start] = span
+            self.keeper.unsaved.add_span(Span(entry.kind, entry.component, entry.start, entry.end))
         self.keeper.save_soon()
 
     def _share_span(self, span: Span, is_over: bool) -> None:

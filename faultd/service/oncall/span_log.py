@@ -47,5 +47,6 @@ class SpanLog:
 
     def _write(self, subject: Subject, since_s: float, *, is_over: bool = False) -> None:
         if subject[0] != "unseen" or self._looked_s - since_s >= _SHORTEST_UNSEEN_S:
-            self._unsaved.spans[*subject, since_s] = span = Span(*subject, since_s, self._looked_s)
+            span = Span(*subject, since_s, self._looked_s)
+            self._unsaved.add_span(span)
             self._share(span, is_over)

@@ -33,6 +33,10 @@ class Unsaved:
     renames: list[Mapping[str, str]] = field(default_factory=list)
     retention: Retention = field(default_factory=Retention)
 
+    def add_span(self, span: Span) -> None:
+        """It replaces the one of the same subject and start."""
+        self.spans[span.kind, span.component, span.start] = span
+
     def copy(self) -> Self:
         return replace(
             self,

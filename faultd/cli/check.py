@@ -91,16 +91,16 @@ def _lines(path: str, topology: Topology, report: dict[str, Any]) -> list[str]:
     )
     lines += _section(
         "Links that could die unnoticed, because routing would go round them",
-        _first(report["unwatched_links"], _MOST_NAMES_A_LINE),
+        report["unwatched_links"],
         "Give them `addresses` that agents can ping, send the routers' syslog to `faultd syslog`,",
         "or have the daemon read port state from your Prometheus.",
-        count=len(report["unwatched_links"]),
+        most=_MOST_NAMES_A_LINE,
     )
     lines += _section(
         "Probes with no target, which `faultd agent` cannot run",
-        _first(report["probes_without_target"], 3),
+        report["probes_without_target"],
         "Give each node an `address`, and each listed probe a `target`.",
-        count=len(report["probes_without_target"]),
+        most=3,
     )
     if advice := report["further_agent"]:
         gain = f"tell {counted(advice['more_told_apart'], 'more fault')} apart"
@@ -123,11 +123,11 @@ def _how_to_get_flows(topology: Topology) -> list[str]:
     ]
 
 
-def _section(title: str, items: list[str], *fix: str, count: int | None = None) -> list[str]:
+def _section(title: str, items: list[str], *fix: str, most: int = _MOST_LINES_A_LIST) -> list[str]:
     if not items:
         return []
-    listed = [f"  {item}" for item in _first(items, _MOST_LINES_A_LIST)]
-    return ["", f"{title} ({count or len(items):,}):", *listed, *fix]
+    listed = [f"  {item}" for item in _first(items, most)]
+    return ["", f"{title} ({len(items):,}):", *listed, *fix]
 
 
 def _first(items: list[str], limit: int) -> list[str]:

@@ -6,13 +6,13 @@ import socket
 import time
 
 
-def notify(*assignments: str) -> None:
+def notify(assignment: str) -> None:
     """Send `READY=1`, `STATUS=...`, `STOPPING=1` and the like."""
     if not (address := os.environ.get("NOTIFY_SOCKET")):
         return
     if address.startswith("@"):
         address = "\0" + address[1:]
-    text = "\n".join(assignment.replace("\n", " ") for assignment in assignments)
+    text = assignment.replace("\n", " ")
     with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
         channel.sendto(text.encode(errors="replace"), socket.MSG_DONTWAIT, address)
 

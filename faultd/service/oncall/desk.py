@@ -155,16 +155,23 @@ class Desk:
         accepts_level: bool = False,
     ) -> None:
         """One that is sent again, because its answer was lost, is kept once."""
-        name, unix_s = secrets.token_hex(6), self.clock().unix_s
+        unix_s = self.clock().unix_s
         recent = [n for n in self._shared_notes(incident) if abs(unix_s - n.time) < _RETRY_S]
         for earlier in reversed(recent):
             if (earlier.by, earlier.text, earlier.acknowledge) == (by, text, acknowledge):
                 return
             if earlier.by == by or (acknowledge and earlier.acknowledge):
                 break
-        note = Note(id=name, incident=incident, time=unix_s, by=by, text=text)
-        deeds = {"acknowledge": acknowledge, "accepts_level": accepts_level}
-        self.shared.write(note.model_copy(update=deeds))
+        note = Note(
+            id=secrets.token_hex(6),
+            incident=incident,
+            time=unix_s,
+            by=by,
+            text=text,
+            acknowledge=acknowledge,
+            accepts_level=accepts_level,
+        )
+        self.shared.write(note)
 
     async def run(self) -> None:
         while True:
@@ -172,10 +179,8 @@ class Desk:
             cost_s = await self.survey()
             usual_s = _SURVEY_EVERY_S_IN_A_FAULT if self.engine().faults else _SURVEY_EVERY_S
             rest_s = max(usual_s, min(_REST_PER_SURVEY * cost_s, _LONGEST_REST_S))
-            known = {fault.id for fault in self.engine().faults}
-            while time.monotonic() < began_s + rest_s and known >= {
-                fault.id for fault in self.engine().faults
-            }:
+            known = self._open_ids()
+            while time.monotonic() < began_s + rest_s and self._open_ids() <= known:
                 await asyncio.sleep(_SURVEY_EVERY_S_IN_A_FAULT / 2)
                 self.records.tell(self.clock())
 
@@ -206,6 +211,9 @@ class Desk:
             self._set_retention()
             self.shared.expire(self.aged_unix_s())
         return cost_s + look_s + time.thread_time() - began_s
+
+    def _open_ids(self) -> set[str]:
+        return {fault.id for fault in self.engine().faults}
 
     def _look(
         self, snapshot: Snapshot, due: Sequence[Record]

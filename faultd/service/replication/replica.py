@@ -71,8 +71,8 @@ class Replica:
             heartbeat = read_heartbeat(message.payload)
             faults = _INCIDENTS.validate_python(heartbeat.faults)
         except ValueError as problem:
-            detail = describe(problem) if isinstance(problem, pydantic.ValidationError) else problem
-            self._limiter.warning("refused a heartbeat", topic=message.topic, detail=str(detail))
+            detail = describe(problem)
+            self._limiter.warning("refused a heartbeat", topic=message.topic, detail=detail)
             return False
         if message.retained:
             self._handover = heartbeat

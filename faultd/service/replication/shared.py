@@ -165,8 +165,10 @@ class Shared:
         table[entry.id], self._texts[key] = merged, _ENTRY.dump_json(merged)
         self._digest ^= _hash(self._texts[key])
         if isinstance(merged, IncidentEntry):
-            self.open_incidents.discard(merged.id)
-            self.open_incidents.update([merged.id] * (merged.closed is None))
+            if merged.closed is None:
+                self.open_incidents.add(merged.id)
+            else:
+                self.open_incidents.discard(merged.id)
         self.on_change(merged)
         return True
 

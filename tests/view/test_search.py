@@ -52,6 +52,22 @@ def test_an_exact_id_comes_first_and_every_label_port_and_address_counts():
             assert ids(served, "components", search) == ["wan"]
 
 
+def test_nodes_and_links_are_found_by_their_ipv6_addresses():
+    document = {
+        "version": 1,
+        "nodes": [
+            {"id": f"r{n}", "address": f"10.0.0.{n}", "address6": f"2001:db8::{n}"} for n in (1, 2)
+        ],
+        "links": [{"id": "wan", "ends": ["r1", "r2"], "addresses6": ["fd00::a", "fd00::b"]}],
+        "agents": [{"id": "at-r1", "node": "r1"}],
+    }
+    with Served(topology_from(document)) as served:
+        assert ids(served, "components", "2001:DB8::2") == ["r2"]
+        assert ids(served, "components", "fd00::b") == ["wan"]
+        between = served.api("probes", search="2001:db8::1 to 2001:db8::2")["between"]
+        assert (between["source"], between["target"]) == ("r1", "r2")
+
+
 def test_a_site_is_found_by_its_label_without_accents_or_case():
     sites = {"z1": "Zürich", "z2": "Zu\u0308rich", "l1": "Łódź, Poland", "t1": "Tromsø"}
     document = {

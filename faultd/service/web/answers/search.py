@@ -10,7 +10,7 @@ from anyascii import anyascii
 
 from faultd.arrays import Indices, Mask
 from faultd.core.engine.snapshot import Snapshot
-from faultd.topology.model import Component, Probe, Topology
+from faultd.topology.model import Component, Node, Probe, Topology
 
 # Such as "how is ams to fra?", "from New York to Denver", "between a and b" and "a -> b".
 _QUESTION = re.compile(
@@ -94,7 +94,7 @@ def _site_called(topology: Topology, name: str) -> Site | None:
     nodes_of: dict[str, set[str]] = defaultdict(set)
     for node in topology.nodes:
         labels = topology.components[topology.component_index[node.id]].labels.values()
-        for text in (node.address or "", *node.aliases, *labels):
+        for text in (*_addresses_of(node), *labels):
             nodes_of[text].add(node.id)
     within = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
     texts = [text for text in nodes_of if folded(text) == name]
@@ -113,12 +113,17 @@ def _names_of_components(
         for c in topology.components
     }
     for node in topology.nodes:
-        own[node.id] += [node.address or "", *node.aliases]
+        own[node.id] += _addresses_of(node)
     for link in topology.links:
-        own[link.id] += [*(link.ports or ()), *filter(None, link.addresses), *link.shared_risks]
+        addresses = filter(None, (*link.addresses, *link.addresses6))
+        own[link.id] += [*(link.ports or ()), *addresses, *link.shared_risks]
         if by_ends:
             own[link.id] += [*own[link.ends[0]], *own[link.ends[1]]]
     return ((c, [*own[c.id], c.kind]) for c in topology.components)
+
+
+def _addresses_of(node: Node) -> list[str]:
+    return list(filter(None, (node.address, node.address6, *node.aliases)))
 
 
 def _text_of_probe(probe: Probe) -> str:

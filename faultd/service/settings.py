@@ -249,10 +249,10 @@ class Settings(VersionedSettings):
     def _telegraf_keeps_to_its_topics(self) -> Self:
         """A broker may deliver a message once for each subscription that matches it."""
         topics = Topics(self.prefix)
+        subscribed = topics.results, topics.presence, topics.traces, topics.devices, topics.replica
         for wanted in self.telegraf_topics:
             if f"{wanted}/".startswith(topics.results("")) or any(
-                _covers(wanted, own("+"))
-                for own in (topics.results, topics.presence, topics.replica)
+                _covers(wanted, own("+")) for own in subscribed
             ):
                 raise ValueError(f"telegraf_topics: {wanted} also matches faultd's own topics")
         return self

@@ -91,6 +91,8 @@ def test_brokers_as_people_type_them(typed, endpoint):
         ("telegraf_topics: [a/#/b]", [], "telegraf_topics[0]: must be an MQTT topic filter"),
         ("telegraf_topics: ['#']", [], "also matches faultd's own topics"),
         ("telegraf_topics: [faultd/results/t/+]", [], "also matches faultd's own topics"),
+        ("telegraf_topics: [+/traces/+]", [], "also matches faultd's own topics"),
+        ("telegraf_topics: [+/devices/#]", [], "also matches faultd's own topics"),
         ("diagnosis: {likelihood: bund}", [], "did you mean 'bound'"),
         ("diagnosis: {likelyhood: bound}", [], "did you mean 'likelihood'"),
         ("broker: mqtt://user:secret@host:port", [], "broker: has a wrong host or port"),

@@ -1,6 +1,7 @@
 """A probe's result, as agents send it.
 
-msgspec reads it, since pydantic takes three to five times as long (docs/benchmarks/formats.md).
+pydantic-core parses a message, since scripts write NaN, which msgspec's parser refuses. Each
+element is then given the types that were meant, and msgspec checks its limits.
 """
 
 import math
@@ -104,7 +105,6 @@ class Result(msgspec.Struct, omit_defaults=True, gc=False):
             self.detail = self.detail or "a round trip of 0 ms is taken as no reply"
 
 
-_decode = msgspec.json.Decoder(list[Result] | Result).decode
 _write = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # numpy's, that is
 
 _TYPES = {"ok": bool, "metrics": dict, "probe": str, "request": str, "error": str, "detail": str}
@@ -115,6 +115,7 @@ _UNCHANGED = {
 }
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "on", "1", 1), True)
 _TRUTH |= dict.fromkeys(("false", "f", "no", "n", "off", "0", 0), False)
+_NO_OBJECT = "Input should be a valid dictionary"
 # msgspec's words, and those of the other messages' refusals.
 _WORDS = {
     r"(.*) - at `\$\.(\w+).*": r"\2: \1",
@@ -123,7 +124,7 @@ _WORDS = {
     r"Expected `\w+` >= (\d+).*": r"Input should be greater than or equal to \1",
     r"Expected `\w+` <= (\d+).*": r"Input should be less than or equal to \1",
     r"Expected `\w+` < (\d+).*": r"Input should be less than \1",
-    r"Expected `object.*": "Input should be a valid dictionary",
+    r"Expected `object.*": _NO_OBJECT,
     r"Expected `str.*": "Input should be a valid string",
     r"Expected `bool.*": "Input should be a valid boolean",
     r"Expected `int.*": "Input should be a valid integer",
@@ -142,17 +143,19 @@ def describe(problem: Exception) -> str:
 
 def read_result(element: Any) -> Result:
     """One parsed element, typed as loosely as scripts write it. Raises ValueError."""
-    if isinstance(element, dict):
-        # Tools write -1 or NaN for the time of no reply, and total loss is too good to refuse.
-        if element.get("received") in (0, "0"):
-            element = element | {"rtt_ms": None, "jitter_ms": None}
-        element = {
-            key: value if type(value) is _UNCHANGED.get(key) else _as_meant(key, value, _TYPES[key])
-            for key, value in element.items()
-            if key in _TYPES
-        }
+    if not isinstance(element, dict):
+        raise ValueError(_NO_OBJECT)
+    # Tools write -1 or NaN for the time of no reply, and total loss is too good to refuse.
+    if element.get("received") in (0, "0"):
+        element = element | {"rtt_ms": None, "jitter_ms": None}
+    typed = {}
+    for key, value in element.items():
+        if type(value) is _UNCHANGED.get(key):
+            typed[key] = value
+        elif key in _TYPES:
+            typed[key] = _as_meant(key, value, _TYPES[key])
     try:
-        return msgspec.convert(element, Result).checked()
+        return msgspec.convert(typed, Result).checked()
     except msgspec.ValidationError as problem:
         words = str(problem)
         for pattern, replacement in _WORDS.items():
@@ -183,18 +186,6 @@ def _as_meant(key: str, value: Any, kind: type) -> Any:
 
 def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
     """One object or an array of them. A bad element costs only itself."""
-    if len(payload) <= MAX_PAYLOAD_BYTES:
-        try:
-            read = _decode(payload)
-            results = read if isinstance(read, list) else [read]
-            for each in results:
-                # The usual result has nothing to check, and a call costs half as much as reading.
-                if not (each.rtt_ms and each.received == each.sent != 0 and each.delivered is None):
-                    each.checked()
-            if len(results) <= MAX_BATCH_LENGTH:
-                return results, []
-        except (ValueError, RecursionError):
-            pass  # some element is loosely typed or bad, so they are taken one by one
     return read_each(payload, read_result, "results")
 
 
@@ -205,7 +196,8 @@ def read_each(
     if len(payload) > MAX_PAYLOAD_BYTES:
         return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
     try:
-        document = pydantic_core.from_json(payload.decode("utf-8-sig"))
+        # The codec utf-8-sig is written in Python, and costs more than parsing one result.
+        document = pydantic_core.from_json(payload.decode().removeprefix("\ufeff"))
     except UnicodeDecodeError:
         return [], [Rejection("not_utf8", "not UTF-8")]
     except ValueError as problem:

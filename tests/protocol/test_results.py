@@ -10,8 +10,6 @@ from faultd.protocol.results import (
     MAX_NOTE_LENGTH,
     MAX_PAYLOAD_BYTES,
     Result,
-    read_each,
-    read_result,
     read_results,
     write_results,
 )
@@ -137,22 +135,29 @@ ELEMENTS = st.dictionaries(st.sampled_from(Result.__struct_fields__), VALUES, ma
 def test_every_element_is_counted_and_what_is_accepted_can_be_written_again(elements):
     results, rejections = read_results(json.dumps(elements).encode())
     assert len(results) + len(rejections) == len(elements)
-    # One bad element sends the whole array down the slow path, which must agree.
     assert read_results(json.dumps([*elements, None]).encode())[0] == results
     assert [r for e in elements for r in read_results(json.dumps([e]).encode())[0]] == results
     assert read_results(write_results(results)) == (results, [])
 
 
-@pytest.mark.parametrize("key", Result.__struct_fields__)
-def test_a_result_is_the_same_in_a_batch_as_by_itself_at_every_limit(key):
-    limits = [0, 5, 255, 10**9, 10**11]
-    values = [limit + step for limit in limits for step in (-1, -0.5, 0, 0.0, 1)]
-    values += ["x" * length for length in (0, 200, 201, MAX_NOTE_LENGTH, MAX_NOTE_LENGTH + 1)]
-    values += [dict.fromkeys(map(str, range(length)), 1) for length in (0, 64, 65)]
-    for usual in ({"ok": True}, {"rtt_ms": 1.5}, {"sent": 5, "received": 5, "rtt_ms": 1.5}):
-        for value in [*values, None, True]:
-            payload = json.dumps({"probe": "a"} | usual | {key: value}).encode()
-            assert read_results(payload) == read_each(payload, read_result, "results"), payload
+@pytest.mark.parametrize(
+    ("key", "allowed", "beyond"),
+    [
+        *((key, 10**9, 10**9 + 1) for key in ("sent", "received", "rtt_ms", "jitter_ms")),
+        *((key, 0, -1) for key in ("sent", "received", "jitter_ms", "time", "ttl", "delivered")),
+        ("rtt_ms", 0.5, -0.5),
+        ("time", 10**11 - 1, 10**11),
+        ("ttl", 255, 256),
+        ("request", "x" * 200, "x" * 201),
+        ("metrics", dict.fromkeys(map(str, range(64)), 1), dict.fromkeys(map(str, range(65)), 1)),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_each_key_is_taken_up_to_its_limit(key, allowed, beyond):
+    payload = json.dumps([{"probe": "a", "ok": True, key: value} for value in (allowed, beyond)])
+    results, (rejection,) = read_results(payload.encode())
+    assert results == [Result(**{"probe": "a", "ok": True, key: allowed})]
+    assert rejection.detail.startswith(f"{key}: Input should")
 
 
 @given(st.binary(max_size=20), st.integers(0, len(GOOD)))

@@ -79,7 +79,7 @@ def spare_crossed(paths: Paths, link: Indices, pings: Indices, is_recent: Mask) 
     is_needed = paths.witnesses(pings)[link[pings]] == 1
     is_crossed = paths.witnesses(pings[is_needed])[link[pings]] > 0
     is_spare = ~is_needed & is_crossed & np.isin(link[pings], link[is_recent])
-    return pings[~is_spare]
+    return pings.compress(~is_spare)
 
 
 def _cover_greedily(probe: Indices, component: Indices, turn: Indices, chosen: Mask) -> None:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import pydantic
-import pydantic_core
 from pydantic import ConfigDict, Field
 
-from faultd.protocol.results import MAX_BATCH_LENGTH, describe
+from faultd.protocol.results import describe, read_each
 
 MAX_REQUESTS_BYTES = 4 * 2**20  # the longest batch, with 400 bytes a request
 
@@ -52,13 +51,10 @@ def _read_request(element: Any) -> Request | Malformed:
 
 def read_requests(payload: bytes) -> list[Request | Malformed]:
     """An array, or the one object that a person may type. A bad element costs only itself."""
-    if len(payload) > MAX_REQUESTS_BYTES:
-        return [Malformed(f"more than {MAX_REQUESTS_BYTES} bytes")]
-    try:
-        document = pydantic_core.from_json(payload.decode("utf-8-sig"))
-    except ValueError as problem:
-        return [Malformed(f"not JSON: {problem}")]
-    elements = document if isinstance(document, list) else [document]
-    if len(elements) > MAX_BATCH_LENGTH:
-        return [Malformed(f"more than {MAX_BATCH_LENGTH} requests in one message")]
-    return [_read_request(element) for element in elements]
+    read, refusals = read_each(
+        payload, _read_request, "requests in one message", MAX_REQUESTS_BYTES
+    )
+    return read + [
+        Malformed(detail if reason == "oversized" else f"not JSON: {detail}")
+        for reason, detail in refusals
+    ]

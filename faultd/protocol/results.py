@@ -190,11 +190,11 @@ def read_results(payload: bytes) -> tuple[list[Result], list[Rejection]]:
 
 
 def read_each(
-    payload: bytes, read: Callable[[Any], T], plural: str
+    payload: bytes, read: Callable[[Any], T], plural: str, max_bytes: int = MAX_PAYLOAD_BYTES
 ) -> tuple[list[T], list[Rejection]]:
     """One JSON object or an array. `read` raises ValueError for a bad element."""
-    if len(payload) > MAX_PAYLOAD_BYTES:
-        return [], [Rejection("oversized", f"more than {MAX_PAYLOAD_BYTES} bytes")]
+    if len(payload) > max_bytes:
+        return [], [Rejection("oversized", f"more than {max_bytes} bytes")]
     try:
         # The codec utf-8-sig is written in Python, and costs more than parsing one result.
         document = pydantic_core.from_json(payload.decode().removeprefix("\ufeff"))

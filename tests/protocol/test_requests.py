@@ -7,7 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faultd.protocol.requests import Malformed, Request, read_requests, write_requests
+from faultd.protocol.requests import (
+    MAX_REQUESTS_BYTES,
+    Malformed,
+    Request,
+    read_requests,
+    write_requests,
+)
 from faultd.protocol.targets import Target, read_target
 from faultd.protocol.traces import Trace, read_trace, write_trace
 
@@ -29,6 +35,21 @@ def test_requests_come_back_as_they_were_written():
 def test_a_malformed_request_keeps_its_ids():
     (read,) = read_requests(b'{"request": 7, "probe": "a>b", "count": 0}')
     assert (read.request, read.probe, read.problem[:6]) == ("7", "a>b", "count:")
+
+
+@pytest.mark.parametrize(
+    ("payload", "problem"),
+    [
+        (b"[{", "not JSON: "),
+        (b"\xff", "not JSON: "),
+        (b" " * MAX_REQUESTS_BYTES + b"[]", f"more than {MAX_REQUESTS_BYTES} bytes"),
+        (json.dumps([{}] * 10_001).encode(), "more than 10000 requests"),
+    ],
+    ids=["cut", "bytes", "large", "long"],
+)
+def test_a_message_that_cannot_be_read_is_malformed_once(payload, problem):
+    (read,) = read_requests(payload)
+    assert read.problem.startswith(problem)
 
 
 @given(st.lists(JSON, max_size=4))

@@ -1,9 +1,8 @@
 """The agent's settings. A name is a key of the file, a flag and a FAULTD_* variable at once."""
 
-import re
 import socket
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -11,13 +10,9 @@ from faultd.agent.allow_list import read_rule
 from faultd.protocol.targets import ECHO_PORT, Address, read_target
 from faultd.topology.schema import AgentId
 from faultd.transport.logs import LogFormat, LogLevel
-from faultd.transport.settings import VersionedSettings
+from faultd.transport.settings import VersionedSettings, split_list
 
 MAX_COUNT = 1000
-
-
-def split_list(value: Any) -> Any:
-    return re.findall(r"[^,;\s]+", value) if isinstance(value, str) else value
 
 
 def _rule(text: str) -> str:

@@ -91,7 +91,7 @@ def read_table(
 
     `wanted` describes that header to someone whose file has none.
     """
-    text = text.removeprefix("\ufeff")
+    text = text.replace("\ufeff", "")  # each of several files that were joined may have one
     found = [
         (-len(cells), line, separator)
         for separator in _SEPARATORS
@@ -109,9 +109,17 @@ def read_table(
             raise InputError(f"{source}, line {header_line}: two columns are called {name!r}")
     table = Table(source, tuple(kept), tuple(titles[position] for position in kept.values()), [])
     width = max(kept.values()) + 1
+    # A letter, as in a header `a,b`, may as well be a name.
+    words = {word.casefold() for word in (*titles, *names) if len(word) > 1}
     for line, cells in records:
         if cells == titles:  # files joined end to end repeat their header
             continue
+        if len(shared := words.intersection(map(str.casefold, cells))) > 1:
+            if list(map(column_name, cells)) == names:
+                continue
+            if is_header(list(map(column_name, shared))):
+                problem = "a second header, with other columns; give each table a file of its own"
+                raise InputError(f"{source}, line {line}: {problem}")
         cells += [""] * (width - len(cells))
         row = Row(line, {name: cells[position] for name, position in kept.items()})
         if any(cells[len(titles) :]):

@@ -28,6 +28,8 @@ def values(text):
         ' probe , rtt_ms \n "a", "7,5"\n b , \n',
         ",probe,rtt_ms,\n0,a,7.5,\n1,b,,\n",
         "probe,rtt_ms\na,7.5\nprobe,rtt_ms\nb,\n",
+        '\ufeffprobe,rtt_ms\na,7.5\n\ufeff"probe","rtt_ms"\nb,\n',
+        "Probe,RTT (ms)\na,7.5\nprobe,rtt_ms\nb,\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(text):

@@ -22,6 +22,20 @@ def test_a_border_is_no_row(imported, text):
     assert "---" not in result.notes
 
 
+@pytest.mark.parametrize("header", ["\ufeffsource,target", "Source,Target"])
+def test_the_header_of_a_file_that_was_appended_is_no_link(imported, header):
+    assert imported(f"source,target\nams,fra\n{header}\nfra,par\n").nodes == ["ams", "fra", "par"]
+
+
+@pytest.mark.parametrize("header", ["source,target", "target,source,cost"])
+def test_an_appended_table_with_other_columns_is_refused(refused, header):
+    assert "line 3: a second header" in refused(f"source,target,cost\nams,fra,1\n{header}\nx,y\n")
+
+
+def test_nodes_may_have_the_letters_of_the_header(imported):
+    assert imported("a,b\nA,B\n").nodes == ["A", "B"]
+
+
 def test_a_header_of_two_rows_is_refused(refused):
     assert "second row of titles" in refused("|Local|Remote|\n+--+--+\n|Port|Port|\n|1|7|\n")
 
@@ -35,6 +49,9 @@ def test_a_header_of_two_rows_is_refused(refused):
         "SrcRouter,SrcIf,DstHost,DstInterfaceName",
         "sysname,port,nbr_name,nbr_port",
         "from,from_interface,to_device,to_port",
+        "Device A Name,Device A Port,Device B Name,Device B Port",
+        "source_device,source_device_port,target_device,target_device_port",
+        "From Device,From Port Number,To Device,To Port Number",
     ],
 )
 def test_each_side_may_have_its_own_words(imported, header):

@@ -29,7 +29,7 @@ _SIDES = [
     ("", "remote"),
 ]
 _NODE_WORDS = ("device", "node", "router", "switch", "host", "system", "sys", "dev", "end", "side")
-_PORT_WORDS = ("port", "interface", "termination", "intf", "iface", "int", "if")
+_PORT_WORDS = ("port", "interface", "termination", "intf", "iface", "int", "if", "portnumber")
 
 
 def _patterns(words: Iterable[str]) -> list[str]:
@@ -42,6 +42,12 @@ def _patterns(words: Iterable[str]) -> list[str]:
 
 _NODE_PATTERNS = [*_patterns(_NODE_WORDS), "{}name", "name{}", "{}", "{}id"]
 _PORT_PATTERNS = [*_patterns(_PORT_WORDS), "side{}name"]
+_PORT_PATTERNS += [  # as in `Device A Port` and `source_device_port`
+    node + port
+    for word in _NODE_WORDS
+    for node in (word + "{}", "{}" + word)
+    for port in _PORT_WORDS
+]
 _ADDRESS_PATTERNS = _patterns(("address", "ip", "ipaddress"))
 _SITE_PATTERNS = _patterns(("site",))
 _TYPE_PATTERNS = ["side{}type", "termination{}type", "{}terminationtype", "type{}"]

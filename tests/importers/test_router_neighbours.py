@@ -204,6 +204,12 @@ def test_each_form_gives_its_links_also_with_prompts_and_a_pager(imported, form)
         assert imported("\r\n".join(log)).links == LINKS
 
 
+@pytest.mark.parametrize("form", PARAGRAPHS)
+@pytest.mark.parametrize("end", ["\r", "\r\r\n"])
+def test_other_line_ends_keep_paragraphs_apart(imported, form, end):
+    assert imported(("a.txt", paragraphs(form).replace("\n", end))).links == LINKS
+
+
 def test_huaweis_paragraphs(imported):
     form = (
         "{own} has 1 neighbor(s):\n\nNeighbor index :1\nChassis type   :MAC address\n"
@@ -268,3 +274,8 @@ def test_without_chassis_ids_a_factorys_name_is_no_name(imported):
 def test_a_nexus_with_a_chassis_id_for_each_port_is_one_device(imported):
     text = paragraphs("ios", B, C | {"host": "b", "ip": B["ip"]})
     assert imported(("a.txt", text)).nodes == ["a", "b"]
+
+
+def test_files_that_were_joined_with_their_byte_order_marks_keep_their_devices(imported):
+    logs = (f"\ufeff{name}#show lldp neighbors\n{IOS_TABLE}" for name in ("x", "y"))
+    assert {link.ends[0] for link in imported("".join(logs)).topology.links} == {"x", "y"}

@@ -71,9 +71,7 @@ class Sources:
         self._seen: list[tuple[Output, list[lldp.Neighbour]]] = []
         for source, text in files:
             self.draft.source = source
-            self._read(
-                re.sub(r"\r+\n?", "\n", _unwrapped(text.removeprefix("\ufeff"), source)), source
-            )
+            self._read(_plain(text, source), source)
             if self.traces and (self.has_links or self.draft.address_rows):
                 raise InputError(
                     f"{source}: inventories name routers and traces name addresses, "
@@ -186,6 +184,12 @@ class Sources:
         self.trace_notes += notes
         if not any(any(trace.hops) for trace in traces):
             self.trace_notes.append(f"{source}: has no hop that answered")
+
+
+def _plain(text: str, source: str) -> str:
+    """Files that were joined have a byte-order mark each. A terminal's log may double its CRs."""
+    text = _unwrapped(text.replace("\ufeff", ""), source)
+    return re.sub(r"(?<!\r)\r++\n", "\n", text).replace("\r", "\n")
 
 
 def _unwrapped(text: str, source: str) -> str:

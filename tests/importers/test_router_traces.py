@@ -33,8 +33,10 @@ def links(result):
         " 2  198.51.100.6 (far.example)  2.1 ms  2.2 ms\n     MPLS Label=3 CoS=0 TTL=1 S=1\n",
         f"traceroute to {TARGET} ,\n  1 hop min, 30 hops max, 5 sec. timeout, 1 probes\n"
         f" 1 198.51.100.1 <gw.example> 1 ms\n 2 {TARGET} 2 ms\n",
+        f"Tracing the route to IP node {TARGET} from 1 to 30 hops\n\n"
+        "  1    <1 ms   <1 ms   <1 ms 198.51.100.1\n  2     1 ms    1 ms    1 ms 198.51.100.6\n",
     ],
-    ids=["ios", "late answer", "two ports", "hop 0", "huawei", "nx-os", "procurve"],
+    ids=["ios", "late answer", "two ports", "hop 0", "huawei", "nx-os", "procurve", "foundry"],
 )  # fmt: skip
 def test_a_trace_that_stops_by_itself_has_arrived(imported, text):
     result = imported(text, flags=HERE)
@@ -53,8 +55,10 @@ def test_a_trace_that_stops_by_itself_has_arrived(imported, text):
         f"here#traceroute {TARGET} ttl 1 2\n{CISCO}{FIRST}  2 198.51.100.6 3 msec 2 msec 2 msec\n",
         f"Maximum Time to Live [30]: 2\n{CISCO}{FIRST}  2 198.51.100.6 3 msec 2 msec 2 msec\n",
         f"traceroute to {TARGET}, 2 hops max\n 1 198.51.100.1 1 ms\n 2 198.51.100.6 2 ms\n",
+        f"Tracing the route to IP node {TARGET} from 1 to 2 hops\n"
+        "  1 <1 ms <1 ms <1 ms 198.51.100.1\n  2 1 ms 1 ms 1 ms 198.51.100.6\n",
     ],
-    ids=["refused", "silent", "cut short", "interrupted", "ttl", "dialogue", "hops max"],
+    ids=["refused", "silent", "cut short", "interrupted", "ttl", "dialogue", "hops max", "foundry"],
 )
 def test_a_trace_that_was_stopped_has_not(imported, text):
     result = imported(text, flags=HERE)

@@ -18,7 +18,8 @@ PING = re.compile(
     re.MULTILINE,
 )
 _HEADER = re.compile(
-    r"(?:traceroute6? to|Tracing (?:the )?route to) +(?:\S+ (?=[\d.]+\())?(?P<name>[^\s(,]+)"
+    r"(?:traceroute6? to|Tracing (?:the )?route to(?: IP(?:v6)? node)?) +"
+    r"(?:\S+ (?=[\d.]+\())?(?P<name>[^\s(,]+)"
     r"(?:\s*[(\[](?P<address>[^\s)\]]+)[)\]])?"
 )
 _LSP_HEADER = re.compile(r"Tracing MPLS (?:TE )?Label Switched Path")
@@ -29,6 +30,7 @@ _COMMAND = re.compile(
 # In the header, the command, or the dialogue of Cisco's extended trace.
 _MOST_HOPS = re.compile(
     r"(\d+) hops max|max hops:? (\d+)|\b(?:ttl \d+|maxttl) (\d+)|Maximum Time to Live .*: *(\d+)"
+    r"|from \d+ to (\d+) hops"
 )
 _USUAL_MOST_HOPS = 30
 _HOP = re.compile(r"\s*(\d{1,3})\s+(\S.*)")

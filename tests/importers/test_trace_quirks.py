@@ -129,3 +129,13 @@ def test_tracepath(imported):
     same = traceroute("192.0.2.1", "*", "198.51.100.3", "203.0.113.9")
     assert imported(text).paths == imported(same).paths
     assert len(imported(text + text.replace("113.9", "113.8")).paths) == 2
+
+
+def test_reports_that_another_tool_wrote_again(imported):
+    hubs = [{"count": 1, "host": " gw (192.0.2.1) "}, {"count": 2, "host": "192.0.2.9 "}]
+    mtr = {"report": {"mtr": {"src": "here", "dst": "192.0.2.9"}, "hubs": hubs}}
+    hop = {"hop": 1.0, "result": [{"from": "192.0.2.9"}]}
+    atlas = {"prb_id": 7.0, "dst_addr": "192.0.2.9", "result": [hop]}
+    paths = imported(json.dumps(mtr), json.dumps(atlas)).paths
+    assert list(paths) == ["here>192.0.2.9", "atlas-7>192.0.2.9"]
+    assert "192.0.2.1--192.0.2.9" in paths["here>192.0.2.9"]

@@ -26,7 +26,9 @@ _SPACE = re.compile(r"\s*")
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_min_length=1)
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, str_min_length=1
+    )
 
 
 class _Hub(_Part):
@@ -59,7 +61,7 @@ class _AtlasHop(_Part):
 
 
 class _Atlas(_Part):
-    prb_id: str
+    prb_id: int | str  # a data frame writes 7 as 7.0
     dst_addr: str | None = None
     dst_name: str | None = None
     result: list[_AtlasHop] = Field(default_factory=list)

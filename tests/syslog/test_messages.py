@@ -77,6 +77,9 @@ MESSAGES = {
     f"{FRR_OSPF}Loading -> Full (LoadingDone)": "up eth1 10.1.0.1 10.0.0.2",
     f"{FRR_OSPF}Full -> ExStart (SeqNumberMismatch)": None,
     "AdjChg: Nbr 10.0.0.2(default) on eth1: Full -> Down (KillNbr)": "down eth1 - 10.0.0.2",
+    "AdjChg: Nbr 10.0.0.2(default) on 10.0.0.2%swp3.10: Full -> Down (KillNbr)": (
+        "down swp3.10 - 10.0.0.2"
+    ),
     "AdjChg: Nbr 10.0.0.2%eth1: Loading -> Full (LoadingDone)": "up eth1 - 10.0.0.2",
     "%ADJCHANGE: Adjacency to fra (eth1) for level-2 changed from Up to Down, holding time": (
         "down eth1 - fra"
@@ -162,6 +165,15 @@ def test_each_vendors_messages(message):
         ("Mar  3 19:00:00 JST ams Ebra: ", "ams", "2026-03-03T10:00"),
         ("Mar  3 10:00:00 WEST Ebra: ", "WEST", "2026-03-03T10:00"),
         ("Mar  3 10:00:00 UTC-sw1 Ebra: ", "UTC-sw1", "2026-03-03T10:00"),
+        ('{"time":"2026-03-03T10:00:00Z","host":"ams","message":"', "ams", "2026-03-03T10:00"),
+        ('{"time": "2026-03-03T10:00:00Z", "app": "mib2d", "msg": "', None, "2026-03-03T10:00"),
+        ('{"host":"relay","message":"Mar  3 10:00:00 ams mib2d[7]: ', "ams", "2026-03-03T10:00"),
+        ('time=2026-03-03T10:00:00Z hostname=ams msg="', "ams", "2026-03-03T10:00"),
+        # A clock of twelve hours
+        ("2026-03-03 10:00:00 PM ams 9: ", "ams", "2026-03-03T22:00"),
+        ("2026-03-03 12:05:00 AM,192.0.2.1,Error,", "192.0.2.1", "2026-03-03T00:05"),
+        ("Mar  3 2026 12:05:00 PM +01:00 ams ", "ams", "2026-03-03T11:05"),
+        ("Mar  3 10:00:00 PM Ebra: ", "PM", "2026-03-03T10:00"),
         # `logging origin-id ip` and `ipv6`
         ("<187>9: fd00:1::a: *Mar  3 10:00:00: ", "fd00:1::a", "2026-03-03T10:00"),
         ("<187>9: fd00::1 000012: Mar  3 10:00:00: ", "fd00::1", "2026-03-03T10:00"),

@@ -27,6 +27,9 @@ _HOST = re.compile(r"(?!\d+$)\w[\w.-]{0,254}")
 _COUNTER = re.compile(r"\d*:")
 _CARD = re.compile(r"(?:\w+/)+\w+:")  # IOS XR's, as in RP/0/RP0/CPU0:
 _RELAYED_FOR = re.compile(r"(?:Original Address=|[Ff]orwarded from )([\w.:-]{1,254}\w)")
+# Of a collector that writes JSON or logfmt.
+_KEY = re.compile(r'"[\w@.-]{1,64}" ?:')
+_HOST_FIELD = re.compile(r'\b_?host(?:name)?(?:" ?: ?|=)"?([\w.:-]{1,254}\w)', re.IGNORECASE)
 # Someone typed a message's words as a user name or in a command, and that was logged.
 _ANOTHER_MESSAGE = re.compile(
     r"%[\w-]+-\d-\w+ ?:|\[junos@|\]: (?!Instance )[A-Za-z_]+:? [A-Za-z'\"]"
@@ -57,11 +60,14 @@ def _hosts(text: str, stamps: list[re.Match[str]]) -> Iterator[str | None]:
     if relayed := _RELAYED_FOR.search(text):
         yield relayed[1]
     yield from map(_syslog_host, reversed(parts[1:]))
+    if field := _HOST_FIELD.search(text):
+        yield field[1]
     yield from filter(as_address, parts[0] if stamps else ())
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.rstrip("*.")) if not _is_priority(word)]
+    text = _KEY.sub(" = ", text.rstrip("*."))  # neither a key nor its value follows the stamp
+    return [word for word in _WORD.findall(text) if not _is_priority(word)]
 
 
 @lru_cache(2**12)

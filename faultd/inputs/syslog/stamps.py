@@ -33,7 +33,10 @@ STAMP = re.compile(
     r"(?:(?P<is_rfc3339>T)| )"
     rf"|(?:(?P<year_before>20\d\d) )?(?P<month>(?ai:{'|'.join(_MONTHS)})) {{1,2}}(?P<day>\d\d?) "
     r"(?:(?P<year>\d{4}) )?)"
-    rf"(?P<clock>\d?\d:\d\d:\d\d(?:[.,]\d{{1,9}}(?![\d.]))?)(?:{_ZONE})?"
+    rf"(?P<clock>\d?\d:\d\d:\d\d(?:[.,]\d{{1,9}}(?![\d.]))?)"
+    # A host may be called PM too, and then a program follows it, or the message.
+    r"(?: (?P<half>[AP]M)(?=[:,;|\"\t]| +[-+\w][\w.:-]*(?<!:)\s))?"
+    rf"(?:{_ZONE})?"
     r"(?(month)(?: (?P<year_after>20\d\d)(?= ))?)"
     r"|(?<!:)(?:\d\d:\d\d:\d\d|\d{1,3}[ywd]\d\d?[wdh])(?=: ))"  # IOS's time since it started
 )
@@ -66,6 +69,8 @@ class Calendar:
             with contextlib.suppress(ValueError, OverflowError):
                 clock = stamp["clock"]
                 moment = datetime.fromisoformat(f"{day}T{'0' * (clock[1] == ':')}{clock}")
+                if stamp["half"] and moment.hour <= 12:
+                    moment = moment.replace(hour=moment.hour % 12 + 12 * (stamp["half"] == "PM"))
                 time_s = self._in_its_zone(moment, stamp).timestamp()
                 if 0 <= time_s <= self.now_s + _CLOCKS_DIFFER_S:
                     return time_s

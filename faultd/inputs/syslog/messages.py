@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from faultd.formats.pasted import without_terminal_marks
 from faultd.inputs.syslog.forms import FORMS, Form
 from faultd.inputs.syslog.header import Header, read_header
 
@@ -12,8 +13,6 @@ _MAX_HEADER_LENGTH = 500
 
 _TAG = re.compile(f"(?:{'|'.join(dict.fromkeys(form.tag for form in FORMS))})(?=[ :])")
 _FORMS = [(re.compile(rf"{form.tag} ?:? +{form.text}"), form) for form in FORMS]
-# What a terminal or a pager leaves in a pasted log.
-_DEBRIS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|<?--+ ?\(?[Mm]ore[ 0-9%]{0,6}\)? ?--+>?")
 _UP = ("up", "full", "established")
 _SHUT = ("shut", "admindown")
 _DOWN = ("down", "deleted", "lowerlayerdown", "notpresent", *_SHUT)
@@ -105,7 +104,7 @@ def _cause(reason: str, form: Form) -> Cause | None:
 
 def _plain(line: str) -> str:
     if "ore" in line or not line.isprintable():
-        line = _DEBRIS.sub("", line)
+        line = without_terminal_marks(line)
     if not line.isprintable():
         line = "".join(character if character.isprintable() else " " for character in line)
     return line.strip()

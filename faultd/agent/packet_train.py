@@ -10,7 +10,7 @@ from faultd.agent.channel import NO_ROUTE, Answer, Channel, Packet
 from faultd.agent.linux import IcmpError
 from faultd.agent.outcomes import AgentError
 
-SPACING_S = 0.015
+SPACING_S = 0.015  # so that a train neither fills a queue nor takes long
 # Once some replies are in, the rest are lost when they are this much later than the slowest.
 _STRAGGLER_FACTOR = 4
 STRAGGLER_FLOOR_S = 0.3

@@ -16,7 +16,7 @@ from faultd.agent.probers import icmp, udp
 from faultd.protocol.targets import Address, Target
 from faultd.protocol.traces import MAX_HOPS, Trace
 
-_TRIES_PER_HOP = 3
+_TRIES_PER_HOP = 3  # as traceroute makes
 # Of `timeout_s`. By default the last try comes just after the second that an ICMP limit lasts.
 _TRY_SHARE = 0.65
 _MAX_SILENT_HOPS = 4  # in a row, after which the rest is taken to be silent too

@@ -18,7 +18,7 @@ from faultd.core.detection.parked import ParkedBaselines, PathKeys
 from faultd.core.detection.rings import Renumbering
 from faultd.core.detection.tables import ModelTables, directed
 
-WINDOW = 120
+WINDOW = 120  # samples: enough for a steady median, and few enough to follow a slow drift
 FIRST_BASELINE_AFTER = 30
 SPREAD_QUANTILE = 0.97
 # Congestion returns, often daily, so a spread shrinks slowly: by half in 500 samples. It at most

@@ -246,3 +246,27 @@ def test_a_zone_of_several_meanings_is_doubted_by_name(zone, hour, is_doubted):
     (report,) = reader.read([f"Mar  3 2024 18:00:00 CST: {DOWN}"])
     assert report.time == datetime(2024, 3, 3, hour, tzinfo=UTC).timestamp()
     assert ["CST is no certain zone" in note for note in reader.finish()] == [True] * is_doubted
+
+
+def read(header, node=None):
+    reader = LogReader("log", node, None, is_live=False)
+    (report,) = reader.read([header + DOWN])
+    return report, "\n".join(reader.finish())
+
+
+@pytest.mark.parametrize(
+    ("header", "node", "doubt"),
+    [
+        ("2024-03-03 10:00:00,UDP,514,192.0.2.1,", None, "UDP is taken for a router, though 192."),
+        ("Mar  3 10:00:00 syslog ams Ebra: ", None, "syslog is taken for a router, though ams"),
+        ("192.0.2.1 Mar  3 10:00:00 tcp 9: ", None, "tcp is taken for a router, though 192."),
+        ("Mar  3 10:00:00 UDP ", "ams", "UDP is taken for a router, since --node"),
+        ("Mar  3 10:00:00 ams Ospf: Instance 1: ", "ams", None),
+        ("Mar  3 10:00:00 ams NOTICE swss#orchagent: ", None, None),
+        ("Mar  3 10:00:09 UDP 9: ams: Mar  3 10:00:00: ", None, None),
+        ("<28>1 2024-03-03T10:00:00Z ams mib2d 7 ", None, None),
+    ],
+)
+def test_a_word_that_may_not_be_the_router_is_doubted_by_name(header, node, doubt):
+    notes = read(header, node)[1]
+    assert doubt in notes if doubt else "for a router" not in notes

@@ -7,6 +7,7 @@ theirs. So a header is cut at its time stamps, and the words nearest the message
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from faultd.inputs.syslog.stamps import STAMP, most_telling
@@ -24,6 +25,7 @@ _PRIORITY = re.compile(
 )
 _WORD = re.compile(r"<\d{1,3}>|[^\s,;|\"]+")
 _HOST = re.compile(r"(?!\d+$)\w[\w.-]{0,254}")
+_RFC_5424 = re.compile(r"(?:<\d{1,3}>)?1 \d{4}-")  # whose fields have fixed places
 _COUNTER = re.compile(r"\d*:")
 _CARD = re.compile(r"(?:\w+/)+\w+:")  # IOS XR's, as in RP/0/RP0/CPU0:
 _RELAYED_FOR = re.compile(r"(?:Original Address=|[Ff]orwarded from )([\w.:-]{1,254}\w)")
@@ -49,10 +51,29 @@ def read_header(text: str) -> Header | None:
     return Header(next(filter(None, _hosts(text, stamps)), None), most_telling(stamps))
 
 
+def rival_of(header: Header) -> str | None:
+    """Another word that may as well name the router. A collector's columns come in any order, and
+    nothing tells a protocol or a zone from a host's name."""
+    if not header.stamp or _RFC_5424.match(text := header.stamp.string):
+        return None
+    before, *parts = _parts(text, list(STAMP.finditer(text)))
+    for words in parts:
+        if header.host and _syslog_host(words) == header.host:
+            bare = takewhile(lambda word: not word.endswith(":"), words[1:])
+            addresses = () if as_address(header.host) else filter(as_address, before)
+            others = (*filter(_as_host, bare), *addresses)
+            return next((word for word in others if word != header.host), None)
+    return None
+
+
+def _parts(text: str, stamps: list[re.Match[str]]) -> list[list[str]]:
+    edges = [0, *(edge for stamp in stamps for edge in stamp.span()), len(text)]
+    return [_words(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
 def _hosts(text: str, stamps: list[re.Match[str]]) -> Iterator[str | None]:
     """The words that may name the router, the surest first."""
-    edges = [0, *(edge for stamp in stamps for edge in stamp.span()), len(text)]
-    parts = [_words(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    parts = _parts(text, stamps)
     yield _origin(parts[-1], needs_counter=True)
     # FRR dates its lines too, and the word before that date is a program's name.
     if stamps and not stamps[-1]["date"] and not _syslog_host(parts[-1]):

@@ -11,6 +11,7 @@ from pathlib import Path
 from faultd.errors import InputError
 from faultd.files import read_text
 from faultd.inputs.syslog.framing import Framer
+from faultd.inputs.syslog.header import Header, rival_of
 from faultd.inputs.syslog.messages import MAX_LINE_LENGTH, read_change
 from faultd.inputs.syslog.reporter import Reporter
 from faultd.inputs.syslog.stamps import STAMP, Calendar
@@ -30,6 +31,7 @@ class LogReader:
         self._reporter, self._calendar = Reporter(), Calendar(time.time(), zone)
         self._line_count = self._report_count = 0
         self._has_text = self._has_stamp = False
+        self._doubt: str | None = None  # the first, about who logged a line
 
     def read(self, lines: Iterable[str]) -> Iterator[DeviceReport]:
         self._calendar.now_s = now_s = time.time()
@@ -45,14 +47,24 @@ class LogReader:
                 raise InputError(
                     f"{self._name}, line {self._line_count}: names no router; pass --node NAME"
                 )
+            self._doubt = self._doubt or self._doubt_about(change.header)
             time_s = now_s if self._is_live else self._calendar.unix_s(stamp) if stamp else None
             if report := self._reporter.report(change, host or self._node, time_s):
                 self._report_count += 1
                 yield report
 
+    def _doubt_about(self, header: Header) -> str | None:
+        if rival := rival_of(header):
+            why = f"though {rival} may be; if it is, remove the other column"
+        elif self._node and header.host not in (None, self._node):
+            why = "since --node is only for lines that name none"
+        else:
+            return None
+        return f"from line {self._line_count}, {header.host} is taken for a router, {why}"
+
     def finish(self) -> list[str]:
         """What the user should know. Raises InputError if this was no log."""
-        notes = []
+        notes = [self._doubt] if self._doubt else []
         if not self._report_count:
             if self._has_text and not self._has_stamp:
                 raise InputError(f"{self._name}: not a router's log: no line has a date and time")

@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from faultd.errors import InputError
 from faultd.inputs.syslog.log_files import LogReader
 from faultd.inputs.syslog.messages import read_change
 from faultd.inputs.syslog.stamps import Calendar
@@ -179,7 +180,16 @@ def test_each_vendors_messages(message):
         ("<187>9: fd00::1 000012: Mar  3 10:00:00: ", "fd00::1", "2026-03-03T10:00"),
         ("<187>192.0.2.1 12: Mar  3 10:00:00: ", "192.0.2.1", "2026-03-03T10:00"),
         ("<187>9: 192.0.2.1: 12: ", "192.0.2.1", None),
+        # The year last
+        ("03-03-2026\t10:00:00\tLocal7.Error\tams\t9: ", "ams", "2026-03-03T10:00"),
+        ("3/25/2026 10:00:00 PM,192.0.2.1,", "192.0.2.1", "2026-03-25T22:00"),
+        ("25.03.2026 10:00:00 ams ", "ams", "2026-03-25T10:00"),
+        ("03-04-2026 10:00:09 UTC ams 9: Mar  4 10:00:00: ", "ams", "2026-03-04T10:00"),
         # A zone in the line
+        ("9: ams: Mar  3 11:00:00.000 cet: ", "ams", "2026-03-03T10:00"),
+        ("RP/0/RP0/CPU0:Mar  3 02:00:00.000 Pst: ifmgr[3]: ", None, "2026-03-03T10:00"),
+        ("Mar  3 10:00:00 west Ebra: ", "west", "2026-03-03T10:00"),
+        ("Mar  3 10:00:09 west: Mar  3 10:00:00: ", "west", "2026-03-03T10:00"),
         ("9: ams: Mar  3 05:00:00 GMT-5: ", "ams", "2026-03-03T10:00"),
         ("9: ams: Mar  3 15:30:00.000 UTC+05:30: ", "ams", "2026-03-03T10:00"),
         ("Mar  3 2026 18:00:00+08:00 ams ", "ams", "2026-03-03T10:00"),
@@ -270,3 +280,23 @@ def read(header, node=None):
 def test_a_word_that_may_not_be_the_router_is_doubted_by_name(header, node, doubt):
     notes = read(header, node)[1]
     assert doubt in notes if doubt else "for a router" not in notes
+
+
+@pytest.mark.parametrize("zone", ["Berlin", "Europe/Oslo", "cst"])
+def test_a_zone_that_someone_named_is_doubted_by_name(zone):
+    report, notes = read(f"9: ams: Mar  3 2024 10:00:00 {zone}: ")
+    assert report.node == "ams" and f"{zone} is no certain zone" in notes
+
+
+@pytest.mark.parametrize(
+    ("date", "cause"),
+    [
+        ("03-04-2024", "03-04-2024 may be day first or month first"),
+        ("1/2/2024", "may be day first or month first"),
+        ("03/04/24", "its date is in a form that is not read"),
+        ("3 mars 2024", "its date is in a form that is not read"),
+    ],
+)
+def test_a_date_that_cannot_be_read_is_given_as_the_cause(date, cause):
+    with pytest.raises(InputError, match=cause):
+        read(f"{date} 10:00:00 ams ")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import stat
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -14,12 +15,14 @@ from faultd.inputs.syslog.framing import Framer
 from faultd.inputs.syslog.header import Header, rival_of
 from faultd.inputs.syslog.messages import MAX_LINE_LENGTH, read_change
 from faultd.inputs.syslog.reporter import Reporter
-from faultd.inputs.syslog.stamps import STAMP, Calendar
+from faultd.inputs.syslog.stamps import STAMP, Calendar, has_two_readings
 from faultd.protocol.devices import DeviceReport
 
 STANDARD_INPUT = "-"
 _CHUNK_BYTES = 2**16
 _LINES_AT_ONCE = 1000
+_CLOCK = re.compile(r"(?<![:\d])\d?\d:\d\d:\d\d")
+_DATES = "save the log with dates such as 2031-12-25 10:00:00"
 
 
 class LogReader:
@@ -44,14 +47,20 @@ class LogReader:
                 continue
             host, stamp = change.header
             if not (host or self._node or change.address):
-                raise InputError(
-                    f"{self._name}, line {self._line_count}: names no router; pass --node NAME"
-                )
+                start = line[:MAX_LINE_LENGTH]
+                if _CLOCK.search(start.partition(change.tag)[0]) and not STAMP.search(start):
+                    raise self._error(f"its date is in a form that is not read; {_DATES}")
+                raise self._error("names no router; pass --node NAME")
+            if stamp and has_two_readings(stamp) and not self._is_live:
+                raise self._error(f"{stamp['year_last']} may be day first or month first; {_DATES}")
             self._doubt = self._doubt or self._doubt_about(change.header)
             time_s = now_s if self._is_live else self._calendar.unix_s(stamp) if stamp else None
             if report := self._reporter.report(change, host or self._node, time_s):
                 self._report_count += 1
                 yield report
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self._name}, line {self._line_count}: {problem}")
 
     def _doubt_about(self, header: Header) -> str | None:
         if rival := rival_of(header):

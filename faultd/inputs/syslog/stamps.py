@@ -25,12 +25,15 @@ _ZONE = (
     # Syslog's host stands here too, and may be called WEST. Then no colon or other host follows.
     r"| ?(?P<zone>Z|UTC|GMT"
     rf"|(?(weekday)[A-Z]{{2,5}}(?= )|(?!))|(?(month)[A-Z]{{2,7}}(?= ?:)|(?!))"
+    # Cisco prints whatever the zone was called, before the message or IOS XR's program.
+    r"|(?(month)[A-Za-z][\w/]{1,31}(?= ?: (?:\w+\[\d+\]: )?$)|(?!))"
     rf"|(?(is_rfc3339)(?!)|(?:{_NAMES})(?(month)(?= +(?![A-Z]+ )[\w.-]+ )))))(?![\w.-])"
 )
 STAMP = re.compile(
     r"\b(?=\d|(?ai:[adfjmnostw]))(?:(?:"  # spares most places a try at each form
     r"(?:(?P<weekday>[MTWFS][a-z]{2}) )?(?<!:)(?P<date>\d{4}[-/]\d\d[-/]\d\d)"
     r"(?:(?P<is_rfc3339>T)| )"
+    r"|(?<![:.])(?P<year_last>\d\d?[-/.]\d\d?[-/.]\d{4}),?[ \t]"
     rf"|(?:(?P<year_before>20\d\d) )?(?P<month>(?ai:{'|'.join(_MONTHS)})) {{1,2}}(?P<day>\d\d?) "
     r"(?:(?P<year>\d{4}) )?)"
     rf"(?P<clock>\d?\d:\d\d:\d\d(?:[.,]\d{{1,9}}(?![\d.]))?)"
@@ -49,10 +52,21 @@ def most_telling(stamps: list[re.Match[str]]) -> re.Match[str] | None:
 
     def worth(stamp: re.Match[str]) -> tuple[bool, ...]:
         is_set = not stamp.string.endswith("*", 0, stamp.start())
-        has_zone = bool(stamp["sign"] or stamp["zone"] in _ZONES)
-        return has_zone and bool(stamp["date"]), has_zone and is_set, bool(stamp["date"])
+        has_zone = bool(stamp["sign"] or (stamp["zone"] or "").upper() in _ZONES)
+        is_dated, is_clear = bool(stamp["date"]), not has_two_readings(stamp)
+        return is_clear, has_zone and is_dated, has_zone and is_set, is_dated
 
     return max((stamp for stamp in reversed(stamps) if stamp["clock"]), key=worth, default=None)
+
+
+def has_two_readings(stamp: re.Match[str]) -> bool:
+    return bool(stamp["year_last"]) and len(_either_way(stamp["year_last"])) > 1
+
+
+def _either_way(date: str) -> list[str]:
+    """As RFC 3339. Nothing says whether the day or the month comes first."""
+    one, other, year = map(int, re.split("[-/.]", date))
+    return [f"{year}-{m:02}-{d:02}" for m, d in {(one, other), (other, one)} if m <= 12]
 
 
 class Calendar:
@@ -80,11 +94,11 @@ class Calendar:
         if stamp["sign"]:
             offset = timedelta(hours=int(stamp["hours"]), minutes=int(stamp["minutes"] or 0))
             return moment.replace(tzinfo=timezone(-offset if stamp["sign"] == "-" else offset))
-        name = stamp["zone"]
+        name = (stamp["zone"] or "").upper()
         if name and self._zone and moment.replace(tzinfo=self._zone).tzname() == name:
             return moment.replace(tzinfo=self._zone)  # PST is Manila's too
         if not (zone := _ZONES.get(name) or self._zone):
-            self.unknown_zone = name or self.unknown_zone
+            self.unknown_zone = stamp["zone"] or self.unknown_zone
             self.assumed_utc |= not name
         return moment.replace(tzinfo=zone or UTC)
 
@@ -92,6 +106,8 @@ class Calendar:
         """As RFC 3339, the latest first."""
         if stamp["date"]:
             return [stamp["date"].replace("/", "-")]
+        if stamp["year_last"]:
+            return _either_way(stamp["year_last"])
         rest = f"{_MONTHS.index(stamp['month'].casefold()) + 1:02}-{stamp['day']:0>2}"
         if given := stamp["year"] or stamp["year_before"] or stamp["year_after"]:
             return [f"{given}-{rest}"]

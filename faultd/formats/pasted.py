@@ -11,6 +11,14 @@ _ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|\x1b[=>]")
 _PAGER = re.compile(
     r"(?:<?-{2,4} ?\(?more(?: \d{1,3}%)?\)? ?-{2,4}>?|\(END\))(?:[ \x08]*\x08)?", re.IGNORECASE
 )
+_CLOCK = r"(?<![:\d])\d?\d:\d\d:\d\d"
+_DATE = r"(?:[A-Z][a-z]{2} {1,2}){1,2}\d\d? |\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_]"
+# A space must follow a bare one, so a table's first column and a MAC address are none.
+_STAMP = (
+    rf"(?:\[[\w ./-]{{0,30}}{_CLOCK}[\w .,:+-]{{0,20}}\]:?|(?:{_DATE})?{_CLOCK}(?:\.\d+)?"
+    r"(?:Z|[-+]\d\d:?\d\d| [AP]M| UTC)?:?(?= |$))"
+)
+_STAMPED_LINES = re.compile(rf"^{_STAMP}.*\n+{_STAMP}", re.MULTILINE)
 _JSON_OPENING = re.compile(r'^[ \t]*+(?=\{\s*+["}]|\[\s*+[\[{\]])', re.MULTILINE)
 
 
@@ -22,6 +30,14 @@ def as_it_looks(text: str) -> str:
 def without_terminal_marks(text: str) -> str:
     """As it looks, and without a pager's prompts and the keys that rub those out."""
     return _PAGER.sub("", as_it_looks(text)).replace("\x08", "")
+
+
+def without_time_stamps(text: str) -> str:
+    """Those that a terminal's log puts before each line. The lines keep their indents."""
+    if not _STAMPED_LINES.search(text):
+        return text
+    gap = min(map(len, re.findall(rf"(?m)^(?>{_STAMP})( *)\S", text)), default=0)
+    return re.sub(rf"(?m)^{_STAMP} {{0,{gap}}}", "", text)
 
 
 def has_json(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from faultd.errors import InputError
-from faultd.formats.pasted import as_it_looks, json_at, without_terminal_marks
+from faultd.formats.pasted import as_it_looks, json_at, without_terminal_marks, without_time_stamps
 from faultd.formats.tables import has_header
 from faultd.inputs.importers.inventories.address_tables import (
     is_address_header,
@@ -187,8 +187,13 @@ class Sources:
 
 
 def _plain(text: str, source: str) -> str:
-    """Files that were joined have a byte-order mark each. A terminal's log may double its CRs."""
-    text = _unwrapped(text.replace("\ufeff", ""), source)
+    """Files that were joined have a byte-order mark each."""
+    text = without_time_stamps(_with_newlines(text.replace("\ufeff", "")))
+    return _with_newlines(_unwrapped(text, source))
+
+
+def _with_newlines(text: str) -> str:
+    """A terminal's log may double its CRs."""
     return re.sub(r"(?<!\r)\r++\n", "\n", text).replace("\r", "\n")
 
 

@@ -36,6 +36,21 @@ def test_nodes_may_have_the_letters_of_the_header(imported):
     assert imported("a,b\nA,B\n").nodes == ["A", "B"]
 
 
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [("ams,fra", "Total,1"), ("ams,fra\nfra,par", "Summe:,2 Kabel"), ("1,2\n2,3", "Count,2")],
+)
+def test_a_total_is_no_link(imported, rows, total):
+    result = imported(f"source,target\n{rows}\n{total}\n")
+    assert result.links == imported(f"source,target\n{rows}\n").links
+    assert "seems to be a total" in result.notes
+
+
+@pytest.mark.parametrize("rows", ["ams,fra\nfra,1", "ams,7\nfra,1", "7,8\ngw,8"])
+def test_a_node_of_the_last_row_may_be_a_number(imported, rows):
+    assert len(imported(f"source,target\n{rows}\n").links) == 2
+
+
 def test_a_header_of_two_rows_is_refused(refused):
     assert "second row of titles" in refused("|Local|Remote|\n+--+--+\n|Port|Port|\n|1|7|\n")
 

@@ -34,6 +34,7 @@ _ID_COLUMNS = ("link_id", "link", "name", "id")
 _RISK_COLUMNS = ("shared_risks", "shared_risk", "srlg")
 _TYPE_COLUMNS = ("type", "cable_type")
 _NOT_CABLED = ("planned", "decommissioned", "disconnected")
+_COUNT = re.compile(r"\d+(?: [^\W\d]+)?")  # as in `12` and `12 links`
 
 WANTED = "columns for the two ends of a link, such as `source` and `target`"
 
@@ -50,10 +51,9 @@ def read_link_table(text: str, draft: Draft) -> None:
     _note_unused_columns(table, [*columns[0], *columns[1]], draft)
     is_netbox = columns[0].port in ("termination_a", "side_a_name")
     rows = [(row, [_side(row, each) for each in columns]) for row in table.rows]
-    if not (is_netbox or text.endswith("\n")) and sum(bool(s.device) for s in rows[-1][1]) == 1:
-        raise table.error(table.rows[-1], "the file ends in the middle of this row")
-    if len(top := {side.device for side in rows[0][1]}) == 1 and all(top) and is_title(min(top)):
-        raise table.error(table.rows[0], "a second row of titles; give each column one title")
+    _check_outer_rows(table, rows[0][1], rows[-1][1], not (is_netbox or text.endswith("\n")))
+    if _ends_in_a_total([sides for _, sides in rows]):
+        draft.note("skipped a last row that seems to be a total", f"line {rows.pop()[0].line}")
     shown = (device for _, sides in rows for side in sides for device in devices_on(side))
     names = without_asset_tags(shown) if columns[0].port == "termination_a" else {}
     managing = are_for_management([[End(s.device, s.port) for s in sides] for _, sides in rows])
@@ -76,6 +76,26 @@ def _side(row: Row, columns: SideColumns) -> Side:
     wanted = (columns.node, columns.port, columns.site, columns.type)
     side = Side(*(_cell(row, column) for column in wanted))
     return side._replace(port=without_label(side.port))
+
+
+def _check_outer_rows(
+    table: Table, first: Sequence[Side], last: Sequence[Side], may_be_cut: bool
+) -> None:
+    if may_be_cut and sum(bool(side.device) for side in last) == 1:
+        raise table.error(table.rows[-1], "the file ends in the middle of this row")
+    if len(top := {side.device for side in first}) == 1 and all(top) and is_title(min(top)):
+        raise table.error(table.rows[0], "a second row of titles; give each column one title")
+
+
+def _ends_in_a_total(rows: Sequence[Sequence[Side]]) -> bool:
+    """In any language, it alone pairs a word with a number, and the word is no other row's."""
+    *above, last = ({side.device for side in sides} for sides in rows)
+    counts, nodes = set(filter(_COUNT.fullmatch, last)), set[str]().union(*above)
+    if not above or len(counts) != 1 or len(last - nodes - counts - {""}) != 1:
+        return False
+    is_mixed = any(len({not _COUNT.fullmatch(name) for name in row if name}) > 1 for row in above)
+    is_a_node = counts <= nodes - {str(len(above))}
+    return not (is_mixed or is_a_node or any(side.port for side in rows[-1]))
 
 
 def _reason_to_skip(row: Row, sides: Sequence[Side], is_for_management: bool) -> str | None:

@@ -86,6 +86,12 @@ def test_netboxs_asset_tags_and_labels_are_no_part_of_a_name(imported):
     assert imported(cables).links == [*LINK, "ams:e1--par:e3"]
 
 
+@pytest.mark.parametrize("tag", ["T7 (old)", "(a (b)) 7", "T7, leased (2031)"])
+def test_a_tag_or_label_may_hold_brackets_and_commas(imported, tag):
+    row = f'1,"ams ({tag})","e1 ({tag})","fra ({tag}),par","e2 ({tag}),e3"\n'
+    assert imported(CABLES + row).links == [*LINK, "ams:e1--par:e3"]
+
+
 def test_a_tag_stays_where_only_it_tells_two_devices_apart(imported):
     result = imported(CABLES + "1,ams,e1,panel (7),1\n2,ams,e2,panel (8),1\n")
     assert result.nodes == ["ams", "panel (7)", "panel (8)"]

@@ -15,6 +15,7 @@ from faultd.topology.spelling import as_address
 Entry = dict[str, Any]
 T = TypeVar("T")
 ADDRESS_KEYS = ("addresses", "addresses6")  # of a link
+BRACKETED = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"  # to a depth of three
 _MOST_PREFIXES = 16  # that a person would read through
 _DEFAULT_VRFS = ("", "default", "master", "global")
 
@@ -46,7 +47,7 @@ def with_whole_ports(link: Entry) -> Entry:
 
 def without_label(name: str) -> str:
     """NetBox displays a port as `Gi0/1 (uplink)`, and a cell may list several."""
-    return re.sub(r"(?<=\S) \([^()]*\)(?=,|$)", "", name)
+    return re.sub(rf"(?<=\S) {BRACKETED}(?=,|$)", "", name)
 
 
 def port_addresses(link: Entry) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from faultd.inputs.importers.inventories.cables import End
 from faultd.inputs.importers.inventories.draft import Draft
-from faultd.inputs.importers.network import add_aliases, without_label
+from faultd.inputs.importers.network import BRACKETED, add_aliases, without_label
 
 _CIRCUIT = re.compile(r"(.+): Termination ([AZ])", re.IGNORECASE)
 _NO_TRAFFIC_TYPE = re.compile(r"power|console|usb|rs-?232", re.IGNORECASE)
@@ -94,4 +94,5 @@ def _terminations(side: Side, names: Names, line: int, draft: Draft) -> list[End
 
 
 def _listed(cell: str) -> list[str]:
-    return [name for part in cell.split(",") if (name := part.strip())]
+    """A comma in an asset tag separates nothing."""
+    return [name for part in re.findall(f"(?:{BRACKETED}|[^,])+", cell) if (name := part.strip())]

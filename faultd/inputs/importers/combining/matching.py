@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from faultd.inputs.importers.network import ADDRESS_KEYS, Entry, Network, link_name, without_label
 from faultd.topology.names import default_link_id
@@ -75,10 +75,14 @@ def _all_addresses(network: Network) -> Keys[str]:
 
 def _attached_addresses(network: Network) -> Keys[str]:
     """A transit network is known by its routers' addresses on it."""
-    lans = {node["id"] for node in network.nodes if node.get("probe") is False}
+    lans = transit_networks(network)
     for link in network.links:
         for _, address in _at_ends(link, "addresses"):
             yield from ((end, address) for end in link["ends"] if end in lans)
+
+
+def transit_networks(network: Network) -> set[str]:
+    return {node["id"] for node in network.nodes if node.get("probe") is False}
 
 
 def _at_ends(link: Entry, key: str) -> list[tuple[str, str]]:
@@ -114,8 +118,11 @@ def _chosen_id(link: Entry) -> Iterable[Hashable]:
 
 def _costs(link: Entry) -> Iterable[Hashable]:
     cost = link.get("cost")
-    costs = cost if isinstance(cost, list) else [cost, cost]
-    return [frozenset(zip(link["ends"], costs, strict=True))] if cost else []
+    return [frozenset(zip(link["ends"], each_way(cost), strict=True))] if cost else []
+
+
+def each_way(cost: Any) -> list[Any]:
+    return cost if isinstance(cost, list) else [cost, cost]
 
 
 def match_links(known: Sequence[Entry], fresh: Sequence[Entry]) -> LinkMatches:

@@ -7,7 +7,13 @@ from itertools import product
 from typing import Any
 
 from faultd.formats.editing import REMOVED, flow_text
-from faultd.inputs.importers.combining.matching import facing, match_links, match_nodes
+from faultd.inputs.importers.combining.matching import (
+    each_way,
+    facing,
+    match_links,
+    match_nodes,
+    transit_networks,
+)
 from faultd.inputs.importers.network import (
     ADDRESS_KEYS,
     Entry,
@@ -82,12 +88,9 @@ class Update:
                 node[key] = new
             names.append(None if new in on_links else new)
         # An overload bit comes and goes. Which routers of a fabric are leaves does not.
-        if self._document.get("routing") != "bgp" and "transit" in fresh:
-            node |= (
-                {}
-                if fresh["transit"] == node.get("transit", True)
-                else {"transit": fresh["transit"]}
-            )
+        transit = node.get("transit", True)
+        if self._document.get("routing") != "bgp" and fresh.get("transit", transit) != transit:
+            node["transit"] = fresh["transit"]
         if fresh.get("probe") is not False:  # a transit network's name is of our own making
             add_aliases(node, names)
         if node.get("lat") is None and "lat" in fresh:
@@ -105,7 +108,7 @@ class Update:
             if (addresses := fresh.get(key)) and addresses != link.get("addresses"):
                 pairs = zip(link.get(key) or addresses, addresses, strict=True)
                 link[key] = [new or old for old, new in pairs]
-        if (cost := fresh.get("cost")) and _each_way(cost) != link.get("cost", [1, 1]):
+        if (cost := fresh.get("cost")) and each_way(cost) != link.get("cost", [1, 1]):
             link["cost"] = cost
         if "area" in fresh:
             link["area"] = fresh["area"]
@@ -198,7 +201,7 @@ class Update:
 def _onto_known_lans(known: Network, fresh: Network, ids: dict[str, str]) -> list[Entry]:
     """The fresh links under the known ids. A transit network with all but two of its routers down
     shows as a link between those, and is still that network."""
-    lans = {node["id"] for node in known.nodes if node.get("probe") is False}
+    lans = transit_networks(known)
     spokes: dict[str | None, dict[str, Entry]] = defaultdict(dict)
     for link in known.links:
         for lan in lans.intersection(link["ends"]):
@@ -219,10 +222,6 @@ def _add_labels(entry: Entry, fresh: Entry) -> None:
     if labels := fresh.get("labels"):
         old = entry.get("labels") or {}
         entry["labels"] = old | {key: value for key, value in labels.items() if key not in old}
-
-
-def _each_way(cost: Any) -> Any:
-    return cost if isinstance(cost, list) else [cost, cost]
 
 
 def _shown(value: Any) -> str:

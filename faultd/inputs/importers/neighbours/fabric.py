@@ -90,8 +90,8 @@ class Fabric:
             for addresses, (ours, theirs) in sorted(pairs.items(), key=lambda p: ":" in p[0][0]):
                 if len(ours) > 1 and theirs:
                     self._notes.add("paired parallel links by their ports' order", "--".join(ends))
+                ipv4 = {each.port_ipv4 for each in (*ours.values(), *theirs.values())}
                 for ports in zip_longest(sorted(ours, key=_order), sorted(theirs, key=_order)):
-                    ipv4 = {each.port_ipv4 for each in (*ours.values(), *theirs.values())}
                     self._add_link(links, list(ends), list(ports), addresses, ipv4)
             yield from links
 
@@ -135,9 +135,9 @@ class Fabric:
             for node, found in groups.items()
             if len(found) == 1 and all(len(graph[spine]) > len(graph[node]) for spine in found[0])
         }
-        spines = {spine for group in below.values() for spine in group}
+        leaves = below.keys() - {spine for group in below.values() for spine in group}
         for node in self.network.nodes:
-            node |= {"transit": False} if node["id"] in below.keys() - spines else {}
+            node |= {"transit": False} if node["id"] in leaves else {}
         return True
 
 

@@ -1,4 +1,4 @@
-"""What the daemon tells other programs about its faults."""
+"""What the daemon tells other programs about its faults, and about changes of route."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -45,3 +45,18 @@ class Event:
 def write_event(event: Event) -> bytes:
     fields = {key: value for key, value in asdict(event).items() if value is not None}
     return json.dumps({"version": EVENT_VERSION} | fields).encode()
+
+
+ROUTE_CHANGE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RouteChange:
+    type: Literal["bypassed", "restored", "moved"]
+    time: float  # Unix seconds
+    link: str | None  # None for a move that no one link explains
+    probes: int  # how many moved
+
+
+def write_route_change(change: RouteChange) -> bytes:
+    return json.dumps({"version": ROUTE_CHANGE_VERSION} | asdict(change)).encode()

@@ -8,8 +8,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import Self, get_args
 
-from faultd.core.detection.detector import RecentSample
 from faultd.core.detection.model import Model
+from faultd.core.detection.recent import RecentSample
 from faultd.core.detection.samples import Verdict
 from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine import views

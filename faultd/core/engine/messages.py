@@ -6,11 +6,10 @@ from typing import NamedTuple, Protocol
 
 from faultd.core.engine.instant import Instant
 from faultd.protocol.devices import DeviceReport, read_reports
-from faultd.protocol.events import Event, write_event
+from faultd.protocol.events import Event, RouteChange, write_event, write_route_change
 from faultd.protocol.presence import AgentState, read_presence
 from faultd.protocol.requests import Request, write_requests
 from faultd.protocol.results import Rejection, Result, read_results
-from faultd.protocol.routes import RouteChange, write_route_change
 from faultd.protocol.topics import Topics
 from faultd.protocol.traces import Trace, read_trace
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from faultd.core.detection.detector import RecentSample
+from faultd.core.detection.recent import RecentSample
 from faultd.core.diagnosis.posterior import Testimony
 from faultd.core.engine.snapshot import Snapshot
 from faultd.core.incidents.incident import Incident

@@ -17,8 +17,8 @@ from faultd.core.routing.findings import (
 from faultd.core.routing.history import in_stages
 from faultd.core.routing.routes import Routes
 from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg
+from faultd.protocol.events import RouteChange
 from faultd.protocol.replicas import AvoidedArc
-from faultd.protocol.routes import RouteChange
 
 _CHANGES_KEPT, _DIFFERENCES_SHOWN = 50, 200
 _REVIEW_EVERY_S = 1.0  # for what reads every path

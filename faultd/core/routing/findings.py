@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from faultd.protocol.routes import RouteChange
+from faultd.protocol.events import RouteChange
 
 # `down`: a fault or planned work accounts for it. `working`: it answers across itself, or both its
 # ports are polled as up. `unknown`: it may be dead, and nothing tells.

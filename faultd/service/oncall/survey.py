@@ -16,7 +16,7 @@ from faultd.core.incidents.record.chart import Chart, begin_chart
 from faultd.core.incidents.record.impact import Impact, Measured, assess, stops_traffic
 from faultd.core.incidents.record.record import Record, with_moves
 from faultd.core.incidents.record.sites import Sites
-from faultd.protocol.routes import RouteChange
+from faultd.protocol.events import RouteChange
 from faultd.topology.model import Topology
 from faultd.topology.paths import Paths
 

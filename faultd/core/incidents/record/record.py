@@ -8,7 +8,7 @@ from faultd.core.incidents.incident import Incident
 from faultd.core.incidents.record.chart import Chart
 from faultd.core.incidents.record.impact import Impact, stops_traffic
 from faultd.core.incidents.wording import CRITICAL_LOSS_RATIO, Severity, severity, since_unix_s
-from faultd.protocol.routes import RouteChange
+from faultd.protocol.events import RouteChange
 
 _CUTS = ("down", "reported")
 _MOST_MOVES = 50

@@ -20,8 +20,7 @@ from faultd.core.incidents.wording import (
     probability,
     quotation,
 )
-from faultd.protocol.events import Event
-from faultd.protocol.routes import RouteChange
+from faultd.protocol.events import Event, RouteChange
 from faultd.protocol.shared import Note
 
 ENDINGS = {

@@ -68,6 +68,7 @@ def observe(
     collector.add_errors(batch.probes, batch.errored)
     if len(samples := batch.samples.take(routed.usable & batch.is_judged)):
         collector.add(samples, accounted)
+    collector.add_replies(batch.samples, routed.usable & ~batch.is_judged)
     if came_up := stages.reports.take_came_up():
         collector.doubt_failures(now_s, routed.paths.shares_of(came_up) > 0)
     in_rotation = presence.asked_in_turn & (stages.detector.verdict != Verdict.FAILING)

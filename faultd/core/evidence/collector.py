@@ -113,6 +113,14 @@ class Collector:
         for change in outcome.changes:
             self._just_adopted[change.probe] = change.reason == "level_change"
 
+    def add_replies(self, samples: Samples, among: Mask) -> None:
+        """Trains are not tested, but a reply rules out an outage just as silence shows one."""
+        outages = self._runs[Impairment.OUTAGE]
+        among = among & ~outages.shown[samples.probe]
+        if outages.shown.any() and len(replies := samples.take(among)):
+            proofs, well = np.full(len(replies), PROOF_NATS), np.ones(len(replies), bool)
+            outages.add(ByProbe(replies.probe), replies.time_s, proofs, well)
+
     def doubt_failures(self, now_s: float, among: Mask | bool = True) -> None:
         """After a time without sight, or on a device's word, a failure may have been repaired."""
         for runs in self._runs:

@@ -21,7 +21,7 @@ _HUNT_PACKETS = 40
 _SAVED_S = 20.0
 _LEAST_PATROL, _MOST_PATROL = 0.4, 7 / 8  # of the budget; its follow-ups take the rest
 _UPKEEP = 0.3  # of the budget, at most, to see confirmed faults repaired
-_PROBES_FOR_ALL = 600  # with fewer, the patrol takes only their part of the budget
+_PROBES_FOR_ALL = 300  # with fewer, the patrol takes only their part of the budget
 _PLAN_EVERY_STEPS, QUIET_STEPS = 75, 2.5
 # The pace: enough packets to lose so many a second, at the rate that is sought.
 _HUNT_LOSSES_PER_S, _TRIAL_LOSSES_PER_S, _UPKEEP_LOSSES_PER_S = 3.0, 1.5, 0.4
@@ -49,16 +49,19 @@ class Hunter:
         self._planned_s, self._stepped_s = -np.inf, now_s
         self._planned_for = 0
 
-    def asks(self, now_s: float, watch: LossWatch, askable: Mask, idle: Mask) -> list[Ask]:
-        """`idle` are the probes with no request open."""
+    def asks(
+        self, now_s: float, watch: LossWatch, askable: Mask, heard: Mask, idle: Mask
+    ) -> list[Ask]:
+        """`heard` are the probes whose packets count, and `idle` those with no request open."""
         passed_s, self._stepped_s = now_s - self._stepped_s, now_s
         self._saved = min(self._saved + self.budget_per_s * passed_s, self.budget_per_s * _SAVED_S)
+        patrol_due = self._patrol_per_s(askable) * min(passed_s, 2 * self.wait_s(watch, askable))
+        askable = askable & heard
         for case in watch.cases:
             case.is_asked = bool(askable[case.witnesses].any())
             case.is_placed |= not askable.any()
         if not askable.any():
             return []
-        patrol_due = self._patrol_per_s(askable) * min(passed_s, 2 * self.wait_s(watch, askable))
         passed_s = min(passed_s, QUIET_STEPS * watch.step_s)
         is_excused = watch.excuse >= watch.model.least_loss
         sound = watch.paths.filling_in(askable & is_excused, askable & ~is_excused)

@@ -118,7 +118,7 @@ class LossStage:
         )
         heard = now.counts & self._counts & ~self._silences.silent(watch.expected)
         watch.step(now_s, heard, declared, self._hunter.least_doubt)
-        asks = self._hunter.asks(now_s, watch, now.askable & heard, now.idle)
+        asks = self._hunter.asks(now_s, watch, now.askable, heard, now.idle)
 
         self._told = {case: (case.cause, self._described(case)) for case in watch.confirmed}
         cases = self._case_of_fault.items()

@@ -58,6 +58,15 @@ def test_a_routers_that_limit_pings_are_well_and_a_cut_beside_them_is_named(per_
     world.hold(30)
 
 
+def test_a_a_limit_below_the_first_budget_is_learned():
+    world = started(backbone(), seconds=0)
+    world.routers.policers = {router: Policer(3) for router in ("b", "d", "stub")}
+    world.hold(400)
+    rationing = dict(world.engine.snapshot().rationing)
+    assert rationing.keys() == {"b", "d", "stub"}
+    assert max(rationing.values()) < 5
+
+
 def test_a_large_pings_open_no_fault_on_routers_that_limit_bytes():
     document = backbone()
     document["mesh"].append(LARGE_PINGS)

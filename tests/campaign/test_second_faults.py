@@ -32,6 +32,14 @@ def test_a_black_hole_in_a_fabric_stays_one_fault_while_a_cut_moves_the_flows(se
     world.hold(40)
 
 
+def test_a_black_hole_on_the_way_back_is_not_put_on_a_link_that_routing_avoids():
+    world = started(backbone())
+    world.network.set_cost("b--c", 10_000)
+    world.hold(5)
+    world.expect_named(world.harm("c--g", "black_hole"), within_s=20)
+    world.hold(40)
+
+
 def test_a_dead_router_behind_a_lag_is_one_fault():
     members = [{"id": f"c--d/{n}", "ends": ["c", "d"], "ports": [f"et{n}"] * 2} for n in (1, 2)]
     document = network_document(["a-b", "b-c", *members, "d-e", "e-f", "f-a"], "abe", flows=4)

@@ -53,6 +53,7 @@ class Settling:
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
         self.tests += pings
         is_open = bool(inquiry.legs) or self._has_hidden_rival(finding, is_direct)
+        is_open |= self._routes.unlisted.has_changed and not is_direct  # a suspect is yet to come
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
 

@@ -208,9 +208,10 @@ class Assignment:
         rows = self._expected.copy()
         if len(waiting):
             former = self._answered[waiting]
-            stays = self._crossing({*self.forwarding.dead, *left_s})[former]
+            has_detour, is_in_doubt = self._since_routing_left(waiting, left_s)
+            stays = self._crossing(self.forwarding.dead)[former] | is_in_doubt
             stays |= (self._row[waiting] == former) | np.isin(waiting, held)
-            stays &= ~self._have_a_detour(waiting, left_s)
+            stays &= ~has_detour
             rows[waiting[stays]] = former[stays]
             self._answered[waiting[~stays]] = rows[waiting[~stays]]
         self._answered[answered], self._answered_s[answered] = rows[answered], now_s
@@ -228,24 +229,30 @@ class Assignment:
         links[[self.graph.link_component(arc) for arc in arcs]] = True
         return self._table.shares.greatest_of(links) > 0
 
-    def _have_a_detour(self, probes: Indices, left_s: Mapping[int, float]) -> Mask:
-        """A link that routing has left accounts for no silence, unless it leads to the target:
+    def _since_routing_left(
+        self, probes: Indices, left_s: Mapping[int, float]
+    ) -> tuple[Mask, Mask]:
+        """Which of these silent probes have gone round a link, and which may or may not have.
+
+        A link that routing has left accounts for no silence, unless it leads to the target:
         that may be dead, or have no other way to it. Nor is it sure that an ECMP member has been
-        left, as flows also leave one when they are hashed afresh."""
+        left, as flows also leave one when they are hashed afresh.
+        """
         graph, shares, arcs = self.graph, self._table.shares, list(left_s)
         if not arcs:
-            return np.zeros(len(probes), bool)
+            return np.zeros(len(probes), bool), np.zeros(len(probes), bool)
         links = [graph.link_component(arc) for arc in arcs]
         was, filed, would = (
             shares[rows[probes]][:, links].toarray()
             for rows in (self._answered, self._file_row, self._expected)
         )
-        was[(filed > 0) & (filed < SURE_SHARE)] = 0
+        is_in_doubt = (was > 0) & (filed > 0) & (filed < SURE_SHARE)
         was[self._answered_s[probes, None] > np.add(list(left_s.values()), _REROUTED_S)] = 0
         ends = np.array([(graph.tails[arc], graph.heads[arc]) for arc in arcs])
         is_last = (self.target[probes, None, None] == ends).any(axis=2)
         is_last &= self.own_link[probes, None] < 0
-        return np.asarray(((was >= SURE_SHARE) & (would == 0) & ~is_last).any(axis=1))
+        has_detour = (was >= SURE_SHARE) & (would == 0) & ~is_last & ~is_in_doubt
+        return np.asarray(has_detour.any(axis=1)), np.asarray(is_in_doubt.any(axis=1))
 
     def detoured(self, links: list[int]) -> set[int]:
         """Those of these links round which a probe that the file routes over them was answered."""

@@ -75,10 +75,6 @@ class Inquiries:
         times_s = self.asked_s[:, probes]
         self.asked_s[:, probes] = np.where(times_s < at_s, -np.inf, times_s)
 
-    def recheck(self, arcs: Iterable[int]) -> None:
-        for probe, leg in filter(None, map(self.shown_by.get, arcs)):
-            self.asked_s[leg, probe] = -np.inf
-
     @property
     def due(self) -> Mask:
         """(legs, probes): those that may have moved since their last trace."""

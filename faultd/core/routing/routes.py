@@ -25,7 +25,6 @@ from faultd.topology.paths import SURE_SHARE, Paths
 
 _FLOW_KINDS = (None, "icmp", "udp")  # a trace of any other shows its route, but not its own member
 _UNSURE_FOR_S = 10.0  # a probe waits this long for its trace, and then counts without it
-_TTL_CHANGES_FOLLOWED_UP = 3  # in a step; the others will have the same cause
 _NONE: Indices = np.empty(0, np.intp)
 
 
@@ -54,7 +53,7 @@ class Routed:
 class Routes:
     def __init__(self, inventory: Topology, follow: bool, unlisted: Unlisted) -> None:
         self.graph = Graph(inventory)
-        self.follows, self._unlisted = follow, unlisted
+        self.follows, self.unlisted = follow, unlisted
         self.assignment = Assignment(self.graph, follow)
         self.topology = self.assignment.topology  # with the pings to links' addresses
         count = len(self.topology.probes)
@@ -154,7 +153,7 @@ class Routes:
             answered = answered[self._moved_s[answered] < now_s]
             self.ttls.learn(answered, assignment.is_as_filed(answered), now_s)
             if len(first) or len(other):
-                self._follow_up(other, now_s)
+                self.inquiries.doubt(other[self.ttls.astray[other]], now_s)
                 moved = np.union1d(moved, other)
                 renamed = np.setdiff1d(np.union1d(renamed, first), moved)
         off_map = self._off_map[OUT] | self._off_map[BACK]
@@ -224,10 +223,10 @@ class Routes:
         else:
             self.unknown_hops.pop(trace.leg, None)
         for sighting in reading.unlisted:
-            self._unlisted.sight(sighting, trace.agent, now_s)
+            self.unlisted.sight(sighting, trace.agent, now_s)
         links = {arc: graph.link_component(arc) for arc in reading.shown}
         for link in graph.unlisted.intersection(links.values()):
-            self._unlisted.cross(self.topology.components[link].id, trace.agent, now_s)
+            self.unlisted.cross(self.topology.components[link].id, trace.agent, now_s)
         # A ping to a link's address crosses it whatever routing thinks of it.
         chosen = [arc for arc, link in links.items() if link != self.assignment.own_link[probe]]
         self.bypasses.take_crossings(chosen, trace.asked_s)
@@ -255,14 +254,6 @@ class Routes:
         assignment.pin(probe, leg.leg, tuple(dict((*part, *rest)).items()), now_s, moved=moved)
         assignment.hold(probe, routes)
         return moved
-
-    def _follow_up(self, changed: Indices, now_s: float) -> None:
-        """A new TTL proves that the way back has moved. Other probes' ways out may show where."""
-        astray = changed[self.ttls.astray[changed]]
-        self.inquiries.doubt(astray, now_s)
-        for probe in astray[self.assignment.is_routed[astray]][:_TTL_CHANGES_FOLLOWED_UP].tolist():
-            arcs = [arc for arc, share in self.assignment.way(probe, BACK) if share == 1]
-            self.inquiries.recheck(arcs)
 
     def _reroute(
         self, dead: frozenset[int], returning: Mapping[Leg, Way], now_s: float

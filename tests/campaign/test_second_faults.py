@@ -40,6 +40,16 @@ def test_a_black_hole_on_the_way_back_is_not_put_on_a_link_that_routing_avoids()
     world.hold(40)
 
 
+def test_a_repair_is_seen_though_a_later_fault_keeps_some_witnesses_failing():
+    world = started(backbone())
+    first = world.harm("c--d", "black_hole")
+    world.expect_named(first, within_s=20)
+    world.hold(20)
+    world.expect_named(world.harm("stub"), within_s=30)
+    world.repair(first)
+    world.expect_closed(first, within_s=30)
+
+
 def test_a_dead_router_behind_a_lag_is_one_fault():
     members = [{"id": f"c--d/{n}", "ends": ["c", "d"], "ports": [f"et{n}"] * 2} for n in (1, 2)]
     document = network_document(["a-b", "b-c", *members, "d-e", "e-f", "f-a"], "abe", flows=4)

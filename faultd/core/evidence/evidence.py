@@ -78,18 +78,19 @@ class Evidence:
             failing |= showing.counted == Verdict.FAILING
         return failing
 
-    def without_passes(self, probes: Mask) -> "Evidence":
-        """These may have gone another way, so their replies clear nothing."""
+    def without_passes(self, probes: Mask, unproven: Mask) -> "Evidence":
+        """These may have gone another way, so their replies clear nothing. Those that are only
+        `unproven` still count against suspects, but end no fault."""
         showings = {
             impairment: replace(
                 each,
                 counted=np.where(probes & ~each.shown, np.int8(Verdict.UNKNOWN), each.counted),
                 could_tell=each.could_tell & (~probes | each.shown),
-                cleared=each.cleared & ~probes,
+                cleared=each.cleared & ~probes & ~unproven,
             )
             for impairment, each in self.showings.items()
         }
-        return replace(self, showings=showings, cannot_vouch=self.cannot_vouch | probes)
+        return replace(self, showings=showings, cannot_vouch=self.cannot_vouch | probes | unproven)
 
     def symptom_of(self, failing: Indices) -> str:
         """What most of these probes show."""

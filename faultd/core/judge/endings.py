@@ -27,17 +27,19 @@ def of_verdicts(
     evidence: Evidence,
     in_scope: Mask,
     others: Sequence[Finding],
+    later: Sequence[Finding],
     lying: Indices,
     reported: Ending | None,
 ) -> Ending | None:
-    """`others` are the findings that may take its place."""
+    """`others` are the findings that may take its place. The `later` ones only take witnesses."""
     shares, showing = evidence.paths.shares_of(fault.component), evidence.showings[fault.impairment]
     witnesses = fault.witnesses[shares[fault.witnesses] > 0]
     tests = (shares >= SURE_SHARE) & (fault.probe_class is None or in_scope[fault.probe_class])
     tests[witnesses] = True
     tests &= ~evidence.cannot_vouch
 
-    failing = witnesses[showing.shown[witnesses] & ~evidence.excused[witnesses]]
+    is_taken = evidence.paths.shares_of([each.component for each in later]) >= SURE_SHARE
+    failing = witnesses[(showing.shown & ~evidence.excused & ~is_taken)[witnesses]]
     theirs = evidence.paths.shares_of([other.component for other in others])[failing] > 0
     accusing = failing[~theirs & ~np.isin(failing, lying)]
     if reported and not len(accusing):

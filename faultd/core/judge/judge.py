@@ -4,7 +4,7 @@ Routing hides a dead component, so probes that seem to pass across it may have g
 pass clears nothing while a trace could tell, and a finding is not settled until the traces are in.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,7 +52,6 @@ class Judge:
 
     def doubt(self, scene: Scene) -> tuple[Scene, Doubt]:
         """The scene without the passes that may have gone round something dead."""
-        evidence, own_link = scene.evidence, self._routes.assignment.own_link
         dark = {c: claim.since_s for c, claim in scene.reported.down.items()}
         dark |= scene.silence.since_s
         spans_s = self._unreachable(scene)
@@ -71,18 +70,25 @@ class Judge:
         in_doubt = {router: spans_s[router][1] for router in unreachable.keys() - left}
         inquiry = self._inquiries.inquire(in_doubt | over | scene.silence.since_s, {})
         unseen = {c for c in over if c >= self._graph.node_count and self._inquiries.would_show(c)}
-        hidden = np.array(sorted(inquiry.components | dark.keys() | unseen | left), np.intp)
-        muted = np.zeros(len(own_link), bool)
+        # The passes that took a fault's support away must not give it back by being in doubt.
+        uncleared = unseen | (inquiry.components & over.keys() - in_doubt.keys())
+        muted = self._may_have_gone_round((inquiry.components - uncleared) | dark.keys() | left)
         muted[scene.silence.other_way] = True
+        evidence = scene.evidence.without_passes(muted, self._may_have_gone_round(uncleared))
+        return replace(scene, evidence=evidence), Doubt(unreachable, inquiry)
+
+    def _may_have_gone_round(self, components: Collection[int]) -> Mask:
+        """The probes across them. A link's own pings cross it whatever routing does."""
+        own_link, hidden = self._routes.assignment.own_link, np.array(sorted(components), np.intp)
+        probes = np.zeros(len(own_link), bool)
         if len(hidden):
-            across = evidence.paths.across(hidden).tocoo()
-            # A link's own pings cross it whatever routing does.
+            across = self._routes.assignment.paths.across(hidden).tocoo()
             is_own = own_link[across.row] == hidden[across.col]
             for place in np.flatnonzero(hidden >= self._graph.node_count).tolist():
                 links = list(self._graph.links_of(hidden[place]))
                 is_own |= (across.col == place) & np.isin(own_link[across.row], links)
-            muted[across.row[~is_own]] = True
-        return replace(scene, evidence=evidence.without_passes(muted)), Doubt(unreachable, inquiry)
+            probes[across.row[~is_own]] = True
+        return probes
 
     def judge(self, scene: Scene, doubt: Doubt, losses: Losses) -> Judgement:
         if not (scene.faults or losses.confirmed or self._is_troubled(scene)):
@@ -233,7 +239,9 @@ class Judge:
         if is_dark or fault.impairment not in evidence.showings:
             return None
         told = endings.of_reports(fault, scene.reported.ended, scene.reported.down, graph)
-        return endings.of_verdicts(fault, now_s, evidence, self._in_scope, others, lying, told)
+        later = [f for f in probable if f.impairment == fault.impairment and f not in others]
+        scopes = self._in_scope
+        return endings.of_verdicts(fault, now_s, evidence, scopes, others, later, lying, told)
 
     def _dead(self, scene: Scene) -> frozenset[int]:
         """What is reported down, the routers that are faults, and the silent links that a fault or

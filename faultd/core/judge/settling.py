@@ -12,6 +12,7 @@ from faultd.core.judge.findings import LIKELY, Doubt, Finding, Scene
 from faultd.core.judge.solving import Solution
 from faultd.core.judge.statements import TOGETHER_S, Statement
 from faultd.core.routing.routes import Routes
+from faultd.topology.paths import SURE_SHARE
 
 _WITNESSES = 3  # of a finding, that are traced or asked again
 _TRACED_STRAYS = 8  # failures that nothing accounts for; more have one cause, or too many to trace
@@ -101,6 +102,9 @@ class Settling:
         )
         if finding.symptom not in ("latency", "jitter") or not (is_one_router or is_hidden):
             return finding
+        if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
+            self.tests += others[:_WITNESSES].tolist()  # its way back may have moved unseen
+            return replace(finding, probability=min(finding.probability, LIKELY))
         baseline_ms, showing = (
             self._detector.baseline_ms,
             self._scene.evidence.showings[Impairment.LEVEL],
@@ -124,6 +128,14 @@ class Settling:
         ):
             return finding
         return replace(finding, probability=min(finding.probability, LIKELY))
+
+    def _others_across(self, finding: Finding) -> Indices:
+        """The probes that could bear its delay out, the stalest first."""
+        evidence = self._scene.evidence
+        others = evidence.paths.shares_of(finding.component) >= SURE_SHARE
+        others &= self._scene.askable & ~evidence.is_link_ping & ~evidence.unanswered
+        probes = np.setdiff1d(np.flatnonzero(others), finding.witnesses)
+        return np.asarray(probes[np.argsort(evidence.last_s[probes], kind="stable")])
 
     def as_stated(self, finding: Finding, said: list[Statement]) -> Finding:
         reported = [each.reported for each in said if each.reported is not None]

@@ -50,6 +50,20 @@ def test_a_repair_is_seen_though_a_later_fault_keeps_some_witnesses_failing():
     world.expect_closed(first, within_s=30)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_loss_on_a_detour_does_not_flap_as_the_traffic_goes_home(seed):
+    world = started(backbone(), seed=seed)
+    cut = world.harm("b--c")
+    world.expect_named(cut, within_s=20)
+    loss = world.harm("g--h", "lossy")
+    world.expect_named(loss, within_s=30)
+    world.repair(cut)
+    world.run(world.timers.adjacency_s - 2)
+    world.repair(loss)
+    world.expect_closed(loss, within_s=30)
+    assert [len(each.spells) for each in world.engine.snapshot().past_incidents] == [1, 1]
+
+
 def test_a_dead_router_behind_a_lag_is_one_fault():
     members = [{"id": f"c--d/{n}", "ends": ["c", "d"], "ports": [f"et{n}"] * 2} for n in (1, 2)]
     document = network_document(["a-b", "b-c", *members, "d-e", "e-f", "f-a"], "abe", flows=4)

@@ -129,7 +129,7 @@ def _as_loss(fault: OpenFault, now_s: float) -> Loss:
         direction=incident.direction,
         probe_class=incident.probe_class,
         witnesses=charge.witnesses,
-        started_s=now_s,
+        started_s=min(charge.declared_s, now_s),  # it goes on, and has not come back
         seen_s=now_s,
         both_ways=incident.both_ways,
         calm_s=incident.calm_s,

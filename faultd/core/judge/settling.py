@@ -1,6 +1,6 @@
 """What a finding still waits for, and the traces and probes that would settle it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -69,6 +69,16 @@ class Settling:
                 )
                 links |= dict.fromkeys(on_path, min(bad_since_s, evidence.last_s[probe]))
         self.traces += self._inquiries.inquire(links, {}).legs
+
+    def test_holdouts(self, findings: Sequence[Finding]) -> None:
+        """A fault that nothing supports stays open for its last failing witnesses."""
+        evidence = self._scene.evidence
+        for fault in self._scene.faults:
+            if fault.unsupported_since_s and (showing := evidence.showings.get(fault.impairment)):
+                failing = fault.witnesses[showing.shown[fault.witnesses]]
+                for finding in findings:
+                    failing = np.setdiff1d(failing, finding.witnesses)
+                self.tests += failing[:_WITNESSES].tolist()
 
     def _unheard_pings(self, members: list[int], since_s: float) -> list[int]:
         evidence, pings_of = self._scene.evidence, self._routes.assignment.pings_of

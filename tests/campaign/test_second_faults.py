@@ -61,6 +61,7 @@ def test_loss_on_a_detour_does_not_flap_as_the_traffic_goes_home(seed):
     world.run(world.timers.adjacency_s - 2)
     world.repair(loss)
     world.expect_closed(loss, within_s=30)
+    world.expect_closed(cut, within_s=30)
     assert [len(each.spells) for each in world.engine.snapshot().past_incidents] == [1, 1]
 
 

@@ -32,6 +32,7 @@ _PROVED_BY_ONE_TRAIN = 0.95 * _TRUSTED * _MOST_OF_A_TRAIN
 _REVIEW_EVERY_S = 2.0  # by then the requests of the review before have all been answered
 _FIRST_REST_S, _LONGEST_REST_S = 8.0, 6 * 3600.0  # after a higher load has lost packets
 _LEAST_LOST, _LEAST_SHARE_LOST = 3, 0.02  # above the budget, to speak of a limit
+_SURE_OVERRUNS = 4  # which take a minute; a brief loss on a link can cause the first few
 _KEPT_FREE_S = 1.1
 _SILENT_WEIGHT = 0.25  # a probe that gets no reply within the budget seldom reaches the router
 
@@ -246,7 +247,8 @@ class Rations:
         kept = math.exp((self._reviewed_s - now_s) / 3600)
         self._sent_ever *= kept
         self._lost_ever *= kept
-        self.policed = self._is_large | np.append(self._has_limit(), False)[self._pinged]
+        is_sure = self._has_limit() & (self._overruns >= _SURE_OVERRUNS)
+        self.policed = self._is_large | np.append(is_sure, False)[self._pinged]
         self._reviewed_s = now_s
 
 

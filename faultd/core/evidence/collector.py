@@ -116,8 +116,9 @@ class Collector:
     def add_replies(self, samples: Samples, among: Mask) -> None:
         """Trains are not tested, but a reply rules out an outage just as silence shows one."""
         outages = self._runs[Impairment.OUTAGE]
-        among = among & ~outages.shown[samples.probe]
-        if outages.shown.any() and len(replies := samples.take(among)):
+        if not outages.shown.any():
+            return
+        if len(replies := samples.take(among & ~outages.shown[samples.probe])):
             proofs, well = np.full(len(replies), PROOF_NATS), np.ones(len(replies), bool)
             outages.add(ByProbe(replies.probe), replies.time_s, proofs, well)
 

@@ -38,8 +38,10 @@ def of_verdicts(
     tests[witnesses] = True
     tests &= ~evidence.cannot_vouch
 
-    is_taken = evidence.paths.shares_of([each.component for each in later]) >= SURE_SHARE
-    failing = witnesses[(showing.shown & ~evidence.excused & ~is_taken)[witnesses]]
+    failing = witnesses[showing.shown[witnesses] & ~evidence.excused[witnesses]]
+    if later:
+        taken = evidence.paths.shares_of([each.component for each in later])
+        failing = failing[taken[failing] < SURE_SHARE]
     theirs = evidence.paths.shares_of([other.component for other in others])[failing] > 0
     accusing = failing[~theirs & ~np.isin(failing, lying)]
     if reported and not len(accusing):

@@ -61,9 +61,8 @@ class LossStage:
         self._watch.ease(np.isin(self._assignment.target, stubs))
         self._compactions = self._assignment.compactions
         self._silences = Silences(len(topology.probes))
-        self._counts: Mask = np.ones(
-            len(topology.probes), bool
-        )  # false if it is policed, and spare
+        # False for a policed probe, where others watch all that it crosses.
+        self._counts: Mask = np.ones(len(topology.probes), bool)
         self._arrived: list[PacketSamples] = []
         self._moved: list[Indices] = []
         self._told: dict[Case, tuple[Cause, Loss]] = {}

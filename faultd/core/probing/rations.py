@@ -76,9 +76,8 @@ class Rations:
         for probe in np.flatnonzero(pinged >= 0).tolist():
             self._bytes[probe] = _packet_bytes(topology.probes[probe].params.get("size_bytes"))
         self._is_large = self._bytes > _SMALL_BYTES
-        self.policed: Mask = (
-            self._is_large
-        )  # the pings that may meet a limit even within the budget
+        # The pings that may meet a limit even within the budget.
+        self.policed: Mask = self._is_large
         self._refused: dict[tuple[int, bool], tuple[Urgency, float]] = {}  # for bytes, or packets
         self._eased: dict[int, float] = {}
         self._load, self._packets, self._load_bytes, self._loaded_s = np.zeros((4, count))

@@ -20,34 +20,34 @@ def table(counts, *columns):
     return np.column_stack([getattr(counts, name) for name in columns]).tolist()
 
 
-def test_loss_from_before_a_move_stays_with_the_old_path():
-    log = PacketLog(np.array([0, 0]))
+def test_counts_go_with_the_path_that_is_believed_now():
+    log = PacketLog(2)
     log.add(0, samples((0, 0, 10, 8, 9), (1, 0, 10, 10, np.nan)))
     log.add(1, samples((0, 1, 10, 10, 10), (0, 0, 10, 9, np.nan)))
-    assert table(log.counts(0), "probe", "path", "sent", "lost", "lost_out", "lost_back") == [
-        [0, 0, 20, 3, 1, 1],
-        [0, 1, 10, 0, 0, 0],
+    counts = log.counts(0, np.array([1, 0]))
+    assert table(counts, "probe", "path", "sent", "lost", "lost_out", "lost_back") == [
+        [0, 1, 30, 3, 1, 1],
         [1, 0, 10, 0, 0, 0],
     ]
 
 
 def test_counts_are_split_at_a_time_and_can_be_withdrawn():
-    log = PacketLog(np.array([0, 1]))
+    log, paths = PacketLog(2), np.array([0, 1])
     for second in range(1000):
         log.add(second, samples((0, 0, 10, 9, np.nan), (1, 1, 10, 9, np.nan)))
-    counts = log.counts(900)
+    counts = log.counts(900, paths)
     assert 800 <= counts.sent[0] == 10 * counts.lost[0] <= 1200
     assert counts.sent[0] + counts.sent_before[0] == 10_000
     log.withdraw(np.array([1]), 900)
-    assert table(log.counts(900), "lost", "lost_before")[1] == [0, counts.lost_before[1]]
+    assert table(log.counts(900, paths), "lost", "lost_before")[1] == [0, counts.lost_before[1]]
 
 
-def test_memory_is_bounded_through_days_of_loss_and_moves():
-    log, probes = PacketLog(np.zeros(100, int)), np.arange(100)
+def test_memory_is_bounded_through_days_of_loss():
+    log, probes = PacketLog(100), np.arange(100)
     for turn in range(2000):
-        log.add(turn * 200.0, samples(*((p, turn // 10, 5, 4, np.nan) for p in probes)))
-    counts = log.counts(0)
-    assert len(counts) <= 1300 and counts.lost.sum() <= 60_000
+        log.add(turn * 200.0, samples(*((p, 0, 5, 4, np.nan) for p in probes)))
+    counts = log.counts(0, probes)
+    assert counts.lost.sum() <= 60_000
     assert counts.sent == pytest.approx(5 * counts.lost)
 
 

@@ -69,7 +69,7 @@ def observe(
     if len(samples := batch.samples.take(routed.usable & batch.is_judged)):
         collector.add(samples, accounted)
     collector.add_replies(batch.samples, routed.usable & ~batch.is_judged)
-    if came_up := stages.reports.take_came_up():
+    if came_up := stages.reports.take_came_up(now_s, dead):
         collector.doubt_failures(now_s, routed.paths.shares_of(came_up) > 0)
     in_rotation = presence.asked_in_turn & (stages.detector.verdict != Verdict.FAILING)
     fresh = collector.fresh(now_s, in_rotation)
@@ -104,7 +104,7 @@ def _count_packets(
     inputs = LossInputs(
         now_s=now_s,
         moved=routed.moved,
-        counts=~evidence.cannot_vouch & ~evidence.excused,
+        counts=~evidence.cannot_vouch & ~routed.outdated & ~evidence.excused,
         askable=scene.askable & reach.takes_requests & reach.in_sight & ~evidence.errored,
         idle=stages.hunts.idle(now_s),
         faults={fault.incident.id: _as_loss(fault, now_s) for fault in faults},

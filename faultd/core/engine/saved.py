@@ -108,6 +108,7 @@ class Saving:
         self._resume(other._network(Casebook()), ways, now_s)
         stages.presence.take_over(old.presence)
         stages.routes.take_over(old.routes, here, there)
+        stages.tracing.take_over(old.tracing)
         stages.reports.tally.totals = old.reports.tally.totals
         stages.account.changes = old.account.changes
 

@@ -53,6 +53,7 @@ class Collector:
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
         self._undecided, self._errored, self._was_fast = np.zeros((3, count), bool)
         self._just_adopted = np.zeros(count, bool)
+        self._learned_s = np.full(count, -np.inf)  # of its last sample without a baseline
         self._has_levels: Mask = own_link < 0  # it gives what a baseline is made of
 
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -98,6 +99,8 @@ class Collector:
         detector, probes = self._detector, samples.probe
         # The detector keeps a failing probe's samples apart itself, to adopt a lasting level.
         is_clear = (detector.verdict[probes] == Verdict.FAILING) | ~accounted.touched[probes]
+        learning = ~detector.has_baseline[probes]
+        self._learned_s[probes[learning]] = samples.time_s[learning]
         outcome = detector.update(samples, is_clear & ~accounted.excused[probes])
         batch = ByProbe(samples.probe)
         self._undecided[batch.probes] = outcome.undecided[batch.last]
@@ -237,7 +240,8 @@ class Collector:
         vouches = heard & ~routed.cannot_vouch & ~runs.shown
         vouches &= (said.impairment < 0) | (said.impairment > impairment)
         if impairment == Impairment.LEVEL:
-            vouches &= ~self._just_adopted
+            # A baseline from after the delay began has that delay in it.
+            vouches &= ~self._just_adopted & ~runs.is_after_onset(self._learned_s)
         passing = vouches & clean & (verdict != Verdict.UNKNOWN) & ~routed.unsure
         if impairment != Impairment.OUTAGE:
             passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (said.impairment >= 0))

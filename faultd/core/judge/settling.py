@@ -43,9 +43,9 @@ class Settling:
         is_direct = len(own) > 0
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
+        if is_direct and not is_placed and self._is_one_way_back(finding):
+            return replace(finding, probability=LIKELY)
         probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
-        if finding.loss:  # it rests on all its witnesses together, and a reroute may have moved any
-            probes += witnesses[self._inquiries.is_outdated(witnesses)].tolist()
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
             dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
@@ -54,9 +54,15 @@ class Settling:
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
         self.tests += pings
         is_open = bool(inquiry.legs) or self._has_hidden_rival(finding, is_direct)
-        is_open |= self._routes.unlisted.has_changed and not is_direct  # a suspect is yet to come
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
+
+    def _is_one_way_back(self, finding: Finding) -> bool:
+        """All its failures are link pings' replies from one router to one agent. Nobody can trace
+        those, so they may be going into another fault."""
+        assignment, witnesses = self._routes.assignment, finding.witnesses.tolist()
+        is_pings = self._scene.evidence.is_link_ping[witnesses].all()
+        return bool(is_pings) and len(set(map(assignment.ends, witnesses))) == 1
 
     def trace_strays(self, solutions: Mapping[Impairment, Solution]) -> None:
         """A failure beside passes on the same path is a reason to trace them."""

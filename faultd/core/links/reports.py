@@ -20,6 +20,7 @@ from faultd.protocol.devices import DeviceReport, Quote
 from faultd.topology.paths import SURE_SHARE
 
 EXPIRES_AFTER_S = 3600.0
+_BOOTING_S = 50.0  # in which a router's other ports come up after its first
 _IN_FLIGHT_S = 2.0  # a probe from this soon after a report may have begun before the failure
 _CLOCKS_DIFFER_S = 30.0  # a report dated further back than this was really delayed
 _MOST_QUOTES = 8
@@ -36,6 +37,7 @@ class Claim:
     quotes: tuple[Quote, ...]
     speakers: frozenset[int] = frozenset()
     or_else: frozenset[int] | None = None  # links that would explain it as well; None if none would
+    lasts_s: float = EXPIRES_AFTER_S  # with nothing to bear it out
 
     @property
     def is_shut(self) -> bool:
@@ -119,6 +121,7 @@ class Reports:
         """A port that is still polled as down keeps its claim from expiring."""
         if component in self.claims:
             self._renewed_s[component] = now_s
+            self.claims[component] = replace(self.claims[component], lasts_s=EXPIRES_AFTER_S)
 
     def stored(self) -> dict[str, StoredClaim]:
         names = self._graph.topology.components
@@ -138,9 +141,17 @@ class Reports:
             speakers = frozenset(index[node] for node in claim.speakers if node in index)
             self.claims[index[name]] = Claim(since_s, since_s, borne_out_s, claim.quotes, speakers)
 
-    def take_came_up(self) -> list[int]:
-        """The components that were reported up since the last call."""
-        came_up, self._came_up = sorted(self._came_up), set()
+    def take_came_up(self, now_s: float, dead: frozenset[int]) -> list[int]:
+        """The components that were reported up since the last call.
+
+        A dead router that they lead to was why its other links were reported down too. Now that it
+        is back, a link that nothing bears out has more likely lost its log line than stayed down.
+        """
+        came_up, self._came_up, graph = sorted(self._came_up), set(), self._graph
+        for router in dead.intersection(c for link in came_up for c in graph.causes_of(link)):
+            for link in graph.links_of(router) & self.claims.keys():
+                if router not in (claim := self.claims[link]).speakers and not claim.is_shut:
+                    self.claims[link] = replace(claim, borne_out_s=now_s, lasts_s=_BOOTING_S)
         return came_up
 
     def weigh(self, now_s: float, evidence: Evidence, live: Mask) -> Reported:
@@ -181,7 +192,7 @@ class Reports:
         if heard.any() and not len(failing) and not len(awaited):
             del self.claims[component]
             self._ended[component] = Ending("repaired", now_s)
-        elif now_s - max(said_s, self._renewed_s.get(component, 0)) > EXPIRES_AFTER_S:
+        elif now_s - max(said_s, self._renewed_s.get(component, 0)) > claim.lasts_s:
             del self.claims[component]
             self._ended[component] = Ending("expired", now_s)
         elif not len(failing) and now_s >= said_s + _IN_FLIGHT_S:
@@ -198,6 +209,7 @@ class Reports:
         self.claims[subject.component] = replace(
             known,
             borne_out_s=max(known.borne_out_s, said_s),
+            lasts_s=EXPIRES_AFTER_S,
             quotes=(*others, quote)[-_MOST_QUOTES:],
             speakers=known.speakers | ({subject.speaker} if subject.speaker is not None else set()),
             or_else=(known.or_else or frozenset()) | {subject.or_else or 0} if is_open else None,

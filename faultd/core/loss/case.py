@@ -6,7 +6,6 @@ import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.loss.bursts import BurstCount
-from faultd.core.loss.inference.counts import Counts
 from faultd.core.loss.inference.likelihood import either, log_binomial
 from faultd.core.loss.inference.model import LossModel
 from faultd.core.loss.inference.posterior import Cause, LossPosterior
@@ -45,8 +44,7 @@ class Case:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
         model, cause = self._model, self.cause
         self._paths = paths
-        self._share_of_path = paths.shares[:, [cause.component]].toarray().ravel()
-        share = self._share_of_path[paths.of_probe] * model.in_scope[cause.scope][model.probe_class]
+        share = paths.shares_of(cause.component) * model.in_scope[cause.scope][model.probe_class]
         self.touched, self._exposure = _UNTRIED * share, np.ones(len(share))
         present = cause.counts.path == paths.of_probe[cause.counts.probe]
         self.touched[cause.counts.probe[present]] = cause.touched[present].clip(max=_MOST_TOUCHED)
@@ -60,12 +58,6 @@ class Case:
     def due(self) -> Floats:
         """For each probe, the loss that it accounts for."""
         return np.asarray(self.touched * self._exposure * self.cause.rate.ratio)
-
-    def explains(self, counts: Counts) -> Floats:
-        moved = counts.path != self._paths.of_probe[counts.probe]
-        old_paths = np.minimum(counts.path, len(self._share_of_path) - 1)
-        before = self._share_of_path[old_paths] * self.cause.rate.ratio
-        return np.where(moved, before, self.due[counts.probe])
 
     @property
     def tested_rate(self) -> float:

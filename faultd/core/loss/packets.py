@@ -1,4 +1,4 @@
-"""Packets sent and lost in the past day, by probe and path, in bounded memory.
+"""Packets sent and lost in the past day, by probe, in bounded memory.
 
 Packets sent are summed in periods that grow with their age. The requests that lost any are few,
 and are kept one by one. Both are dated by their arrival.
@@ -18,7 +18,7 @@ _SHORTEST_PERIOD_S, _KEPT_S = 0.3, 86_400.0
 _WIDTH_TO_AGE = 0.4  # about 40 periods cover a day
 _MOST_LOSSES = 60_000
 _LOSS = np.dtype(
-    [("time_s", "f8"), ("measured_s", "f8"), ("stream", "i4")]
+    [("time_s", "f8"), ("measured_s", "f8"), ("probe", "i4")]
     + [(name, "f4") for name in ("sent", "lost", "out", "back")]
 )
 
@@ -52,67 +52,57 @@ class PacketSamples:
 @dataclass
 class _Period:
     start_s: float
-    sent: NDArray[np.float32]  # for each stream that there was at its end
+    sent: NDArray[np.float32]  # for each probe
 
 
 class PacketLog:
-    """A stream is a probe's time on one path, so loss from before a move stays with the old one."""
+    """It holds no path, since a later trace may show that the one then believed was wrong."""
 
-    def __init__(self, path_of_probe: Indices) -> None:
-        self._probe, self._path = np.arange(len(path_of_probe)), path_of_probe.astype(np.intp)
-        self._stream_of_probe = np.arange(len(path_of_probe))
+    def __init__(self, probe_count: int) -> None:
+        self._count = probe_count
         self._periods: list[_Period] = []
         self._losses = [np.zeros(0, _LOSS)]
         self._loss_count = 0
         self.onsets_s: Sequence[float] = ()  # periods stay apart at these times
 
     def add(self, now_s: float, samples: PacketSamples) -> None:
-        streams = self._streams(samples)
         if not self._periods or now_s >= self._periods[-1].start_s + _SHORTEST_PERIOD_S:
             self._age(now_s)
-            self._periods.append(_Period(now_s, np.zeros(len(self._probe), np.float32)))
+            self._periods.append(_Period(now_s, np.zeros(self._count, np.float32)))
         latest = self._periods[-1]
-        latest.sent = _padded(latest.sent, len(self._probe))
-        np.add.at(latest.sent, streams, samples.sent.astype(np.float32))
+        np.add.at(latest.sent, samples.probe, samples.sent.astype(np.float32))
         if len(lossy := np.flatnonzero(samples.received < samples.sent)):
-            self._add_losses(latest.start_s, streams[lossy], samples.take(lossy))
-        if len(self._probe) > 3 * len(self._stream_of_probe) + 1000:
-            self._forget_old_paths()
+            self._add_losses(latest.start_s, samples.take(lossy))
 
     def withdraw(self, probes: Indices | Mask, since_s: float) -> None:
         """Forget what these probes counted from about this time on."""
-        chosen = np.zeros(len(self._stream_of_probe), bool)
+        chosen = np.zeros(self._count, bool)
         chosen[probes] = True
-        streams, recent = chosen[self._probe], self._periods[self._period_at(since_s) :]
-        for period in recent:
-            period.sent[streams[: len(period.sent)]] = 0
-        if recent:
+        if recent := self._periods[self._period_at(since_s) :]:
+            for period in recent:
+                period.sent[probes] = 0
             losses = self._all_losses()
-            self._keep(~streams[losses["stream"]] | (losses["time_s"] < recent[0].start_s))
+            self._keep(~chosen[losses["probe"]] | (losses["time_s"] < recent[0].start_s))
 
-    def counts(self, since_s: float) -> Counts:
+    def counts(self, since_s: float, path: Indices) -> Counts:
         """From about this time on, with all before it as history, and without bursts."""
-        keys, row = np.unique(self._probe << 32 | self._path, return_inverse=True)
         first, losses = self._nearest_start(since_s), self._all_losses()
         start_s = self._periods[first].start_s if self._periods else since_s
-        is_recent = losses["time_s"] >= start_s
-        recent = _summed(self._periods[first:], losses[is_recent], row, len(keys))
-        sent, lost, *_ = _summed(self._periods[:first], losses[~is_recent], row, len(keys))
-        counts = Counts(keys >> 32, keys & 0xFFFFFFFF, *recent, sent, lost, np.zeros(len(keys)))
+        is_recent, count = losses["time_s"] >= start_s, self._count
+        recent = _summed(self._periods[first:], losses[is_recent], count)
+        sent, lost, *_ = _summed(self._periods[:first], losses[~is_recent], count)
+        counts = Counts(np.arange(count), path, *recent, sent, lost, np.zeros(count))
         return counts.take(counts.sent + counts.sent_before > 0)
 
-    def sent_since(self, since_s: float, counts: Counts) -> Floats:
-        """For each row of these counts."""
-        keys, row = np.unique(self._probe << 32 | self._path, return_inverse=True)
+    def sent_since(self, since_s: float) -> Floats:
         periods = self._periods[self._nearest_start(since_s) :]
-        sent = _summed(periods, np.zeros(0, _LOSS), row, len(keys))[0]
-        return sent[np.searchsorted(keys, counts.probe << 32 | counts.path)]
+        return _summed(periods, np.zeros(0, _LOSS), self._count)[0]
 
     def losses_of(self, probes: Indices, since_s: float) -> tuple[Floats, Floats]:
         """When each of their requests that lost packets was measured, and how many it lost."""
         losses = self._all_losses()
         losses = losses[losses["measured_s"] >= since_s]
-        theirs = losses[np.isin(self._probe[losses["stream"]], probes)]
+        theirs = losses[np.isin(losses["probe"], probes)]
         return theirs["measured_s"], theirs["lost"]
 
     def _nearest_start(self, time_s: float) -> int:
@@ -122,19 +112,9 @@ class PacketLog:
     def _period_at(self, time_s: float) -> int:
         return max(sum(period.start_s <= time_s for period in self._periods) - 1, 0)
 
-    def _streams(self, samples: PacketSamples) -> Indices:
-        streams = self._stream_of_probe[samples.probe]
-        if len(moved := np.flatnonzero(self._path[streams] != samples.path)):
-            keys = samples.probe[moved].astype(np.intp) << 32 | samples.path[moved]
-            keys, new = np.unique(keys, return_inverse=True)
-            streams[moved] = self._stream_of_probe[samples.probe[moved]] = len(self._probe) + new
-            self._probe = np.append(self._probe, keys >> 32)
-            self._path = np.append(self._path, keys & 0xFFFFFFFF)
-        return streams
-
-    def _add_losses(self, time_s: float, streams: Indices, samples: PacketSamples) -> None:
-        losses = np.zeros(len(streams), _LOSS)
-        losses["time_s"], losses["stream"] = time_s, streams
+    def _add_losses(self, time_s: float, samples: PacketSamples) -> None:
+        losses = np.zeros(len(samples), _LOSS)
+        losses["time_s"], losses["probe"] = time_s, samples.probe
         losses["measured_s"] = samples.time_s
         losses["sent"], losses["lost"] = samples.sent, samples.lost
         losses["out"] = np.nan_to_num(samples.sent - samples.delivered)
@@ -165,33 +145,17 @@ class PacketLog:
                 older, newer, end_s = periods[place], periods[place + 1], periods[place + 2].start_s
                 is_narrow = end_s - older.start_s <= _WIDTH_TO_AGE * (now_s - end_s)
                 if is_narrow and newer.start_s not in apart:
-                    newer.sent[: len(older.sent)] += older.sent
+                    newer.sent += older.sent
                     periods[place : place + 2] = [_Period(older.start_s, newer.sent)]
         if len(periods) > 1 and periods[1].start_s < now_s - _KEPT_S:
             self._forget_until(periods[0].start_s)
 
-    def _forget_old_paths(self) -> None:
-        present = self._stream_of_probe
-        self._keep(np.isin(self._all_losses()["stream"], present))
-        self._losses[0]["stream"] = self._probe[self._losses[0]["stream"]]
-        for period in self._periods:
-            period.sent = _padded(period.sent, len(self._probe))[present]
-        self._probe, self._path = self._probe[present], self._path[present]
-        self._stream_of_probe = np.arange(len(present))
-
-
-def _padded(sent: NDArray[np.float32], length: int) -> NDArray[np.float32]:
-    return sent if len(sent) == length else np.pad(sent, (0, length - len(sent)))
-
 
 def _summed(
-    periods: list[_Period], losses: NDArray[np.void], row_of_stream: Indices, rows: int
+    periods: list[_Period], losses: NDArray[np.void], rows: int
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """For each row: packets sent, lost, lost on the way out, and lost on the way back."""
-    by_stream = np.zeros(len(row_of_stream))
-    for period in periods:
-        by_stream[: len(period.sent)] += period.sent
-    sent, row = sums(row_of_stream, by_stream, rows), row_of_stream[losses["stream"]]
+    """For each probe: packets sent, lost, lost on the way out, and lost on the way back."""
+    sent, row = sum((period.sent for period in periods), np.zeros(rows)), losses["probe"]
     burst = burst_packets(row, losses["sent"], losses["lost"], sent)
     kept = 1 - burst / losses["lost"]
     lost, out, back = (sums(row, losses[n] * kept, rows) for n in ("lost", "out", "back"))

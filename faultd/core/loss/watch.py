@@ -54,7 +54,7 @@ class LossWatch:
         self.excuse = np.zeros(len(topology.probes))  # each probe's standing loss of its own
         self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
         self._is_asked = np.array([not probe.passive for probe in topology.probes], bool)
-        self._log = PacketLog(self.paths.of_probe)
+        self._log = PacketLog(len(topology.probes))
         self._bursts = Bursts(least_loss)
         self.last_burst: tuple[int, float] = -1, -np.inf  # its component, and when it ended
         self._began_s = self._stepped_s = self._background_s = now_s
@@ -134,13 +134,11 @@ class LossWatch:
         self._expect()
 
     def reconsider(self, moved: Indices, declared: Collection[Case]) -> None:
-        """A probe may have left its path long before that was seen, and lost packets elsewhere."""
+        """A probe may have moved long before that was seen, so its counts are of no known path."""
+        self._log.withdraw(moved, -np.inf)
         for case in self.cases:
             counts = case.cause.counts
-            left = np.setdiff1d(moved, case.crossing)
-            lost_there = np.intersect1d(left, counts.probe[counts.lost > 0])
-            if case not in declared and len(lost_there):
-                self._log.withdraw(lost_there, case.began_s)
+            if case not in declared and np.isin(moved, counts.probe[counts.lost > 0]).any():
                 case.trial.is_confirmed, self._has_news = False, True
             elif case in declared and np.isin(moved, case.heard_from).any():
                 case.trial.nats_against = 0  # their clean packets may have gone another way
@@ -307,11 +305,11 @@ class LossWatch:
         self._expect()
 
     def _counts(self, since_s: float, known: Iterable[Case]) -> Counts:
-        counts = self._log.counts(since_s)
+        counts = self._log.counts(since_s, self.paths.of_probe)
         for case in known:
-            due = case.explains(counts)
+            due = case.due[counts.probe]
             if case.began_s > since_s:
-                sent = self._log.sent_since(case.began_s, counts)
+                sent = self._log.sent_since(case.began_s)[counts.probe]
                 due *= np.minimum(sent / np.maximum(counts.sent, 1), 1)
             counts = replace(counts, explained=either(counts.explained, due))
         return counts

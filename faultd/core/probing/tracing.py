@@ -118,6 +118,12 @@ class Tracing:
         ended, self._ended = self._ended, []
         return ended
 
+    def take_over(self, other: "Tracing") -> None:
+        """The traces that are under way still count after a reload."""
+        for request, (leg, at_s) in other._open.items():
+            if (probe := self._probe_of_key.get(int(other._keys[leg.probe]))) is not None:
+                self._open[request] = _Asked(Leg(probe, leg.leg), at_s)
+
     def start_afresh(self, agent: int | None = None) -> None:
         """What was asked of an agent, or of all, is lost."""
         tracer = self._tracer

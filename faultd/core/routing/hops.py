@@ -56,6 +56,11 @@ class HopReader:
         self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
         self._has_tunnels = False
 
+    @property
+    def hears(self) -> bool:
+        """Whether any router has answered a trace."""
+        return bool(self._answering)
+
     def take_over(self, other: "HopReader") -> None:
         self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
         self._has_tunnels = other._has_tunnels
@@ -82,7 +87,7 @@ class HopReader:
             if found is None and self._may_be_tunnel(stretch, gaps[0], routes):
                 found = self._tunnel(stretch, routes)
             if found is None:
-                unlisted += self._lacking(stretch, gaps[0])
+                unlisted += self._lacking(stretch, gaps[0], is_last=stretch.end == ends[1])
                 is_whole = False
             else:
                 way += found[0]
@@ -224,7 +229,7 @@ class HopReader:
         between -= {stretch.end, *self._graph.switches}
         return self._has_tunnels or not between <= self._answering
 
-    def _lacking(self, stretch: _Stretch, gap: Hops) -> list[Sighting]:
+    def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""
         graph, (start, _, end, address) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
@@ -235,7 +240,10 @@ class HopReader:
         owners = {graph.tails[arc] for arc in by_port}
         if not owners and len(gap) == 1:
             sides = [{graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end)]
-            owners = sides[1] if sides[0] & sides[1] else owners
+            if sides[0] & sides[1]:
+                owners = sides[1]
+            elif is_last and sides[1] - {start}:  # a new router, or a new link to one of these
+                return []
         owners -= {start, *graph.switches}
         if len(owners) > 1 and not by_port:  # a longer trace will tell
             return []

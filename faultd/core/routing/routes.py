@@ -47,6 +47,7 @@ class Routed:
     rerouted: bool  # the avoided or dead links have changed
     cannot_vouch: Mask  # a pass says nothing of its path, which it does not wholly take
     unsure: Mask  # it may have moved, and a trace will soon tell
+    outdated: Mask  # routes near it have changed, and its trace is yet to come
     off_map: Mask  # it crosses something that the graph lacks, so it accuses nothing either
 
 
@@ -96,8 +97,9 @@ class Routes:
     def take_over(self, other: "Routes", probes: Indices, from_probes: Indices) -> None:
         """After a reload, traces stand, unless the graph has changed and they may read anew."""
         self._reader.take_over(other._reader)
-        self.strays = other.strays
+        self.strays, self.blurred_s = other.strays, other.blurred_s
         if self.graph.arc_keys != other.graph.arc_keys:
+            self.inquiries.outdate_probes(probes, np.inf)
             return
         self.bypasses.crossed_s[:] = other.bypasses.crossed_s
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
@@ -167,6 +169,7 @@ class Routes:
             rerouted=rerouted,
             cannot_vouch=stops_short | off_map | self.ttls.astray,
             unsure=self.inquiries.unsure(now_s - _UNSURE_FOR_S),
+            outdated=self.inquiries.outdated,
             off_map=off_map,
         )
 
@@ -215,15 +218,18 @@ class Routes:
     def _take_reading(self, trace: EndedTrace, reading: TraceReading, now_s: float) -> None:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
-        self.inquiries.is_blurred[leg, probe] = reading.is_blurred
-        if reading.is_blurred:
+        is_answered = not self.assignment.unanswered[probe]
+        is_blurred = reading.is_blurred or (is_answered and not trace.hops and self._reader.hears)
+        self.inquiries.take_clarity(trace.leg, is_blurred=is_blurred)
+        if is_blurred:
             self.blurred_s[trace.agent] = now_s
         if reading.unknown_hops:
             self.unknown_hops[trace.leg] = reading.unknown_hops
         else:
             self.unknown_hops.pop(trace.leg, None)
         for sighting in reading.unlisted:
-            self.unlisted.sight(sighting, trace.agent, now_s)
+            if self.unlisted.sight(sighting, trace.agent, trace.asked_s, now_s):
+                self.inquiries.doubted_s[leg, probe] = now_s
         links = {arc: graph.link_component(arc) for arc in reading.shown}
         for link in graph.unlisted.intersection(links.values()):
             self.unlisted.cross(self.topology.components[link].id, trace.agent, now_s)

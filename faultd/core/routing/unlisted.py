@@ -1,7 +1,8 @@
 """Links and routers that traces show and the file lacks. They become components, to be named.
 
-What traces can teach is bounded and expires. One agent's word moves only its own probes: routes are
-computed over an unlisted link once a second agent has crossed it.
+A trace that runs while routes change joins two paths, so a link takes two traces, one after the
+other. What traces can teach is bounded and expires. One agent's word moves only its own probes:
+routes are computed over an unlisted link once a second agent has crossed it.
 """
 
 from collections import Counter
@@ -13,7 +14,7 @@ from faultd.topology.model import Link, Node, Topology
 from faultd.topology.names import default_link_id
 
 MOST_UNLISTED, _MOST_FROM_ONE_AGENT = 256, 32
-_EXPIRES_AFTER_S = 6 * 3600.0
+_EXPIRES_AFTER_S, _GLIMPSE_LASTS_S = 6 * 3600.0, 600.0
 
 
 class Sighting(NamedTuple):
@@ -40,20 +41,27 @@ class Unlisted:
     def __init__(self) -> None:
         self.links: dict[str, UnlistedLink] = {}  # by id
         self.has_changed = False  # since the graph was last built from them
+        self._glimpsed_s: dict[str, float] = {}  # links that one trace has shown
 
-    def sight(self, sighting: Sighting, agent: str, now_s: float) -> None:
+    def sight(self, sighting: Sighting, agent: str, asked_s: float, now_s: float) -> bool:
+        """Returns whether another trace should follow, to bear it out."""
         first, second = sorted(sighting[:2])
         link = UnlistedLink((first, second), now_s)
         if link.id not in self.links:
             taught = Counter(known.agents[0] for known in self.links.values())
-            if len(self.links) >= MOST_UNLISTED or taught[agent] >= _MOST_FROM_ONE_AGENT:
-                return
+            known = len(self.links) + len(self._glimpsed_s.keys() - {link.id})
+            if known >= MOST_UNLISTED or taught[agent] >= _MOST_FROM_ONE_AGENT:
+                return False
+            if asked_s < self._glimpsed_s.setdefault(link.id, now_s):
+                return True
+            del self._glimpsed_s[link.id]
             self.links[link.id] = link
         self.cross(link.id, agent, now_s)
         ports = self.links[link.id].addresses.setdefault(sighting.target, [])
         if sighting.address and all((":" in each) != (":" in sighting.address) for each in ports):
             ports.append(sighting.address)
             self.has_changed = True
+        return False
 
     def cross(self, link_id: str, agent: str, now_s: float) -> None:
         if (link := self.links.get(link_id)) is not None:
@@ -64,6 +72,9 @@ class Unlisted:
 
     def expire(self, now_s: float, faulty: Iterable[str]) -> None:
         """A dead link is crossed by no trace, and stays while its fault does."""
+        self._glimpsed_s = {
+            k: s for k, s in self._glimpsed_s.items() if now_s - s < _GLIMPSE_LASTS_S
+        }
         old = {name for name, k in self.links.items() if now_s - k.seen_s > _EXPIRES_AFTER_S}
         for name in old.difference(faulty) if old else ():
             del self.links[name]
@@ -78,12 +89,16 @@ class Unlisted:
         listed |= {a for node in topology.nodes for a in (node.address, *node.aliases)}
         parallels = {frozenset(link.ends): link for link in topology.links}
         nodes = {node.id for node in topology.nodes}
+        # An address that was taken for a router may prove to be a listed router's port.
+        ends = (each for link in self.links.values() for each in link.addresses.items())
+        learned = {port for end, ports in ends if end in nodes for port in ports}
 
         def is_lacking(link: UnlistedLink) -> bool:
             ports = [port for ports in link.addresses.values() for port in ports]
             strangers = [end for end in link.ends if end not in nodes]
             is_plain = not ports and frozenset(link.ends) in parallels
-            return not is_plain and listed.isdisjoint((*ports, *strangers))
+            is_new = listed.isdisjoint((*ports, *strangers)) and learned.isdisjoint(strangers)
+            return is_new and not is_plain
 
         self.links = {name: link for name, link in self.links.items() if is_lacking(link)}
         strangers = sorted({end for link in self.links.values() for end in link.ends} - nodes)

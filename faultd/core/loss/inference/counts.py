@@ -10,7 +10,7 @@ from faultd.arrays import Floats, Indices, Mask
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Columns of equal length. A probe has one row for each path that it took."""
+    """Columns of equal length. One row a probe."""
 
     probe: Indices
     path: Indices  # a row of `Paths.shares`

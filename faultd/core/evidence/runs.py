@@ -67,11 +67,12 @@ class Runs:
         np.minimum.at(self.bad_since_s, probe[doubted], time_s[doubted])
         self.bad_since_s[batch.probes[total >= PASS_NATS]] = np.inf
 
-    def is_after_onset(self, times_s: Floats) -> Mask:
-        """For each probe, whether a neighbour's failure had begun by then."""
-        return np.asarray(
-            np.isfinite(self.passes_sure_from_s) & (times_s > self.passes_sure_from_s)
-        )
+    def is_after_onset(self, times_s: Floats, paths: Paths) -> Mask:
+        """For each probe, whether a neighbour's present failure had begun by then."""
+        failing = np.flatnonzero(self.shown & (self.bad_since_s < times_s.max()))
+        if not len(failing):
+            return np.zeros(len(times_s), bool)
+        return times_s > _least_among_neighbours(paths, failing, self.bad_since_s[failing])
 
     def forget(self, probes: Indices) -> None:
         """They have moved, and what they showed was of another path."""

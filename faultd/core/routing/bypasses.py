@@ -51,7 +51,7 @@ class Bypasses:
             if arc in self.avoided and at_s >= self.avoided[arc].since_s:
                 self._came_back.add(arc)
                 if self.crossed_s[arc] > -np.inf:
-                    self._regained_s[arc] = at_s
+                    self._regained_s[arc] = self._regained_s[arc ^ 1] = at_s
             self.crossed_s[arc] = max(self.crossed_s[arc], at_s)
             self._is_stale |= arc in self.avoided or arc in self.in_question
 

@@ -9,7 +9,7 @@ from faultd.core.incidents.wording import sentence
 
 _HARM_WORDS = {
     "cut": "is cut",
-    "lossy": "loses a quarter of its packets",
+    "lossy": "loses a quarter of the round trips across it",
     "slow": "adds 25 ms",
     "grey": "loses 1% of its packets, one way",
     "large": "drops packets over 1,400 bytes",

@@ -110,6 +110,8 @@ class Settling:
 
     def if_steady(self, finding: Finding) -> Finding:
         """Delay may be one router's CPU or a move that no trace shows, unless it is steady."""
+        if self._is_being_left(finding):
+            return replace(finding, probability=min(finding.probability, LIKELY))
         routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
         is_one_router = routers.min() == routers.max() >= 0
         is_traced = self._inquiries.traceable[:, witnesses].any()
@@ -144,6 +146,13 @@ class Settling:
         ):
             return finding
         return replace(finding, probability=min(finding.probability, LIKELY))
+
+    def _is_being_left(self, finding: Finding) -> bool:
+        """Routing left this link as the delay began, so the rest has probably gone round unseen."""
+        if finding.component < self._graph.node_count:
+            return False
+        left = map(self._routes.bypasses.avoided.get, self._graph.arcs_of(finding.component))
+        return any(why and why.since_s > finding.started_s - TOGETHER_S for why in left)
 
     def _others_across(self, finding: Finding) -> Indices:
         """The probes that could bear its delay out, the stalest first."""

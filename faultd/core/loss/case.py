@@ -16,7 +16,7 @@ from faultd.topology.paths import Paths
 _UNTRIED = 0.9  # the chance that the loss touches a probe that has yet to cross it
 _MOST_TOUCHED = 0.98
 _MOST_REQUEST_NATS = 2.5
-_SAME_BURST_S = 0.3
+_SAME_BURST_S, _CALM_AFTER_BURSTS_S = 0.3, 20.0
 _UNSTEADY_NATS = 8.0  # of clean packets before a burst, which a steady loss would not leave
 
 
@@ -39,6 +39,10 @@ class Case:
 
     def confirm(self) -> None:
         self.trial.is_confirmed, self.posterior = True, None
+
+    def expect_lulls(self) -> None:
+        """Its loss comes in runs, so a few clean seconds show no repair."""
+        self.trial.least_calm_s = max(self.trial.least_calm_s, _CALM_AFTER_BURSTS_S)
 
     def follow(self, paths: Paths) -> None:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
@@ -103,6 +107,8 @@ class Case:
         self.trial.weigh(now_s, total, in_rounds=not self.is_asked)
         # One burst counts for little in the trial, but a link that has just had one is not well.
         is_burst = bool((samples.lost > 2 + 4 * samples.sent * otherwise).any())
+        if (samples.lost > 2 + 4 * samples.sent * either(otherwise, self.cause.rate.highest)).any():
+            self.expect_lulls()
         if is_burst and self.trial.is_confirmed:
             if self.bursts is None and self.trial.nats_against > _UNSTEADY_NATS:
                 self.bursts = BurstCount(now_s)

@@ -29,7 +29,7 @@ _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
-BURST_WATCH_S, _CALM_AFTER_BURSTS_S = 90.0, 20.0
+BURST_WATCH_S = 90.0
 _WORTH_EASING = 0.5
 _CLEARED = 0.05  # a probability
 _CALM_STEPS = 7  # clean packets can wait to be counted
@@ -271,7 +271,7 @@ class LossWatch:
             self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
             case.posterior = self.posterior
             if self.last_burst[0] == cause.component and now_s - self.last_burst[1] < BURST_WATCH_S:
-                case.trial.least_calm_s = _CALM_AFTER_BURSTS_S  # it is known to have lulls
+                case.expect_lulls()
         self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))
         self.posterior = None

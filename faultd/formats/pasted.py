@@ -11,11 +11,11 @@ _ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|\x1b[=>]")
 _PAGER = re.compile(
     r"(?:<?-{2,4} ?\(?more(?: \d{1,3}%)?\)? ?-{2,4}>?|\(END\))(?:[ \x08]*\x08)?", re.IGNORECASE
 )
-_CLOCK = r"(?<![:\d])\d?\d:\d\d:\d\d"
+CLOCK = r"(?<![:\d])\d?\d:\d\d:\d\d"
 _DATE = r"(?:[A-Z][a-z]{2} {1,2}){1,2}\d\d? |\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_]"
 # A space must follow a bare one, so a table's first column and a MAC address are none.
 _STAMP = (
-    rf"(?:\[[\w ./-]{{0,30}}{_CLOCK}[\w .,:+-]{{0,20}}\]:?|(?:{_DATE})?{_CLOCK}(?:\.\d+)?"
+    rf"(?:\[[\w ./-]{{0,30}}{CLOCK}[\w .,:+-]{{0,20}}\]:?|(?:{_DATE})?{CLOCK}(?:\.\d+)?"
     r"(?:Z|[-+]\d\d:?\d\d| [AP]M| UTC)?:?(?= |$))"
 )
 _STAMPED_LINES = re.compile(rf"^{_STAMP}.*\n+{_STAMP}", re.MULTILINE)

@@ -91,6 +91,20 @@ def test_b_loss_on_a_link_that_the_file_lacks_is_that_links_before_and_after_a_r
     world.hold(60)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_b_loss_on_a_new_link_is_its_own_while_icmp_limits_slow_the_traces(seed):
+    real, filed = backbone({"ends": ["a", "d"], "cost": 50}), backbone()
+    for document in (real, filed):
+        document["mesh"][1]["flows"] = 16
+    world = started(real, filed, seconds=0, seed=seed)
+    world.routers.limits_errors = True
+    world.hold(5)
+    world.plug_in("a--d")
+    world.hold(10)
+    world.expect_named(world.harm("a--d", TEN_PERCENT), within_s=90)
+    world.hold(20)
+
+
 @pytest.mark.parametrize("router", ["c", "e", "g"])
 def test_c_a_router_dies_with_its_agent_where_subnets_are_hidden(router):
     world = started(backbone(agents="acdeg"), hides_subnets=True)

@@ -74,3 +74,30 @@ def test_a_dead_router_behind_a_lag_is_one_fault():
         world.report(member["id"], "c", up=False)
     world.expect_named(router, within_s=20)
     world.hold(20)
+
+
+def test_delay_on_a_fresh_detour_is_not_cleared_by_the_baselines_that_take_it_in():
+    document = backbone()
+    document["mesh"][1]["flows"] = 8
+    world = started(document, seconds=70)
+    world.network.set_cost("c--d", 10_000)
+    world.hold(8)
+    world.expect_named(world.harm("d--e", "slow"), within_s=330)  # every probe has had its turn
+    world.hold(30)
+
+
+def test_a_link_whose_log_line_is_lost_as_its_far_router_boots_is_no_fault():
+    document = backbone({"ends": ["b", "h"], "cost": 1000})
+    for number, link in enumerate(document["links"]):
+        link |= {"id": "--".join(sorted(link["ends"])), "ports": [f"et{number}"] * 2}
+    world = started(document, hides_subnets=True)
+    router, ends = world.harm("b"), {"a--b": "a", "b--c": "c", "b--f": "f", "b--h": "h"}
+    for link, end in ends.items():
+        world.report(link, end, up=False)
+    world.expect_named(router, within_s=20)
+    world.hold(70)
+    world.repair(router)
+    for link, end in list(ends.items())[:-1]:
+        world.report(link, end, up=True)
+    world.expect_closed(router, within_s=40)
+    world.hold(90)

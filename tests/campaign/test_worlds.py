@@ -2,12 +2,17 @@
 
 import pytest
 
-from tests.campaign.play import play
+from tests.campaign.play import play, play_healthy
 
-ONCE_WRONG = [5, 7, 24, 32, 33, 35, 58, 67]
+ONCE_WRONG = [5, 7, 24, 32, 33, 35, 45, 58, 67]
 
 
 @pytest.mark.timeout(900)  # one takes up to a minute of CPU, which the other tests share
 @pytest.mark.parametrize("seed", [1, 2, 3, 4, *ONCE_WRONG])
 def test_a_random_world_goes_right(seed):
     assert play(seed).mistakes == []
+
+
+@pytest.mark.timeout(900)
+def test_a_healthy_world_whose_tunnels_hide_a_cost_change_has_no_fault():
+    assert play_healthy(9).mistakes == []

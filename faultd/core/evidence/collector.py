@@ -241,7 +241,8 @@ class Collector:
         vouches &= (said.impairment < 0) | (said.impairment > impairment)
         if impairment == Impairment.LEVEL:
             # A baseline from after the delay began has that delay in it.
-            vouches &= ~self._just_adopted & ~runs.is_after_onset(self._learned_s, routed.paths)
+            is_tainted = runs.may_be_after_onset(self._learned_s, routed.paths, rhythm)
+            vouches &= ~self._just_adopted & ~(is_tainted & self._detector.has_baseline)
         passing = vouches & clean & (verdict != Verdict.UNKNOWN) & ~routed.unsure
         if impairment != Impairment.OUTAGE:
             passing &= ~self._undecided & ((verdict == Verdict.HEALTHY) | (said.impairment >= 0))

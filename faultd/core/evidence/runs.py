@@ -67,12 +67,13 @@ class Runs:
         np.minimum.at(self.bad_since_s, probe[doubted], time_s[doubted])
         self.bad_since_s[batch.probes[total >= PASS_NATS]] = np.inf
 
-    def is_after_onset(self, times_s: Floats, paths: Paths) -> Mask:
-        """For each probe, whether a neighbour's present failure had begun by then."""
-        failing = np.flatnonzero(self.shown & (self.bad_since_s < times_s.max()))
+    def may_be_after_onset(self, times_s: Floats, paths: Paths, rhythm: Rhythm) -> Mask:
+        """For each probe, whether a neighbour's present failure may have begun by then."""
+        was_well = np.isfinite(rhythm.last_well_s) & (rhythm.last_well_s < times_s.max())
+        failing = np.flatnonzero(self.shown & was_well)
         if not len(failing):
             return np.zeros(len(times_s), bool)
-        return times_s > _least_among_neighbours(paths, failing, self.bad_since_s[failing])
+        return times_s > _least_among_neighbours(paths, failing, rhythm.last_well_s[failing])
 
     def forget(self, probes: Indices) -> None:
         """They have moved, and what they showed was of another path."""

@@ -99,7 +99,6 @@ class Judge:
         findings += self._of_verdicts(scene, doubt, settling)
         findings = [each for each in findings if not scene.planned[each.members].any()]
         findings = [self._with_hints(settling.traced(each)) for each in findings]
-        settling.trace_strays(self.solutions)
         settling.test_holdouts(findings)
         lying = np.concatenate([np.empty(0, np.intp), *(s.lying for s in self.solutions.values())])
         ended = {

@@ -1,6 +1,6 @@
 """What a finding still waits for, and the traces and probes that would settle it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +9,11 @@ from faultd.arrays import Indices
 from faultd.core.detection.detector import Detector
 from faultd.core.evidence.evidence import Impairment
 from faultd.core.judge.findings import LIKELY, Doubt, Finding, Scene
-from faultd.core.judge.solving import Solution
 from faultd.core.judge.statements import TOGETHER_S, Statement
 from faultd.core.routing.routes import Routes
 from faultd.topology.paths import SURE_SHARE
 
 _WITNESSES = 3  # of a finding, that are traced or asked again
-_TRACED_STRAYS = 8  # failures that nothing accounts for; more have one cause, or too many to trace
 _OTHER_LINKS_S = 1.0  # for the reports of a dead router's other neighbours
 _MOST_QUOTES = 12
 # Delay that a queue or a longer path adds is alike in every sample, and a busy CPU's is not.
@@ -63,18 +61,6 @@ class Settling:
         assignment, witnesses = self._routes.assignment, finding.witnesses.tolist()
         is_pings = self._scene.evidence.is_link_ping[witnesses].all()
         return bool(is_pings) and len(set(map(assignment.ends, witnesses))) == 1
-
-    def trace_strays(self, solutions: Mapping[Impairment, Solution]) -> None:
-        """A failure beside passes on the same path is a reason to trace them."""
-        evidence, links = self._scene.evidence, dict[int, float]()
-        for impairment, solution in solutions.items():
-            for probe in solution.unexplained[:_TRACED_STRAYS].tolist():
-                bad_since_s = evidence.showings[impairment].bad_since_s[probe]
-                on_path = filter(
-                    self._graph.causes_of, evidence.paths.components(probe)[0].tolist()
-                )
-                links |= dict.fromkeys(on_path, min(bad_since_s, evidence.last_s[probe]))
-        self.traces += self._inquiries.inquire(links, {}).legs
 
     def test_holdouts(self, findings: Sequence[Finding]) -> None:
         """A fault that nothing supports stays open for its last failing witnesses."""

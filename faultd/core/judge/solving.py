@@ -66,11 +66,6 @@ class Solution:
         lying = np.unique(np.concatenate([self._posterior.lying, *own]))
         return lying[lying < self._probes]
 
-    @cached_property
-    def unexplained(self) -> Indices:
-        left = self._posterior.unexplained
-        return left[left < self._probes]
-
     def suspects(self, limit: int | None = None) -> list[Ranked]:
         ranked = self._posterior.suspects(None if limit is None else 2 * limit)
         real = np.array([each.component < self._components for each in ranked], bool)

@@ -30,7 +30,6 @@ _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
 BURST_WATCH_S = 90.0
-_WORTH_EASING = 0.5
 _CLEARED = 0.05  # a probability
 _CALM_STEPS = 7  # clean packets can wait to be counted
 _ERRING_ODDS = 30.0
@@ -59,7 +58,7 @@ class LossWatch:
         self.last_burst: tuple[int, float] = -1, -np.inf  # its component, and when it ended
         self._began_s = self._stepped_s = self._background_s = now_s
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
-        self._searches, self._has_news, self._lost_s = 0, False, -np.inf
+        self._has_news, self._lost_s = False, -np.inf
         self._searched_s = self._doubted_s = now_s  # the last search, and the first of this doubt
         self._bar = np.full(len(self.model.prior), -np.inf)  # log odds worth another search
         self._expect()
@@ -209,10 +208,6 @@ class LossWatch:
         if not risen.any():
             return
         since_s = onset_s[np.where(risen, log_odds, -np.inf).argmax()]
-        # An old doubt that nothing can settle must not hide a new fault, which it would dilute.
-        self._searches += 1
-        if self._searches % 2 and (log_odds > 0).any():
-            since_s = onset_s[log_odds > 0].max()
         counts = self._counts(since_s, self.cases)
         self.posterior = posterior = solve_loss(self.model, self.paths, counts)
 
@@ -232,20 +227,12 @@ class LossWatch:
         for cause in posterior.causes:
             if cause.probability >= self._declare_probability:
                 self._open(cause, since_s, now_s)
-            elif cause.probability > _WORTH_EASING:
-                self._ease_if_unsettled(Case(self.model, self.paths, cause, since_s, now_s), heard)
         self._expect()
 
     def ease(self, probes: Mask) -> None:
         """No traffic could tell their host's policing from loss on the way. Asking it more slowly
         does, during the trial, so policing is no longer offered as an excuse."""
         self.model.target[probes & self._is_asked] = -1
-
-    def _ease_if_unsettled(self, case: Case, heard: Mask) -> None:
-        if (probe := case.sole_host_probe) is not None:
-            pings = self.model.host == self.model.host[probe]
-            if np.isin(np.flatnonzero(pings & heard), case.crossing).all():
-                self.ease(pings)
 
     def _review_excuses(self, now_s: float) -> None:
         """Probes that have always lost packets may share a link that has always lost them."""

@@ -6,7 +6,7 @@ given no sign of moving, so it stays on the path where it was last answered unti
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,14 +14,13 @@ import numpy as np
 from scipy import sparse
 
 from faultd.arrays import Indices, Mask
-from faultd.core.routing.graph import Graph, one_spelling
+from faultd.core.routing.graph import Graph
 from faultd.core.routing.history import History, Stay
 from faultd.core.routing.link_pings import plan_link_pings, way_to_port
 from faultd.core.routing.path_table import PathTable
-from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, reverse, round_trip
+from faultd.core.routing.spelling import Speller
+from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, reverse
 from faultd.topology.keys import Keys
-from faultd.topology.model import Probe
-from faultd.topology.names import agent_component
 from faultd.topology.paths import SURE_SHARE, Paths
 
 _REROUTED_S = 10.0  # a probe that crosses a link this long after others left it has no detour
@@ -35,10 +34,11 @@ class Assignment:
         inventory = graph.topology
         pings = tuple(plan_link_pings(self.forwarding)) if follow else ()
         self._probes = probes = (*inventory.probes, *pings)
+        self._speller = Speller(graph, probes)
         self._table = PathTable(inventory.paths.shares, graph.component_keys)
         self._file_row = np.append(inventory.paths.of_probe, np.zeros(len(pings), np.intp))
         self.source = np.array([graph.node_of_agent.get(p.agent or "", -1) for p in probes], int)
-        self.target = np.array([self._target(n, p, follow) for n, p in enumerate(probes)], int)
+        self.target = np.array([self._speller.target(n, follow) for n in range(len(probes))], int)
         self.is_routed: Mask = (self.source >= 0) & (self.target >= 0)
         index = inventory.component_index
         self.own_link = np.full(len(probes), -1)  # the component that a link ping tests
@@ -102,10 +102,10 @@ class Assignment:
 
     def is_filed(self, leg: Leg, way: Way) -> bool:
         """Whether the file's costs give this way."""
-        return not self._strays(*leg, way, self.as_filed)
+        return not self._strays(*leg, way, self._speller.as_filed)
 
     def forwarding_without(self, avoided: frozenset[int]) -> Forwarding:
-        for known in (self.as_filed, self.forwarding):
+        for known in (self._speller.as_filed, self.forwarding):
             if known.avoided == avoided and not known.dead:
                 return known
         return Forwarding(self.graph, avoided)
@@ -153,7 +153,7 @@ class Assignment:
             self.known_way(probe, leg) or self.computed_way(probe, leg, forwarding)
             for leg in (OUT, BACK)
         )
-        (self._answered[probe],) = self._table.add_spelt_out([self._path(probe, out, back)])
+        (self._answered[probe],) = self._table.add_spelt_out([self._speller.path(probe, out, back)])
         self._held.add(probe)
 
     def reroute(
@@ -272,25 +272,6 @@ class Assignment:
         """How many of the file's probes it routes over a link."""
         return len(self.graph.topology.paths.crossing(link))
 
-    def _target(self, number: int, probe: Probe, follow: bool) -> int:
-        """The node that a probe goes to. For a listed path over links, its target tells."""
-        graph, inventory = self.graph, self.graph.topology
-        if probe.to is not None:
-            return inventory.component_index[probe.to]
-        if not follow or probe.target is None:
-            return -1
-        path = inventory.path(number) - graph.node_count
-        if not ((path >= 0) & (path < len(inventory.links))).any():
-            return -1
-        address = one_spelling(probe.target)
-        return graph.node_by_address.get(address, self._node_by_agent_address.get(address, -1))
-
-    @cached_property
-    def _node_by_agent_address(self) -> dict[str, int]:
-        nodes, agents = self.graph.node_of_agent, self.graph.topology.agents
-        hosts = ((a, address) for a in agents if a.node for address in (a.address, a.address6))
-        return {one_spelling(address): nodes[agent.id] for agent, address in hosts if address}
-
     def _strays(self, probe: int, leg: int, way: Way, forwarding: Forwarding) -> list[int]:
         """The arcs of a way that the costs do not give."""
         if not way or (self.own_link[probe] < 0 and forwarding.gives(way, *self.ends(probe), leg)):
@@ -331,42 +312,10 @@ class Assignment:
                 self.computed_way(probe, leg, forwarding) if forwarding else self.way(probe, leg)
                 for leg in (OUT, BACK)
             )
-            paths.append(self._path(probe, out, back))
+            paths.append(self._speller.path(probe, out, back))
             if self.own_link[probe] >= 0 and not forwarding:
-                self.crosses_own_link[probe] = self._ends_on_own_link(probe, out)
+                self.crosses_own_link[probe] = self._speller.ends_on_own_link(probe, out)
         return self._table.add_spelt_out(paths) if paths else np.empty(0, np.intp)
-
-    def _path(self, probe: int, out: Way, back: Way) -> dict[int, float]:
-        path = round_trip(self.graph, int(self.source[probe]), out, back)
-        path |= self._beside_the_route(probe)
-        if (link := int(self.own_link[probe])) >= 0 and not self._ends_on_own_link(probe, out):
-            # It still depends on the link's carrier.
-            whole = (link,) if len(self.graph.bundle_of(link)) == 1 else ()
-            path |= dict.fromkeys((*whole, *self.graph.causes_of(link)), 1.0)
-        return path
-
-    def _ends_on_own_link(self, probe: int, out: Way) -> bool:
-        return (
-            bool(out) and out[-1][0] in self.graph.arcs_by_address[self._probes[probe].target or ""]
-        )
-
-    def _beside_the_route(self, number: int) -> dict[int, float]:
-        """What a probe depends on wherever it goes: its agents, and what its `path` adds."""
-        probe, inventory = self._probes[number], self.graph.topology
-        if probe.mesh or probe.link:
-            agents = filter(None, (probe.agent, probe.peer))
-            return {inventory.component_index[agent_component(agent)]: 1.0 for agent in agents}
-        components, shares = inventory.paths.components(number)
-        route: Iterable[int] = range(self.graph.routed_count)
-        if probe.to is not None:
-            ways = (self.computed_way(number, leg, self.as_filed) for leg in (OUT, BACK))
-            route = round_trip(self.graph, int(self.source[number]), *ways)
-        listed = zip(components.tolist(), shares.tolist(), strict=True)
-        return {component: share for component, share in listed if component not in route}
-
-    @cached_property
-    def as_filed(self) -> Forwarding:
-        return Forwarding(self.graph)
 
     def _computed_rows(self, probes: Indices, forwarding: Forwarding) -> Indices:
         """Probes that share a path in the file share this one. Meshes are routed in bulk."""

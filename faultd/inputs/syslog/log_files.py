@@ -11,6 +11,7 @@ from pathlib import Path
 
 from faultd.errors import InputError
 from faultd.files import read_text
+from faultd.formats.pasted import CLOCK
 from faultd.inputs.syslog.framing import Framer
 from faultd.inputs.syslog.header import Header, rival_of
 from faultd.inputs.syslog.messages import MAX_LINE_LENGTH, read_change
@@ -21,7 +22,7 @@ from faultd.protocol.devices import DeviceReport
 STANDARD_INPUT = "-"
 _CHUNK_BYTES = 2**16
 _LINES_AT_ONCE = 1000
-_CLOCK = re.compile(r"(?<![:\d])\d?\d:\d\d:\d\d")
+
 _DATES = "save the log with dates such as 2031-12-25 10:00:00"
 
 
@@ -48,7 +49,7 @@ class LogReader:
             host, stamp = change.header
             if not (host or self._node or change.address):
                 start = line[:MAX_LINE_LENGTH]
-                if _CLOCK.search(start.partition(change.tag)[0]) and not STAMP.search(start):
+                if re.search(CLOCK, start.partition(change.tag)[0]) and not STAMP.search(start):
                     raise self._error(f"its date is in a form that is not read; {_DATES}")
                 raise self._error("names no router; pass --node NAME")
             if stamp and has_two_readings(stamp) and not self._is_live:

@@ -1,0 +1,35 @@
+"""What traces may teach of links that the file lacks."""
+
+from faultd.core.routing.graph import Graph
+from faultd.core.routing.hops import HopReader
+from faultd.core.routing.unlisted import Sighting, Unlisted
+from faultd.core.routing.ways import Forwarding
+from faultd.topology.build import topology_from
+from tests.support.networks import addressed, network_document
+
+LINE = topology_from(addressed(network_document(["a-b", "b-c", "c-d", "d-e", "e-f"], "af")))
+PORT = "192.0.2.1"
+
+
+def test_traces_that_ran_together_teach_nothing_until_a_later_one_agrees():
+    unlisted, sighting = Unlisted(), Sighting("a", "d", PORT)
+    assert unlisted.sight(sighting, "at-a", asked_s=0, now_s=2)
+    assert unlisted.sight(sighting, "at-a", asked_s=1, now_s=3)
+    assert not unlisted.links
+    assert not unlisted.sight(sighting, "at-a", asked_s=2, now_s=4)
+    assert list(unlisted.links) == ["unlisted:a--d"]
+
+
+def test_an_unknown_hop_before_the_target_is_no_router_while_it_may_be_a_neighbours_port():
+    graph, index = Graph(LINE), LINE.component_index
+    hops = ["192.0.2.254", PORT, LINE.nodes[index["e"]].address]
+    reading = HopReader(graph).read((index["a"], index["e"]), hops, True, Forwarding(graph), ())
+    assert (reading.way, reading.unlisted, reading.unknown_hops) == (None, (), (PORT,))
+
+
+def test_a_learned_router_that_proves_to_be_a_port_is_forgotten():
+    unlisted = Unlisted()
+    for each in (Sighting("a", PORT, None), Sighting(PORT, "e", None), Sighting("a", "d", PORT)):
+        for time_s in (0, 1):
+            unlisted.sight(each, "at-a", time_s, time_s)
+    assert [link.id for link in unlisted.added_to(LINE).links[5:]] == ["unlisted:a--d"]

@@ -6,12 +6,15 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
+from faultd.core.engine.policy import Policy
 from faultd.protocol.traces import Trace
 from faultd.simulation.harms import Harm
+from faultd.simulation.network import SimulatedNetwork
 from faultd.simulation.quirks import Quirks
 from faultd.topology.build import topology_from
-from tests.support.networks import addressed, leaf_spine, ring
+from tests.support.networks import addressed, fat_tree, leaf_spine, ring
 from tests.support.routed import astray, bypassed, groups, links_taken, misplaced, settled
+from tests.support.timeline import Timeline
 
 RING = addressed(ring(8, chords=[(0, 4), (1, 5)], flows=1))
 AGENTS = {f"at-r{n}" for n in range(0, 8, 2)}
@@ -315,3 +318,17 @@ def test_a_link_that_drops_large_packets_is_not_down_also_after_a_restart():
     assert (len(site.events), bypassed(site)) == (told, {})
     site.network.repair("r0--r4")
     site.expect()
+
+
+def test_a_cut_is_named_in_two_rounds_of_pings_where_the_rate_spares_some_links():
+    policy = Policy(max_rate_per_s=30, loss_budget_per_s=0)
+    document = addressed(fat_tree(8, flows=1))
+    network = SimulatedNetwork(topology_from(document), 0, 0.0)
+    site = Timeline(topology_from(document), policy, network=network)
+    site.run(60)
+    assert site.engine._stages.scheduler.is_crowded
+    for link in random.Random(0).sample(network.topology.links, 6):
+        network.break_component(link.id)
+        site.expect(link.id, seconds=30)
+        network.repair(link.id)
+        site.expect(seconds=60)

@@ -33,3 +33,12 @@ def test_a_learned_router_that_proves_to_be_a_port_is_forgotten():
         for time_s in (0, 1):
             unlisted.sight(each, "at-a", time_s, time_s)
     assert [link.id for link in unlisted.added_to(LINE).links[5:]] == ["unlisted:a--d"]
+
+
+def test_one_agents_inventions_leave_room_for_what_another_finds():
+    unlisted = Unlisted()
+    for number in range(1000):
+        unlisted.sight(Sighting("a", f"10.0.{number // 256}.{number % 256}", None), "at-a", 0, 1)
+    for time_s in (1, 2):
+        unlisted.sight(Sighting("f", "b", PORT), "at-f", time_s, time_s)
+    assert list(unlisted.links) == ["unlisted:b--f"]

@@ -266,7 +266,9 @@ class Scheduler:
             self.is_crowded = len(pings) > self._interval_s * self._budget.rate_per_s / 2
             if self.is_crowded:
                 is_recent = last_s > now_s - _MOST_SPARED_INTERVALS * self._interval_s
-                pings = spare_crossed(evidence.paths, self._watched_link, pings, is_recent)
+                kept = spare_crossed(evidence.paths, self._watched_link, pings, is_recent)
+                # Until an address has answered, its silence would show nothing.
+                pings = np.union1d(kept, pings[np.isinf(self._asked_s[pings]) & ~ordinary[pings]])
             self._link_sweep.begin(now_s, pings)
 
 

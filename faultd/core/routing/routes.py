@@ -99,7 +99,8 @@ class Routes:
         self._reader.take_over(other._reader)
         self.strays, self.blurred_s = other.strays, other.blurred_s
         if self.graph.arc_keys != other.graph.arc_keys:
-            self.inquiries.outdate_probes(probes, np.inf)
+            if len(self.graph.unlisted) > len(other.graph.unlisted):  # no cost says who takes it
+                self.inquiries.outdate_probes(probes, np.inf)
             return
         self.bypasses.crossed_s[:] = other.bypasses.crossed_s
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))

@@ -5,9 +5,8 @@ other. What traces can teach is bounded and expires. One agent's word moves only
 routes are computed over an unlisted link once a second agent has crossed it.
 """
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from faultd.topology.model import Link, Node, Topology
@@ -41,20 +40,20 @@ class Unlisted:
     def __init__(self) -> None:
         self.links: dict[str, UnlistedLink] = {}  # by id
         self.has_changed = False  # since the graph was last built from them
-        self._glimpsed_s: dict[str, float] = {}  # links that one trace has shown
+        self._glimpsed: dict[str, UnlistedLink] = {}  # by one trace alone
 
     def sight(self, sighting: Sighting, agent: str, asked_s: float, now_s: float) -> bool:
         """Returns whether another trace should follow, to bear it out."""
         first, second = sorted(sighting[:2])
         link = UnlistedLink((first, second), now_s)
         if link.id not in self.links:
-            taught = Counter(known.agents[0] for known in self.links.values())
-            known = len(self.links) + len(self._glimpsed_s.keys() - {link.id})
-            if known >= MOST_UNLISTED or taught[agent] >= _MOST_FROM_ONE_AGENT:
+            others = [k for k in (self.links | self._glimpsed).values() if k.id != link.id]
+            taught = sum(known.agents[0] == agent for known in others)
+            if len(others) >= MOST_UNLISTED or taught >= _MOST_FROM_ONE_AGENT:
                 return False
-            if asked_s < self._glimpsed_s.setdefault(link.id, now_s):
+            if asked_s < self._glimpsed.setdefault(link.id, replace(link, agents=[agent])).seen_s:
                 return True
-            del self._glimpsed_s[link.id]
+            del self._glimpsed[link.id]
             self.links[link.id] = link
         self.cross(link.id, agent, now_s)
         ports = self.links[link.id].addresses.setdefault(sighting.target, [])
@@ -72,9 +71,8 @@ class Unlisted:
 
     def expire(self, now_s: float, faulty: Iterable[str]) -> None:
         """A dead link is crossed by no trace, and stays while its fault does."""
-        self._glimpsed_s = {
-            k: s for k, s in self._glimpsed_s.items() if now_s - s < _GLIMPSE_LASTS_S
-        }
+        glimpsed = self._glimpsed.items()
+        self._glimpsed = {name: k for name, k in glimpsed if now_s - k.seen_s < _GLIMPSE_LASTS_S}
         old = {name for name, k in self.links.items() if now_s - k.seen_s > _EXPIRES_AFTER_S}
         for name in old.difference(faulty) if old else ():
             del self.links[name]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.campaign.play import play, play_healthy
 
-ONCE_WRONG = [5, 7, 24, 32, 33, 35, 45, 58, 67]
+ONCE_WRONG = [5, 7, 24, 32, 33, 35, 40, 45, 58, 67]
 
 
 @pytest.mark.timeout(900)  # one takes up to a minute of CPU, which the other tests share
@@ -14,5 +14,6 @@ def test_a_random_world_goes_right(seed):
 
 
 @pytest.mark.timeout(900)
-def test_a_healthy_world_whose_tunnels_hide_a_cost_change_has_no_fault():
-    assert play_healthy(9).mistakes == []
+@pytest.mark.parametrize("seed", [9, 215])  # a cost change in a tunnel; three limits side by side
+def test_a_healthy_world_has_no_fault(seed):
+    assert play_healthy(seed).mistakes == []

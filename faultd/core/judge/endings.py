@@ -51,7 +51,8 @@ def of_verdicts(
     cleared = np.flatnonzero(tests & showing.cleared & (evidence.last_s >= fault.supported_s))
     recovered = np.intersect1d(cleared, witnesses)
     if len(cleared) >= np.clip(len(accusing), 1, _ENOUGH_RECOVERIES):
-        if len(failing) and not len(recovered):
+        is_mostly_failing = 2 * len(failing) > len(fault.witnesses)
+        if (len(accusing) or is_mostly_failing) and not len(recovered):
             # A router that has come back forwards a little before its own address is routed to.
             is_lasting = now_s - (fault.unsupported_since_s or now_s) > _CONVERGING_S
             return Ending("superseded", now_s) if theirs.any() or is_lasting else None

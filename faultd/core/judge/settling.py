@@ -42,7 +42,7 @@ class Settling:
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
         if is_direct and not is_placed and self._is_one_way_back(finding):
-            return replace(finding, probability=LIKELY)
+            return _in_doubt(finding)
         probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
@@ -96,8 +96,6 @@ class Settling:
 
     def if_steady(self, finding: Finding) -> Finding:
         """Delay may be one router's CPU or a move that no trace shows, unless it is steady."""
-        if self._is_being_left(finding):
-            return replace(finding, probability=min(finding.probability, LIKELY))
         routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
         is_one_router = routers.min() == routers.max() >= 0
         is_traced = self._inquiries.traceable[:, witnesses].any()
@@ -106,9 +104,16 @@ class Settling:
         )
         if finding.symptom not in ("latency", "jitter") or not (is_one_router or is_hidden):
             return finding
+        # A target answers from no port, so no trace shows that the way to it has become a tunnel.
+        if (
+            is_one_router
+            and self._routes.has_tunnels
+            and len(self._graph.arcs_from[routers[0]]) > 1
+        ):
+            return _in_doubt(finding)
         if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
             self.tests += others[:_WITNESSES].tolist()  # its way back may have moved unseen
-            return replace(finding, probability=min(finding.probability, LIKELY))
+            return _in_doubt(finding)
         baseline_ms, showing = (
             self._detector.baseline_ms,
             self._scene.evidence.showings[Impairment.LEVEL],
@@ -131,14 +136,7 @@ class Settling:
             and excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean()
         ):
             return finding
-        return replace(finding, probability=min(finding.probability, LIKELY))
-
-    def _is_being_left(self, finding: Finding) -> bool:
-        """Routing left this link as the delay began, so the rest has probably gone round unseen."""
-        if finding.component < self._graph.node_count:
-            return False
-        left = map(self._routes.bypasses.avoided.get, self._graph.arcs_of(finding.component))
-        return any(why and why.since_s > finding.started_s - TOGETHER_S for why in left)
+        return _in_doubt(finding)
 
     def _others_across(self, finding: Finding) -> Indices:
         """The probes that could bear its delay out, the stalest first."""
@@ -191,3 +189,8 @@ class Settling:
                 awaited += pings[:_WITNESSES].tolist()
         self.tests += awaited
         return quiet_s >= _OTHER_LINKS_S and not is_returning and not awaited
+
+
+def _in_doubt(finding: Finding) -> Finding:
+    """It keeps a fault open, and opens none."""
+    return replace(finding, probability=min(finding.probability, LIKELY))

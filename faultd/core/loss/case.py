@@ -80,13 +80,16 @@ class Case:
             return False
         return bool(np.isin(np.flatnonzero(self._model.host == targets[0]), self.crossing).all())
 
-    @property
-    def sole_host_probe(self) -> int | None:
-        """One of the probes that have lost packets to it, if they are all pings to one host."""
+    def pings_to_ease(self, policed: Mask | None = None) -> Indices:
+        """The probes that have lost packets to it, if hosts' limits could be why: they all ping
+        one host, or else are all `policed`."""
         counts = self.cause.counts
         losers = counts.probe[(counts.lost > 0) & (self.cause.touched > 0.5)]
         hosts = np.unique(self._model.host[losers])
-        return int(losers[0]) if len(hosts) == 1 and hosts[0] >= 0 else None
+        is_one_host = len(hosts) == 1 and hosts[0] >= 0
+        return (
+            losers if is_one_host or (policed is not None and policed[losers].all()) else losers[:0]
+        )
 
     def hear(self, now_s: float, samples: PacketSamples, expected: Floats) -> None:
         """`expected` is each sample's loss by all that is known, this case included."""

@@ -125,16 +125,16 @@ class LossStage:
         others = (
             name for name, case in cases if now.faults[name].component not in case.cause.members
         )
-        on_trial = ((c.sole_host_probe, c) for c in watch.cases if not c.trial.is_confirmed)
-        cured = (case.sole_host_probe for case in watch.dismissed)
+        on_trial = (case for case in watch.cases if not case.trial.is_confirmed)
+        to_ease = {p: c.cause.rate.ratio for c in on_trial for p in c.pings_to_ease(now.policed)}
         return Losses(
             own=(own := watch.excuse >= watch.model.least_loss),
             policed=np.flatnonzero(own & (watch.model.target >= 0)),
             confirmed=tuple(loss for _, loss in self._told.values()),
             repaired_s=over,
             superseded=frozenset(others),
-            to_ease={probe: c.cause.rate.ratio for probe, c in on_trial if probe is not None},
-            cured=tuple(probe for probe in cured if probe is not None),
+            to_ease=to_ease,
+            cured=tuple(p for case in watch.dismissed for p in case.pings_to_ease(now.policed)),
             suspects=self._suspects(),
             asks=tuple(asks),
             next_s=now_s + self._hunter.wait_s(watch, now.askable),

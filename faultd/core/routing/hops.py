@@ -54,7 +54,7 @@ class HopReader:
         self._off_port: set[int] = set()  # routers that answer from other ports
         self._without_gateway: set[int] = set()  # agents' nodes
         self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
-        self._has_tunnels = False
+        self.has_tunnels = False
 
     @property
     def hears(self) -> bool:
@@ -63,7 +63,7 @@ class HopReader:
 
     def take_over(self, other: "HopReader") -> None:
         self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
-        self._has_tunnels = other._has_tunnels
+        self.has_tunnels = other.has_tunnels
         index, nodes = self._graph.topology.component_index, other._graph.topology.nodes
         for own, earlier in (
             (self._answering, other._answering),
@@ -216,7 +216,7 @@ class HopReader:
         arcs = graph.arcs_by_address.get(address or "", ())
         if not arcs or end in self._off_port:
             return routes.way(start, end, OUT), set()
-        self._has_tunnels = True
+        self.has_tunnels = True
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
         return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(self._graph, last)
 
@@ -227,7 +227,7 @@ class HopReader:
             return stretch.address in self._graph.arcs_by_address
         between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
         between -= {stretch.end, *self._graph.switches}
-        return self._has_tunnels or not between <= self._answering
+        return self.has_tunnels or not between <= self._answering
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""

@@ -75,6 +75,10 @@ class Routes:
         """For each probe, what its baseline is kept under."""
         return self.ttls.added_to(self.assignment.keys)
 
+    @property
+    def has_tunnels(self) -> bool:
+        return self._reader.has_tunnels
+
     def columns(self) -> dict[str, NDArray[Any]]:
         """Views of what is saved for each probe."""
         return {

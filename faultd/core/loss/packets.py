@@ -155,7 +155,9 @@ def _summed(
     periods: list[_Period], losses: NDArray[np.void], rows: int
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """For each probe: packets sent, lost, lost on the way out, and lost on the way back."""
-    sent, row = sum((period.sent for period in periods), np.zeros(rows)), losses["probe"]
+    sent, row = np.zeros(rows), losses["probe"]
+    for period in periods:
+        sent += period.sent
     burst = burst_packets(row, losses["sent"], losses["lost"], sent)
     kept = 1 - burst / losses["lost"]
     lost, out, back = (sums(row, losses[n] * kept, rows) for n in ("lost", "out", "back"))

@@ -1,5 +1,6 @@
 from collections import deque
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,11 +67,15 @@ def test_a_follower_takes_over_at_the_leaders_last_will():
     assert domain.run(2 * TICK_S) == {"a"}
 
 
-def test_a_frozen_leader_is_replaced_and_follows_when_it_thaws():
+@pytest.mark.parametrize("out_of_step_s", [0, 0.25, 0.5, 0.75])
+@pytest.mark.parametrize("after_s", [0, 0.25, 0.5, 0.75])
+def test_a_frozen_leader_is_replaced_and_follows_though_it_thaws_at_once(after_s, out_of_step_s):
     domain = led_by_b_with_follower_a()
+    domain.replicas["a"].next_beat_s += out_of_step_s
+    domain.run(after_s)
     domain.frozen.add("b")
     assert domain.run(SILENCE_S - 1.5) == set()
-    assert domain.run(3) == {"a"}
+    assert any(domain.run(TICK_S) for _ in range(round(3 / TICK_S)))
     domain.frozen.clear()
     assert domain.run(10) == {"a"}
 

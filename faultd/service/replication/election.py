@@ -41,7 +41,7 @@ class Election:
         self.next_beat_s = math.inf
         self._peers: dict[str, _Peer] = {}
         self._since_unix_s = 0.0
-        self._listening_from_s = self._decided_s = math.inf
+        self._listening_from_s = self._beaten_s = math.inf
         self._echoed_s = -math.inf  # when the latest heartbeat that came back was sent
         self._unechoed_s: deque[float] = deque()
         self._backlog_s = -math.inf  # when a heartbeat last came from before the first echo
@@ -66,7 +66,7 @@ class Election:
         self._unechoed_s.clear()
         self._peers.clear()
         self._take_role(now, "listening")
-        self._listening_from_s = self._decided_s = now.steady_s
+        self._listening_from_s = self._beaten_s = now.steady_s
 
     def hear(self, now: Instant, heartbeat: Heartbeat) -> None:
         if heartbeat.instance == self.instance:
@@ -84,9 +84,7 @@ class Election:
 
     def decide(self, now: Instant) -> Role:
         """Call it at least once a beat while connected."""
-        if now.steady_s - self._decided_s > SILENCE_S and self._peers:
-            self.listen(now)  # the others will have chosen anew
-        self._decided_s = now.steady_s
+        self._listen_if_missed(now)
         self._peers = {
             instance: peer
             for instance, peer in self._peers.items()
@@ -103,11 +101,18 @@ class Election:
         return self.role
 
     def beat(self, now: Instant) -> Heartbeat:
+        self._listen_if_missed(now)
+        self._beaten_s = now.steady_s
         period_s = _LISTENING_BEAT_S if self.role == "listening" else BEAT_S
         self.next_beat_s = now.steady_s + period_s
         if len(self._unechoed_s) < _MAX_UNECHOED:
             self._unechoed_s.append(now.steady_s)
         return self._heartbeat(now)
+
+    def _listen_if_missed(self, now: Instant) -> None:
+        """The others count its silence from its last heartbeat, and will have chosen anew."""
+        if now.steady_s - self._beaten_s >= SILENCE_S and self._peers:
+            self.listen(now)
 
     def _has_listened(self, now: Instant) -> bool:
         if self.hears_itself:

@@ -78,15 +78,17 @@ class Judge:
         return replace(scene, evidence=evidence), Doubt(unreachable, inquiry)
 
     def _may_have_gone_round(self, components: Collection[int]) -> Mask:
-        """The probes across them. A link's own pings cross it whatever routing does."""
-        own_link, hidden = self._routes.assignment.own_link, np.array(sorted(components), np.intp)
-        probes = np.zeros(len(own_link), bool)
+        """The probes across them. None goes round its own end, or round the link that it pings."""
+        assignment, hidden = self._routes.assignment, np.array(sorted(components), np.intp)
+        probes = np.zeros(len(assignment.own_link), bool)
         if len(hidden):
-            across = self._routes.assignment.paths.across(hidden).tocoo()
-            is_own = own_link[across.row] == hidden[across.col]
+            across = assignment.paths.across(hidden).tocoo()
+            own_link, crossed = assignment.own_link[across.row], hidden[across.col]
+            ends = assignment.source[across.row], assignment.target[across.row]
+            is_own = (crossed == np.array([own_link, *ends])).any(axis=0)
             for place in np.flatnonzero(hidden >= self._graph.node_count).tolist():
                 links = list(self._graph.links_of(hidden[place]))
-                is_own |= (across.col == place) & np.isin(own_link[across.row], links)
+                is_own |= (across.col == place) & np.isin(own_link, links)
             probes[across.row[~is_own]] = True
         return probes
 
@@ -101,6 +103,7 @@ class Judge:
         findings = [self._with_hints(settling.traced(each)) for each in findings]
         settling.test_holdouts(findings)
         lying = np.concatenate([np.empty(0, np.intp), *(s.lying for s in self.solutions.values())])
+        settling.trace_beside(lying)
         ended = {
             fault.id: ending
             for fault in scene.faults

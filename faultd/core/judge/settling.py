@@ -72,6 +72,16 @@ class Settling:
                     failing = np.setdiff1d(failing, finding.witnesses)
                 self.tests += failing[:_WITNESSES].tolist()
 
+    def trace_beside(self, unexplained: Indices) -> None:
+        """A probe that is silent while its neighbours pass may be the only one with no way round."""
+        evidence = self._scene.evidence
+        silent = unexplained[evidence.silent_since_s[unexplained] < np.inf]
+        for probe in silent[np.argsort(-evidence.silent_since_s[silent])[:_WITNESSES]].tolist():
+            components, shares = evidence.paths.components(probe)
+            links = components[(shares >= SURE_SHARE) & (components >= self._graph.node_count)]
+            in_doubt = dict.fromkeys(links.tolist(), evidence.silent_since_s[probe])
+            self.traces += self._inquiries.inquire(in_doubt, {}).legs
+
     def _unheard_pings(self, members: list[int], since_s: float) -> list[int]:
         evidence, pings_of = self._scene.evidence, self._routes.assignment.pings_of
         return [
@@ -102,7 +112,12 @@ class Settling:
         is_hidden = is_traced and not any(
             self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
         )
-        if finding.symptom not in ("latency", "jitter") or not (is_one_router or is_hidden):
+        if finding.symptom not in ("latency", "jitter"):
+            return finding
+        if self._routes.may_have_been_left_unseen(finding.component, finding.started_s):
+            self.traces += self._inquiries.inquire({finding.component: finding.started_s}, {}).legs
+            return _in_doubt(finding)
+        if not (is_one_router or is_hidden):
             return finding
         # A target answers from no port, so no trace shows that the way to it has become a tunnel.
         if (

@@ -19,7 +19,7 @@ from faultd.core.routing.history import History, Stay
 from faultd.core.routing.link_pings import plan_link_pings, way_to_port
 from faultd.core.routing.path_table import PathTable
 from faultd.core.routing.spelling import Speller
-from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, reverse
+from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, is_within, reverse
 from faultd.topology.keys import Keys
 from faultd.topology.paths import SURE_SHARE, Paths
 
@@ -146,6 +146,20 @@ class Assignment:
     def release(self, probe: int) -> None:
         """A trace has shown where this probe goes, so it need not wait for a reply to move."""
         self._released.add(probe)
+
+    def loosen(self, legs: Mask, suspects: Collection[int]) -> None:
+        """These (legs, probes) are silent, and may have been hashed afresh. Unless their ways would
+        account for that, they may be on any ECMP member."""
+        lengths, left = self._table.shares.lengths, self.forwarding.avoided
+        links = [*suspects, *map(self.graph.link_component, left)]
+        legs = legs & (lengths[self._computed] > lengths[self._row])
+        for leg, probe in np.argwhere(legs & (self.paths.shares_of(links) == 0)).tolist():
+            way = self.traced[leg].get(probe)
+            if way and is_within(way, self.computed_way(probe, leg)):
+                del self.traced[leg][probe]
+                self.changes += 1
+                self._compare_with_costs(probe)
+                self.release(probe)
 
     def hold(self, probe: int, forwarding: Forwarding) -> None:
         """Until it is answered, it is on its traced ways, or else on those of `forwarding`."""

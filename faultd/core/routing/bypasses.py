@@ -74,9 +74,12 @@ class Bypasses:
             # One that has always been off the file's route speaks only of arcs never seen in use.
             self._departed_s[leg], self._is_stale = at_s if has_left else EVER_S, True
 
-    def take_returns(self) -> dict[Leg, Way]:
-        """The legs that had left a link which a trace has crossed again, with their usual ways."""
+    def take_returns(self, suspects: Collection[int]) -> dict[Leg, Way]:
+        """The legs that had left a link which a trace has crossed again, with their usual ways.
+
+        One of the `suspects` was left for dead and not for its cost, so it is back both ways."""
         came_back, self._came_back = self._came_back, set()
+        came_back |= {arc ^ 1 for arc in came_back if self._graph.link_component(arc) in suspects}
         away = (leg for leg, (way, _) in self._latest.items() if way is not self.usual[leg])
         returns = {
             leg: self.usual[leg]

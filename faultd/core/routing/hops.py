@@ -6,6 +6,8 @@
 - The target answers from the address that was asked. An agent's host is no node, and is dropped.
 - A silent hop is a router that answers no trace, rather than one that used to.
 - Routers in a row that no link joins have a tunnel between them, or a link that the file lacks.
+- Where there are tunnels, a router that has never answered may hide between any two. Only the port
+  that the second answers from tells that from the link between them.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -55,6 +57,7 @@ class HopReader:
         self._without_gateway: set[int] = set()  # agents' nodes
         self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
         self.has_tunnels = False
+        self.guessed: set[int] = set()  # arcs that were read into a trace, and may be a tunnel
 
     @property
     def hears(self) -> bool:
@@ -149,16 +152,33 @@ class HopReader:
                     links = (graph.link_component(arc) for arc, _ in way)
                     if only_mute and None in gap and any(link in self.suspects for link in links):
                         continue  # any router may miss one reply, so a guess must clear nothing
-                    if by_port and not gap and way[-1][0] not in by_port:
+                    shown = sure_arcs(self._graph, way)
+                    unproven = (arc for arc in shown if arc not in by_port and self.has_tunnels)
+                    if guessed := {arc for arc in unproven if self._may_skirt(arc, named)}:
+                        self.guessed |= guessed
+                        if not guessed.isdisjoint(routes.avoided):
+                            return self._tunnel(stretch, routes)
+                    elif by_port and not gap and way[-1][0] not in by_port:
                         self._off_port.add(end)
-                    if len(shown := sure_arcs(self._graph, way)) == len(way):
-                        return way, shown
+                    if len(shown) == len(way):
+                        return way, shown - guessed
                     likely = (*(() if only_mute else (former,)), routes.way(start, end, OUT))
                     within = (
                         self._walk(start, gap, last, named, only_mute, dict(w)) for w in likely
                     )
-                    return next(filter(None, within), way), shown
+                    return next(filter(None, within), way), shown - guessed
         return None
+
+    def _may_hide(self, router: int) -> bool:
+        is_mute = router not in self._answering and router not in self._graph.switches
+        return self.has_tunnels and is_mute and len(self._graph.arcs_from[router]) > 1
+
+    def _may_skirt(self, arc: int, named: set[int]) -> bool:
+        """Whether a tunnel could lead from one of its ends to the other."""
+        graph = self._graph
+        ends = graph.tails[arc], graph.heads[arc]
+        sides = ({graph.heads[a] for a in graph.arcs_from[end]} - {*ends, *named} for end in ends)
+        return all(any(map(self._may_hide, side)) for side in sides)
 
     def _walk(
         self,
@@ -203,8 +223,10 @@ class HopReader:
         return self.live_addresses.isdisjoint(alike)
 
     def _is_tunnel_end(self, stretch: _Stretch, routes: Forwarding) -> bool:
-        """It came in by the very port at which the costs end its way, though hops are missing."""
+        """Though hops are missing, its port faces a hidden router, or is where the costs lead."""
         by_port = self._graph.arcs_by_address.get(stretch.address or "", ())
+        if any(map(self._may_hide, {self._graph.tails[arc] for arc in by_port} - {stretch.start})):
+            return True
         way = dict(routes.way(stretch.start, stretch.end, OUT))
         return any(arc in way for arc in by_port) and not any(
             self._graph.tails[arc] == stretch.start and self._graph.heads[arc] == stretch.end

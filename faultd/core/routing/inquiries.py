@@ -36,7 +36,7 @@ class Inquiries:
         self.asked_s = np.full(shape, -np.inf)  # of the last trace that ended; -inf if outdated
         self.doubted_s = np.full(shape, -np.inf)  # of the last sign that it may have moved
         self.traceable: Mask = np.zeros(shape, bool)
-        self._is_outdated: Mask = np.zeros(shape, bool)  # routes near it have changed
+        self.is_outdated: Mask = np.zeros(shape, bool)  # routes near it have changed
         # Its last trace lacked replies that would have settled its way, as routers limit those.
         self.is_blurred: Mask = np.zeros(shape, bool)
         self._left_s: dict[int, list[float]] = {}  # when the last few legs were seen off each arc
@@ -47,7 +47,7 @@ class Inquiries:
     def take_over(self, other: "Inquiries", probes: Indices, from_probes: Indices) -> None:
         self.asked_s[:, probes] = other.asked_s[:, from_probes]
         self.doubted_s[:, probes] = other.doubted_s[:, from_probes]
-        self._is_outdated[:, probes] = other._is_outdated[:, from_probes]
+        self.is_outdated[:, probes] = other.is_outdated[:, from_probes]
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
         shown_by = other.shown_by.items()
         self.shown_by = {a: Leg(place[g.probe], g.leg) for a, g in shown_by if g.probe in place}
@@ -56,7 +56,7 @@ class Inquiries:
         """Returns whether it is that leg's latest trace."""
         is_latest = bool(asked_s >= self.asked_s[leg.leg, leg.probe])
         if is_latest:
-            self.asked_s[leg.leg, leg.probe], self._is_outdated[leg.leg, leg.probe] = asked_s, False
+            self.asked_s[leg.leg, leg.probe], self.is_outdated[leg.leg, leg.probe] = asked_s, False
         return is_latest
 
     def take_shown(self, arcs: Collection[int], leg: Leg) -> None:
@@ -76,13 +76,13 @@ class Inquiries:
     def outdate_probes(self, probes: Indices, at_s: float) -> None:
         times_s = self.asked_s[:, probes]
         self.asked_s[:, probes] = np.where(times_s < at_s, -np.inf, times_s)
-        self._is_outdated[:, probes] |= times_s < at_s
+        self.is_outdated[:, probes] |= times_s < at_s
 
     def take_clarity(self, leg: Leg, *, is_blurred: bool) -> None:
         """A trace that ICMP limits have blurred is tried once more."""
         at = leg.leg, leg.probe
         if is_blurred and not self.is_blurred[at]:
-            self.asked_s[at], self._is_outdated[at] = -np.inf, True
+            self.asked_s[at], self.is_outdated[at] = -np.inf, True
         self.is_blurred[at] = is_blurred
 
     @property
@@ -99,7 +99,7 @@ class Inquiries:
     @property
     def outdated(self) -> Mask:
         """The probes with a leg that can be traced, and has not been since routes changed."""
-        outdated = self._is_outdated & self.traceable
+        outdated = self.is_outdated & self.traceable
         return np.asarray(outdated[OUT] | outdated[BACK])
 
     def is_in_use(self, component: int, since_s: float) -> bool:

@@ -79,6 +79,11 @@ class Routes:
     def has_tunnels(self) -> bool:
         return self._reader.has_tunnels
 
+    def may_have_been_left_unseen(self, component: int, since_s: float) -> bool:
+        """Since then traces have only been read as crossing it, and would fit a tunnel as well."""
+        is_guessed = not self._reader.guessed.isdisjoint(self.graph.arcs_of(component))
+        return is_guessed and not self.inquiries.is_in_use(component, since_s)
+
     def columns(self) -> dict[str, NDArray[Any]]:
         """Views of what is saved for each probe."""
         return {
@@ -127,7 +132,7 @@ class Routes:
         assignment, self._reader.suspects = self.assignment, suspects
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
-        returning = self.bypasses.take_returns()
+        returning = self.bypasses.take_returns(suspects)
         self.bypasses.review(suspects, self.inquiries.can_learn)
         rerouted, displaced = self._reroute(dead, returning, now_s)
 
@@ -139,6 +144,8 @@ class Routes:
         unanswered[samples.probe[usable]] = ~replied[usable]
         sampled[samples.probe[usable]] = True
         answered = np.flatnonzero(sampled & ~unanswered)
+        if (rehashed := self.inquiries.is_outdated & unanswered).any():
+            assignment.loosen(rehashed, suspects)
         left_s = self.bypasses.left_s(assignment.forwarding.dead)
         changed, strayed = assignment.settle(answered, np.flatnonzero(unanswered), left_s, now_s)
 

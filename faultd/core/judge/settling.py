@@ -7,7 +7,9 @@ import numpy as np
 
 from faultd.arrays import Indices
 from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Impairment
+from faultd.core.evidence.runs import SAME_ROUND_S
 from faultd.core.judge.findings import LIKELY, Doubt, Finding, Scene
 from faultd.core.judge.statements import TOGETHER_S, Statement
 from faultd.core.routing.routes import Routes
@@ -50,10 +52,22 @@ class Settling:
         )
         self.traces += inquiry.legs
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
-        self.tests += pings
-        is_open = bool(inquiry.legs) or self._has_hidden_rival(finding, is_direct)
+        dissenting = self._dissenting(finding) if finding.is_outage and len(witnesses) else []
+        self.tests += pings + dissenting
+        is_open = bool(inquiry.legs or dissenting) or self._has_hidden_rival(finding, is_direct)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
+
+    def _dissenting(self, finding: Finding) -> list[int]:
+        """Probes that got through it after it began, and whose replies later failures withdrew."""
+        evidence = self._scene.evidence
+        showing = evidence.showings[Impairment.OUTAGE]
+        across = evidence.paths.shares_of(finding.component) >= SURE_SHARE
+        if (showing.counted[across] == Verdict.HEALTHY).any():  # the solve has weighed that
+            return []
+        across &= showing.could_tell & self._scene.askable & ~evidence.unanswered
+        probes = np.flatnonzero(across & (evidence.last_s > finding.started_s + SAME_ROUND_S))
+        return list(probes[np.argsort(-evidence.last_s[probes])[:_WITNESSES]].tolist())
 
     def _is_one_way_back(self, finding: Finding) -> bool:
         """All its failures are link pings' replies from one router to one agent. Nobody can trace

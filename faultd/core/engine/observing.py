@@ -110,6 +110,7 @@ def _count_packets(
         faults={fault.incident.id: _as_loss(fault, now_s) for fault in faults},
         policed=stages.rations.policed,
         erring=stages.polls.erring,
+        refused_packets=stages.hunts.refused_packets,
     )
     losses = stages.losses.advance(samples.take(routed.usable & (sent > 0)), inputs)
     stages.hunts.want(losses.asks)

@@ -47,7 +47,12 @@ class Hunter:
         self._patrol, self._patrol_due = Patrol(), 0.0
         self._trials_due: dict[Case, float] = {}
         self._planned_s, self._stepped_s = -np.inf, now_s
-        self._planned_for = 0
+        self._planned_for = self._refused_packets = 0
+
+    def take_back(self, refused_packets: int) -> None:
+        """What was never sent has cost nothing. The count is of all so far."""
+        self._saved += refused_packets - self._refused_packets
+        self._refused_packets = refused_packets
 
     def asks(
         self, now_s: float, watch: LossWatch, askable: Mask, heard: Mask, idle: Mask

@@ -37,6 +37,7 @@ class LossInputs:
     faults: Mapping[str, Loss]  # the open ones with this symptom, by id
     policed: Mask  # its losses may be its router's, so it counts only where no other probe does
     erring: Collection[int] = ()  # links whose ports count errors
+    refused_packets: int = 0  # of all that it has asked for
 
 
 class LossStage:
@@ -117,6 +118,7 @@ class LossStage:
         )
         heard = now.counts & self._counts & ~self._silences.silent(watch.expected)
         watch.step(now_s, heard, declared, self._hunter.least_doubt)
+        self._hunter.take_back(now.refused_packets)
         asks = self._hunter.asks(now_s, watch, now.askable, heard, now.idle)
 
         self._told = {case: (case.cause, self._described(case)) for case in watch.confirmed}

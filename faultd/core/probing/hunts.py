@@ -30,6 +30,7 @@ class Hunts:
         self._refusals = Willingness(agent.max(initial=0) + 1)  # of long requests
         self._asked_s = np.full(len(agent), -np.inf)
         self._waiting: list[Ask] = []
+        self.refused_packets = 0  # in all, that routers' budgets have kept from hunts and trials
 
     @property
     def is_waiting(self) -> bool:
@@ -75,6 +76,7 @@ class Hunts:
             if packets := rations.grant(now_s, probe, packets, usual, urgency, tries=routine):
                 orders.append(Order(ask.purpose, probe, packets, is_train=packets > usual))
                 self._asked_s[probe], left = now_s, left - packets
+        self.refused_packets += 0 if routine else int(left)
         for budget in self._budgets:
             budget.spend(len(orders))
         return orders

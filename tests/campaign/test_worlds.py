@@ -14,6 +14,6 @@ def test_a_random_world_goes_right(seed):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("seed", [9, 215])  # a cost change in a tunnel; three limits side by side
+@pytest.mark.parametrize("seed", [9, 215, 333])  # tunnels; three limits side by side; tunnels
 def test_a_healthy_world_has_no_fault(seed):
     assert play_healthy(seed).mistakes == []

@@ -1,18 +1,24 @@
 """Loss that comes in bursts fails every trial, as it has stopped by then. Its return convicts it.
 
 A burst is one event however many packets it takes, so the rate is known no better than from a
-Poisson count of the bursts.
+Poisson count of the bursts. Probes that were sent at other moments clear nothing, so one burst
+says only that its cause is on all the paths that it hit. Several bursts place it.
 """
 
-from collections import defaultdict, deque
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv
 
-from faultd.core.loss.inference.posterior import Rate
+from faultd.arrays import Floats, Indices
+from faultd.core.loss.inference.model import LossModel
+from faultd.core.loss.inference.posterior import RIVAL_SHARE, Rate
+from faultd.topology.paths import Paths
 
-_MOST_KEPT = 48  # bursts of one component
+_MOST_KEPT, _RECENT_S = 256, 600.0
+_NARROW = 3  # components
+_NEARLY_ALL = 0.9  # of a burst's packets; the rest may be any link's usual loss
 _ENOUGH, _SAME_BURST_S = 8, 1.0
 _CALM_GAPS = 12  # of the mean between bursts
 _BY_CHANCE = 1e-6  # that a component with half the least loss shows such a run of them
@@ -21,7 +27,9 @@ _BY_CHANCE = 1e-6  # that a component with half the least loss shows such a run 
 class Burst(NamedTuple):
     time_s: float
     lost: float
-    sent_so_far: float  # across the component, by the time that the burst was over
+    suspects: Indices
+    shares: Floats  # each suspect's, of the packets that were lost
+    sent_so_far: Floats  # across each suspect, by the time that the burst was over
 
 
 class Recurrence(NamedTuple):
@@ -50,23 +58,54 @@ class BurstCount:
 
 
 class Bursts:
-    def __init__(self, least_loss: float) -> None:
-        self._least_loss = least_loss
-        self._seen: dict[int, deque[Burst]] = defaultdict(lambda: deque(maxlen=_MOST_KEPT))
+    def __init__(self, model: LossModel) -> None:
+        self._model = model
+        self._seen: deque[Burst] = deque(maxlen=_MOST_KEPT)
+        self.watched: Indices = np.empty(0, np.intp)  # the last one's likely causes, best first
+        self.last_s = -np.inf
 
-    def add(self, component: int, burst: Burst) -> Recurrence | None:
-        """The surest run of the latest bursts, if it amounts to a fault. A run's first only
-        marks its start."""
-        self._seen[component].append(burst)
-        time_s, lost, sent = np.array(self._seen[component])[::-1].T
+    def add(
+        self, time_s: float, paths: Paths, lost: Floats, sent_so_far: Floats, sent_per_s: Floats
+    ) -> None:
+        """`lost` is by probe, and the others by component. Its likeliest causes are those that
+        have had the most bursts, for the fewest packets."""
+        losers = np.flatnonzero(lost)
+        crossed = paths.shares[paths.of_probe[losers]].T
+        hits = crossed.sign() @ lost[losers]
+        suspects = np.flatnonzero(hits >= _NEARLY_ALL * hits.max())
+        shares = (crossed @ lost[losers])[suspects] / hits[suspects]
+        if not self._seen or time_s - self._seen[-1].time_s >= _SAME_BURST_S:
+            self._seen.append(Burst(time_s, hits.max(), suspects, shares, sent_so_far[suspects]))
+        counts, nats = np.zeros(len(hits)), np.log(self._model.prior)
+        for burst in (each for each in self._seen if time_s - each.time_s < _RECENT_S):
+            counts[burst.suspects] += 1
+            nats[burst.suspects] += np.log(burst.shares / (sent_per_s[burst.suspects] + 1e-9))
+        leaders = suspects[counts[suspects] == counts[suspects].max()]
+        leaders = leaders[np.argsort(-nats[leaders], kind="stable")]
+        self.last_s = time_s
+        self.watched = leaders[nats[leaders] > nats[leaders[0]] + np.log(RIVAL_SHARE)]
+
+    def convict(self) -> Recurrence | None:
+        """The surest run of the watched components' bursts, if it amounts to a fault. A run's first
+        only marks its start. Unless they point to a link, more are awaited, which may."""
+        component = self.watched[0]
+        is_placed = len(self.watched) <= _NARROW and self._model.is_link[self.watched].any()
+        own = [
+            (burst.time_s, burst.lost, sent)
+            for burst in reversed(self._seen)
+            for sent in burst.sent_so_far[burst.suspects == component]
+        ]
+        if len(own) < (2 if is_placed else _ENOUGH):
+            return None
+        time_s, lost, sent = np.array(own).T
         counts = np.arange(1, len(lost))
         ratios = np.minimum(lost[:-1].cumsum() / np.maximum(sent[0] - sent[1:], 1), 1)
         least = ratios * gammaincinv(counts, _BY_CHANCE) / counts
-        if least.max(initial=0) < self._least_loss / 2:
+        if least.max() < self._model.least_loss / 2:
             return None
-        del self._seen[component]
+        self._seen = deque((b for b in self._seen if component not in b.suspects), _MOST_KEPT)
         count = int(least.argmax()) + 1
-        return _recurrence(float(ratios[count - 1]), count, float(time_s[count]), burst.time_s)
+        return _recurrence(float(ratios[count - 1]), count, float(time_s[count]), float(time_s[0]))
 
 
 def _recurrence(ratio: float, count: int, since_s: float, now_s: float) -> Recurrence:

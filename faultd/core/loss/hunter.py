@@ -99,7 +99,7 @@ class Hunter:
             grant(self._try(case, free, passed_s))
         if watch.posterior is not None and self.budget_per_s:
             grant(self._hunt(watch.posterior, self.least_doubt, sound, free, passed_s)[0])
-        if now_s - watch.last_burst[1] < BURST_WATCH_S:
+        if now_s - watch.bursts.last_s < BURST_WATCH_S:
             grant(self._watched(watch, free & sound & self._takes_trains, passed_s))
         if watch.has_fresh_odds(now_s):
             grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
@@ -171,8 +171,10 @@ class Hunter:
 
     def _watched(self, watch: LossWatch, free: Mask, passed_s: float) -> Ask:
         """The patrol would miss most bursts, and it takes several probes to place one."""
-        crossing = np.flatnonzero(free & (watch.paths.shares_of(watch.last_burst[0]) >= SURE_SHARE))
-        probes = crossing[np.lexsort((self._asked_s[crossing], ~self._tells_direction[crossing]))]
+        crossing = np.flatnonzero(
+            free & (watch.paths.shares_of(watch.bursts.watched) >= SURE_SHARE)
+        )
+        probes = crossing[np.argsort(self._asked_s[crossing], kind="stable")]
         packets = int(_UPKEEP * self.budget_per_s * passed_s / _BURST_WITNESSES)
         probes = probes[: _BURST_WITNESSES * (packets >= self._usual)]
         return Ask("hunt", probes, np.full(len(probes), min(packets, _HUNT_PACKETS)))

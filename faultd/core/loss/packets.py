@@ -98,12 +98,11 @@ class PacketLog:
         periods = self._periods[self._nearest_start(since_s) :]
         return _summed(periods, np.zeros(0, _LOSS), self._count)[0]
 
-    def losses_of(self, probes: Indices, since_s: float) -> tuple[Floats, Floats]:
-        """When each of their requests that lost packets was measured, and how many it lost."""
+    def losses_since(self, since_s: float) -> tuple[Indices, Floats, Floats]:
+        """For each request that lost packets: its probe, when it was measured, and how many."""
         losses = self._all_losses()
         losses = losses[losses["measured_s"] >= since_s]
-        theirs = losses[np.isin(losses["probe"], probes)]
-        return theirs["measured_s"], theirs["lost"]
+        return losses["probe"], losses["measured_s"], losses["lost"]
 
     def _nearest_start(self, time_s: float) -> int:
         gaps_s = [abs(period.start_s - time_s) for period in self._periods]

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import Burst, BurstCount, Bursts
+from faultd.core.loss.bursts import BurstCount, Bursts
 from faultd.core.loss.case import Case
 from faultd.core.loss.inference.background import Background
 from faultd.core.loss.inference.counts import Counts, sums
@@ -54,8 +54,7 @@ class LossWatch:
         self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
         self._is_asked = np.array([not probe.passive for probe in topology.probes], bool)
         self._log = PacketLog(len(topology.probes))
-        self._bursts = Bursts(least_loss)
-        self.last_burst: tuple[int, float] = -1, -np.inf  # its component, and when it ended
+        self.bursts = Bursts(self.model)
         self._began_s = self._stepped_s = self._background_s = now_s
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
         self._has_news, self._lost_s = False, -np.inf
@@ -143,7 +142,8 @@ class LossWatch:
                 case.trial.nats_against = 0  # their clean packets may have gone another way
 
     def first_loss_s(self, case: Case) -> float:
-        times_s, _ = self._log.losses_of(case.witnesses, case.began_s - self.step_s)
+        probes, times_s, _ = self._log.losses_since(case.began_s - self.step_s)
+        times_s = times_s[np.isin(probes, case.witnesses)]
         return case.began_s if case.bursts else float(min(times_s, default=case.began_s))
 
     def step(
@@ -181,19 +181,23 @@ class LossWatch:
 
     def _end(self, case: Case, now_s: float) -> None:
         """Its loss has stopped. That may be one burst of many."""
-        cause = case.cause
-        _, lost = self._log.losses_of(case.crossing, case.began_s - self.step_s)
+        probes, times_s, lost = self._log.losses_since(case.began_s - self.step_s)
         self.drop(case)
         self.dismissed += [] if case.trial.is_confirmed else [case]
         is_brief = case.trial.seen_s - case.found_s < _LONGEST_BURST_S
         is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
         if not is_brief or is_known or case.is_adopted or len(case.pings_to_ease()):
             return
-        self.last_burst = cause.component, now_s
-        burst = Burst(case.began_s, float(lost.sum()), self.onsets.packets_total[cause.component])
-        if (run := self._bursts.add(cause.component, burst)) is not None:
-            members = np.append(cause.component, cause.members[cause.members != cause.component])
-            case = self._stated(members, cause.scope, run.rate, run.since_s, now_s)
+        if not (is_own := np.isin(probes, case.crossing)).any():
+            return
+        time_s, onsets = float(times_s[is_own][lost[is_own].argmax()]), self.onsets
+        is_clear = self.expected[probes] < 2 * self.background.loss(self.paths.of_probe[probes])
+        is_own |= (abs(times_s - time_s) < self.step_s) & (lost > 1) & is_clear
+        lost = sums(probes[is_own], lost[is_own], len(self.excuse))
+        sent = onsets.packets_total, onsets.packets_per_s
+        self.bursts.add(time_s, self.paths, lost, *sent)
+        if (run := self.bursts.convict()) is not None:
+            case = self._stated(self.bursts.watched, case.cause.scope, run.rate, run.since_s, now_s)
             case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
 
     def _search(self, now_s: float, heard: Mask, least_doubt: float) -> None:
@@ -257,7 +261,10 @@ class LossWatch:
         elif len(self.cases) < _MOST_CASES:
             self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
             case.posterior = self.posterior
-            if self.last_burst[0] == cause.component and now_s - self.last_burst[1] < BURST_WATCH_S:
+            if (
+                cause.component in self.bursts.watched
+                and now_s - self.bursts.last_s < BURST_WATCH_S
+            ):
                 case.expect_lulls()
         self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))

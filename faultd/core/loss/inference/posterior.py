@@ -18,7 +18,7 @@ from faultd.core.loss.inference.model import LossModel
 from faultd.core.loss.inference.search import Member, Problem, Slot, best_set
 from faultd.topology.paths import Paths
 
-_RIVAL_SHARE = 0.1  # of the leader's probability, which makes a component an alternative
+RIVAL_SHARE = 0.1  # of the leader's probability, which makes a component an alternative
 _SURE_OF_CLASS = 0.9
 _MOST_ROWS = 5000  # beyond them, clean probes that are alike are worked out as one
 
@@ -108,7 +108,7 @@ class LossPosterior:
         chances, (components, place) = self._by_component(slot), self._components
         if chances.sum() < 1e-3:
             return None
-        in_group = chances >= _RIVAL_SHARE * chances.max()
+        in_group = chances >= RIVAL_SHARE * chances.max()
         leader = int(chances.round(9).argmax())
         faults = np.flatnonzero(problem.candidates.is_fault)
         scopes, own = problem.candidates.scope[faults], self._faulty(slot) * (place == leader)

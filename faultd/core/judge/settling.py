@@ -87,7 +87,7 @@ class Settling:
                 self.tests += failing[:_WITNESSES].tolist()
 
     def trace_beside(self, unexplained: Indices) -> None:
-        """A probe that is silent while its neighbours pass may be the only one with no way round."""
+        """A probe that is silent while its neighbours pass may be the only one with no detour."""
         evidence = self._scene.evidence
         silent = unexplained[evidence.silent_since_s[unexplained] < np.inf]
         for probe in silent[np.argsort(-evidence.silent_since_s[silent])[:_WITNESSES]].tolist():

@@ -51,7 +51,7 @@ async def run_show(
     controls = Controls(network)
     async with Daemon(settings, demo=controls) as daemon, asyncio.TaskGroup() as tasks:
         tasks.create_task(answer_requests(network, daemon.broker))
-        shape = network.topology
+        shape = daemon.engine.topology  # with the pings to links, as the page counts them
         say(f"Simulating {len(shape.components):,} components and {len(shape.probes):,} probes.")
         say(f"Open {daemon.http_url} to watch, and click a link to break it. Ctrl-C ends the demo.")
         if scripted:

@@ -45,18 +45,44 @@ class Settling:
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
         if is_direct and not is_placed and self._is_one_way_back(finding):
             return _in_doubt(finding)
-        probes = [] if finding.is_outage and is_placed else witnesses[:_WITNESSES].tolist()
+        probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
             dict.fromkeys(components, since_s), dict.fromkeys(probes, since_s)
         )
         self.traces += inquiry.legs
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
-        dissenting = self._dissenting(finding) if finding.is_outage and len(witnesses) else []
-        self.tests += pings + dissenting
-        is_open = bool(inquiry.legs or dissenting) or self._has_hidden_rival(finding, is_direct)
+        awaited = []
+        if finding.is_outage and len(witnesses):
+            awaited = self._dissenting(finding) + self._pings_of_ends(finding)
+        self.tests += pings + awaited
+        is_open = bool(inquiry.legs or awaited) or self._has_hidden_rival(finding, is_direct)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
+
+    def _key_witnesses(self, finding: Finding) -> list[int]:
+        """The first to fail, and the first that its nearest rival would not account for."""
+        paths, witnesses = self._scene.evidence.paths, finding.witnesses
+        if len(witnesses) <= _WITNESSES:
+            return list(witnesses.tolist())
+        counts = paths.probe_counts(witnesses)
+        rival = int(np.where(counts < len(witnesses), counts, 0).argmax())
+        telling = witnesses[paths.shares_of(rival)[witnesses] == 0][: _WITNESSES - 1]
+        return [*dict.fromkeys([*telling.tolist(), *witnesses[:_WITNESSES].tolist()])][:_WITNESSES]
+
+    def _pings_of_ends(self, finding: Finding) -> list[int]:
+        """Traffic goes round a dead router, so only a ping shows that it is more than one link."""
+        evidence, awaited = self._scene.evidence, list[int]()
+        for router in self._graph.causes_of(finding.component):
+            pings = (self._pinged == router) & ~evidence.is_link_ping & self._scene.askable
+            pings &= evidence.paths.shares_of(finding.component) < SURE_SHARE
+            is_heard = pings & (evidence.last_s > finding.started_s)
+            if (is_heard & ~evidence.unanswered).any() or (
+                evidence.silent_since_s[pings] < np.inf
+            ).any():
+                continue
+            awaited += np.flatnonzero(pings)[: _WITNESSES - 1].tolist()
+        return awaited
 
     def _dissenting(self, finding: Finding) -> list[int]:
         """Probes that got through it after it began, and whose replies later failures withdrew."""

@@ -198,7 +198,7 @@ class Assignment:
             self.traced[leg][probe] = way
         for probe in probes.tolist():
             if self.own_link[probe] >= 0 or any(probe in traced for traced in self.traced):
-                self._drop_outdated_traces(probe)
+                self._drop_outdated_traces(probe, before)
             else:
                 self._expected[probe] = self._computed[probe]
         self._spell_out_traced()
@@ -301,11 +301,15 @@ class Assignment:
         if was_off or strays:
             self._respell.update(self._link_pings.get(self.ends(probe), ()))
 
-    def _drop_outdated_traces(self, probe: int) -> None:
+    def _drop_outdated_traces(self, probe: int, before: Forwarding) -> None:
+        """Those across a link that is out, and the detours round one that is back."""
         is_out = self.forwarding.avoided | self.forwarding.dead
-        for traced in self.traced:
-            cut = {self.graph.link_component(a) for a, _ in traced.get(probe, ()) if a in is_out}
-            if cut - {self.own_link[probe]}:
+        for leg, traced in enumerate(self.traced):
+            way = traced.get(probe, ())
+            cut = {self.graph.link_component(arc) for arc, _ in way if arc in is_out}
+            is_detour = not cut and self._strays(probe, leg, way, self.forwarding)
+            was_needed = is_detour and not self._strays(probe, leg, way, before)
+            if was_needed or cut - {self.own_link[probe]}:
                 del traced[probe]
                 self.changes += 1
         self._compare_with_costs(probe)

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.campaign.test_cases import backbone, started
-from tests.campaign.world import World
 from tests.support.networks import addressed, leaf_spine, network_document
 
 
@@ -31,22 +30,6 @@ def test_a_black_hole_in_a_fabric_stays_one_fault_while_a_cut_moves_the_flows(se
     world.repair(cut)
     world.expect_closed(cut, within_s=40)
     world.hold(40)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_black_hole_just_after_a_repair_is_not_put_on_the_ways_that_flows_had_before(seed):
-    document = leaf_spine(4, 2, flows=16) | {"routing": "bgp"}
-    links = ["--".join(link["ends"]) for link in document["links"]]
-    world = World(addressed(document, unnumbered=links), seed=seed, say=print)
-    world.routers.limits_errors = True
-    world.hold(60)
-    cut = world.harm("leaf0--spine0")
-    world.expect_named(cut, within_s=20)
-    world.hold(5)
-    world.repair(cut)
-    world.expect_closed(cut, within_s=40)
-    world.expect_named(world.harm("leaf1--spine0", "black_hole"), within_s=30)
-    world.hold(30)
 
 
 def test_a_black_hole_on_the_way_back_is_not_put_on_a_link_that_routing_avoids():

@@ -16,6 +16,7 @@ from faultd.topology.paths import Paths
 _UNTRIED = 0.9  # the chance that the loss touches a probe that has yet to cross it
 _MOST_TOUCHED = 0.98
 _MOST_REQUEST_NATS = 2.5
+_IN_FLIGHT_S = 2.0
 _SAME_BURST_S, _CALM_AFTER_BURSTS_S = 0.3, 20.0
 _UNSTEADY_NATS = 8.0  # of clean packets before a burst, which a steady loss would not leave
 
@@ -103,6 +104,8 @@ class Case:
         heard: Mask = self.touched[samples.probe] > 0
         heard &= samples.path == self._paths.of_probe[samples.probe]
         heard &= samples.time_s > self.found_s + _SAME_BURST_S * (not self.trial.is_confirmed)
+        if self.trial.is_confirmed:  # a run of silence is held back, and may be long over
+            heard &= (samples.received > 0) | (samples.time_s > self.trial.seen_s - _IN_FLIGHT_S)
         if not heard.any():
             return
         samples = samples.take(heard)

@@ -186,7 +186,7 @@ class LossWatch:
         self.dismissed += [] if case.trial.is_confirmed else [case]
         is_brief = case.trial.seen_s - case.found_s < _LONGEST_BURST_S
         is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
-        if not is_brief or is_known or case.is_adopted or len(case.pings_to_ease()):
+        if not is_brief or is_known or case.is_adopted:
             return
         if not (is_own := np.isin(probes, case.crossing)).any():
             return

@@ -43,7 +43,7 @@ class Settling:
         is_direct = len(own) > 0
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
-        if is_direct and not is_placed and self._is_one_way_back(finding):
+        if is_direct and not is_placed and self._may_be_one_agents_way(finding):
             return _in_doubt(finding)
         probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
         components = () if finding.is_outage else members
@@ -95,12 +95,16 @@ class Settling:
         probes = np.flatnonzero(across & (evidence.last_s > finding.started_s + SAME_ROUND_S))
         return list(probes[np.argsort(-evidence.last_s[probes])[:_WITNESSES]].tolist())
 
-    def _is_one_way_back(self, finding: Finding) -> bool:
-        """All its failures are link pings' replies from one router to one agent. Nobody can trace
-        those, so they may be going into another fault."""
-        assignment, witnesses = self._routes.assignment, finding.witnesses.tolist()
-        is_pings = self._scene.evidence.is_link_ping[witnesses].all()
-        return bool(is_pings) and len(set(map(assignment.ends, witnesses))) == 1
+    def _may_be_one_agents_way(self, finding: Finding) -> bool:
+        """All its failures are one agent's link pings, whose ways no trace shows whole. They may be
+        going into another fault, if they share one way back or another agent's are answered."""
+        assignment, evidence = self._routes.assignment, self._scene.evidence
+        witnesses, pings = finding.witnesses, assignment.pings_of.get(finding.component, [])
+        is_answered = ~evidence.unanswered[pings] & (evidence.last_s[pings] > finding.started_s)
+        is_one_way_back = len(set(map(assignment.ends, witnesses.tolist()))) == 1
+        return bool(
+            evidence.is_link_ping[witnesses].all() and (is_one_way_back or is_answered.any())
+        )
 
     def test_holdouts(self, findings: Sequence[Finding]) -> None:
         """A fault that nothing supports stays open for its last failing witnesses."""

@@ -158,17 +158,14 @@ class Settling:
         )
         if finding.symptom not in ("latency", "jitter"):
             return finding
-        if self._routes.may_have_been_left_unseen(finding.component, finding.started_s):
+        if self._routes.may_have_been_left(finding.component, finding.started_s):
             self.traces += self._inquiries.inquire({finding.component: finding.started_s}, {}).legs
             return _in_doubt(finding)
         if not (is_one_router or is_hidden):
             return finding
         # A target answers from no port, so no trace shows that the way to it has become a tunnel.
-        if (
-            is_one_router
-            and self._routes.has_tunnels
-            and len(self._graph.arcs_from[routers[0]]) > 1
-        ):
+        is_transit = is_one_router and len(self._graph.arcs_from[routers[0]]) > 1
+        if is_transit and (self._routes.has_tunnels or finding.symptom == "jitter"):
             return _in_doubt(finding)
         if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
             self.tests += others[:_WITNESSES].tolist()  # its way back may have moved unseen

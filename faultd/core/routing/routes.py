@@ -79,10 +79,12 @@ class Routes:
     def has_tunnels(self) -> bool:
         return self._reader.has_tunnels
 
-    def may_have_been_left_unseen(self, component: int, since_s: float) -> bool:
-        """Since then traces have only been read as crossing it, and would fit a tunnel as well."""
-        is_guessed = not self._reader.guessed.isdisjoint(self.graph.arcs_of(component))
-        return is_guessed and not self.inquiries.is_in_use(component, since_s)
+    def may_have_been_left(self, component: int, since_s: float) -> bool:
+        """No trace has shown it since then, and routing avoids it or a tunnel would fit as well."""
+        arcs = set(self.graph.arcs_of(component))
+        is_avoided = bool(arcs) and arcs <= self.bypasses.avoided.keys()
+        is_unsure = is_avoided or not arcs.isdisjoint(self._reader.guessed)
+        return is_unsure and not self.inquiries.is_in_use(component, since_s)
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Views of what is saved for each probe."""

@@ -6,7 +6,6 @@ A BGP fabric is the case in which leaves carry no transit, and a cost is an AS p
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 from faultd.simulation.harms import Alarm
 from faultd.simulation.wiring import BACKBONE, Host, Port, Wiring
@@ -15,11 +14,28 @@ Costs = Mapping[tuple[str, str], int]  # by link and the end that a packet leave
 _Arrivals = Mapping[str, list[tuple[str, int]]]  # at each node: from where, at what cost
 
 
-class _Routes(NamedTuple):
-    """What the routers of one area know of one destination."""
+class _Search:
+    """Dijkstra's, backwards from the routers that announce a destination, as far as is asked."""
 
-    area: str
-    distances: dict[str, int]
+    def __init__(
+        self, arrivals: _Arrivals, announcers: Mapping[str, int], no_transit: Collection[str] = ()
+    ) -> None:
+        self._arrivals, self._no_transit = arrivals, no_transit
+        self.distances = dict(announcers)
+        self._frontier = sorted((distance, node) for node, distance in announcers.items())
+
+    def reaches(self, wanted: str) -> bool:
+        """Its distance is then final, and so are all that are shorter."""
+        distances, frontier = self.distances, self._frontier
+        while frontier and (wanted not in distances or frontier[0][0] < distances[wanted]):
+            distance, node = heapq.heappop(frontier)
+            if distance > distances[node] or node in self._no_transit:
+                continue
+            for sender, cost in self._arrivals.get(node, ()):
+                if sender not in distances or distance + cost < distances[sender]:
+                    distances[sender] = distance + cost
+                    heapq.heappush(frontier, (distance + cost, sender))
+        return wanted in distances
 
 
 class Tables:
@@ -42,7 +58,7 @@ class Tables:
         for area, members in by_area.items():
             self._arrivals[area] = self._arrivals_by(members, self._unused)
         self._border = {port.node for port in by_area.get(BACKBONE, ())}
-        self._routes: dict[tuple[str, str | None], list[_Routes]] = {}
+        self._routes: dict[tuple[str, str | None], list[tuple[str, _Search]]] = {}
         self._next_hops: dict[tuple[str, str, str | None], list[Port]] = {}
 
     def next_hops(self, node: str, to: Host) -> list[Port]:
@@ -62,8 +78,8 @@ class Tables:
                 return []
         if (to.node, to.link) not in self._routes:
             self._routes[to.node, to.link] = self._spread(to)
-        for area, distances in self._routes[to.node, to.link]:
-            if node in distances:
+        for area, search in self._routes[to.node, to.link]:
+            if search.reaches(node):
                 avoided = self._wiring.no_transit - self._announcers(to)[1].keys()
                 usable = [
                     port
@@ -72,7 +88,7 @@ class Tables:
                     and port.link not in self._unused
                     and port.neighbor not in avoided
                 ]
-                return self._downhill(usable, distances)
+                return self._downhill(usable, search.distances)
         return []
 
     def _hand_across(self, node: str, owner: str, subnet: set[str]) -> list[Port]:
@@ -85,10 +101,10 @@ class Tables:
             if end == node or end in wiring.switches
         ]
         for unused in (self._unused, set()):
-            distances = _distances(self._arrivals_by(ports, unused), {owner: 0})
-            if node in distances:
+            search = _Search(self._arrivals_by(ports, unused), {owner: 0})
+            if search.reaches(node):
                 own = [port for port in ports if port.node == node and port.link not in unused]
-                return self._downhill(own, distances)
+                return self._downhill(own, search.distances)
         return []
 
     def _downhill(self, ports: list[Port], distances: dict[str, int]) -> list[Port]:
@@ -98,26 +114,26 @@ class Tables:
             if distances.get(port.neighbor) == distances[port.node] - self._cost(port)
         ]
 
-    def _spread(self, to: Host) -> list[_Routes]:
-        """In order of preference: within its area, over the backbone, then into other areas."""
+    def _spread(self, to: Host) -> list[tuple[str, _Search]]:
+        """By area, in order of preference: its own, the backbone, then the others."""
         area, announcers = self._announcers(to)
         avoided = self._wiring.no_transit - announcers.keys()
-        routes = [_Routes(area, _distances(self._arrivals.get(area, {}), announcers, avoided))]
+        routes = [(area, within := _Search(self._arrivals.get(area, {}), announcers, avoided))]
         if len(self._arrivals) > 1:
-            summaries = self._at_borders(routes[0].distances)
+            summaries = self._at_borders(within)
             if area != BACKBONE:
-                across = _distances(self._arrivals.get(BACKBONE, {}), summaries, avoided)
-                routes.append(_Routes(BACKBONE, across))
-                summaries = across | summaries
+                across = _Search(self._arrivals.get(BACKBONE, {}), summaries, avoided)
+                routes.append((BACKBONE, across))
+                summaries = self._at_borders(across) | summaries
             routes += [
-                _Routes(other, _distances(arrivals, summaries, avoided))
+                (other, _Search(arrivals, summaries, avoided))
                 for other, arrivals in self._arrivals.items()
                 if other != BACKBONE
             ]
         return routes
 
-    def _at_borders(self, distances: dict[str, int]) -> dict[str, int]:
-        return {node: distance for node, distance in distances.items() if node in self._border}
+    def _at_borders(self, search: _Search) -> dict[str, int]:
+        return {node: search.distances[node] for node in self._border if search.reaches(node)}
 
     def _announcers(self, to: Host) -> tuple[str, dict[str, int]]:
         """The area of a destination, and the routers that announce it there, with their costs.
@@ -145,20 +161,3 @@ class Tables:
             if port.link not in unused:
                 arrivals[port.neighbor].append((port.node, self._cost(port)))
         return arrivals
-
-
-def _distances(
-    arrivals: _Arrivals, announcers: Mapping[str, int], no_transit: Collection[str] = ()
-) -> dict[str, int]:
-    """Dijkstra's search, backwards from the routers that announce a destination."""
-    distances = dict(announcers)
-    frontier = sorted((distance, node) for node, distance in announcers.items())
-    while frontier:
-        distance, node = heapq.heappop(frontier)
-        if distance > distances[node] or node in no_transit:
-            continue
-        for sender, cost in arrivals.get(node, ()):
-            if sender not in distances or distance + cost < distances[sender]:
-                distances[sender] = distance + cost
-                heapq.heappush(frontier, (distance + cost, sender))
-    return distances

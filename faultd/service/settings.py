@@ -129,7 +129,11 @@ class Settings(VersionedSettings):
         gt=0,
         description="The seconds in which every component is crossed at least once.",
     )
-    max_rate: float = Field(_USUAL.max_rate_per_s, gt=0, description="The most requests a second.")
+    max_rate: float | None = Field(
+        _USUAL.max_rate_per_s,
+        gt=0,
+        description="The most requests a second. Usually 200, or one for every four links if more.",
+    )
     request_timeout_s: float = Field(
         _USUAL.request_timeout_s, gt=0, description="How long an agent has to answer a request."
     )

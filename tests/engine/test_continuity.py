@@ -50,6 +50,7 @@ def test_a_fault_repaired_while_the_daemon_was_down_closes(slow_site):
 
 
 def test_a_reload_keeps_faults_counts_and_baselines(slow_site):
+    slow_site.engine.step(slow_site.now)  # so that no result is left for the reload to take
     before = slow_site.snapshot
     reload(slow_site, geant_with())
     after = slow_site.snapshot

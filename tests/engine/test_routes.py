@@ -320,15 +320,26 @@ def test_a_link_that_drops_large_packets_is_not_down_also_after_a_restart():
     site.expect()
 
 
-def test_a_cut_is_named_in_two_rounds_of_pings_where_the_rate_spares_some_links():
-    policy = Policy(max_rate_per_s=30, loss_budget_per_s=0)
-    document = addressed(fat_tree(8, flows=1))
-    network = SimulatedNetwork(topology_from(document), 0, 0.0)
-    site = Timeline(topology_from(document), policy, network=network)
-    site.run(60)
-    assert site.engine._stages.scheduler.is_crowded
-    for link in random.Random(0).sample(network.topology.links, 6):
-        network.break_component(link.id)
-        site.expect(link.id, seconds=30)
-        network.repair(link.id)
-        site.expect(seconds=60)
+def fabric_site(ports, policy):
+    topology = topology_from(addressed(fat_tree(ports, flows=1)))
+    return Timeline(topology, policy, network=SimulatedNetwork(topology, 0, 0.0))
+
+
+def test_the_usual_rate_grows_with_the_links_so_that_each_is_pinged_in_every_interval():
+    site = fabric_site(16, Policy(loss_budget_per_s=0))
+    site.run(30)
+    for link in random.Random(0).sample(site.network.topology.links, 2):
+        site.network.break_component(link.id)
+        site.expect(link.id, seconds=15)
+        site.network.repair(link.id)
+        site.expect(seconds=30)
+
+
+def test_a_repair_is_seen_where_the_sweep_could_take_the_whole_rate():
+    site = fabric_site(8, Policy(max_rate_per_s=12, loss_budget_per_s=0))
+    site.run(90)
+    site.network.break_component("agg0.0--edge0.0", "black_hole")
+    site.expect("agg0.0--edge0.0", seconds=90)
+    site.run(20)
+    site.network.repair("agg0.0--edge0.0")
+    site.expect(seconds=30)

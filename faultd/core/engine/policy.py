@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from faultd.core.diagnosis.method import Method
 from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS
 
+_LEAST_RATE_PER_S = 200.0
+# In ten seconds, each link takes a ping, and about one and a half other probes and traces.
+_RATE_PER_LINK_PER_S = 0.25
+
 
 @dataclass(frozen=True)
 class Policy:
     interval_s: float = 10.0  # every component is crossed at least once in this time
-    max_rate_per_s: float = 200.0
+    max_rate_per_s: float | None = None  # None goes by the size of the network
     request_timeout_s: float = 10.0
     packets_per_request: int = 5
     least_loss: float = DEFAULT_LEAST_LOSS
@@ -21,3 +25,6 @@ class Policy:
     incidents_kept: int = 200
     follow_routes: bool | None = None  # None follows them if links have addresses, or in a fabric
     method: Method = field(default_factory=Method)
+
+    def rate_per_s(self, link_count: int) -> float:
+        return self.max_rate_per_s or max(_LEAST_RATE_PER_S, _RATE_PER_LINK_PER_S * link_count)

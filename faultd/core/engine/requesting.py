@@ -1,6 +1,5 @@
 """The second half of a step: what to ask the agents for, and when to look again."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,8 +15,6 @@ from faultd.protocol.request_ids import TRAIN_MARK, RequestIds, size_mark
 from faultd.protocol.requests import Request
 
 _BUSY_STEP_S, CALM_STEP_S, _BEATS_AN_INTERVAL = 0.1, 1.0, 10
-_CROWDED_TRACES = 0.08  # of the rate, for those that nothing waits for
-_TTLS_FOLLOWED = 4  # in a step; the others will have the same cause
 _YOUNG_S = 6.0  # after its declaration; a page waits about as long
 
 
@@ -27,10 +24,7 @@ def request(
     """Most urgent first, each with its agent."""
     scene, judgement, now_s = outlook.scene, outlook.judgement, outlook.scene.now_s
     watched = (why.witnesses for _, why in stages.account.left())
-    allowance = stages.budget.allowance(now_s)
-    if stages.scheduler.is_crowded and not judgement.traces:
-        allowance = math.ceil(allowance * _CROWDED_TRACES)
-    traces = stages.tracing.plan(now_s, judgement.traces, watched, allowance)
+    traces = stages.tracing.plan(now_s, judgement.traces, watched, stages.budget.allowance(now_s))
     stages.budget.spend(len(traces))
     yield from (("trace", agent, trace) for agent, trace in traces)
 
@@ -66,14 +60,9 @@ def request(
 def _pings_of_left_links(stages: Stages, outlook: Outlook) -> Iterator[int]:
     """Those that are yet to say whether a link that routing has left is dead."""
     routes, last_s = stages.routes, outlook.scene.evidence.last_s
-    link, ttls = routes.graph.link_component, routes.ttls
+    link = routes.graph.link_component
     left_s = {link(arc): why.since_s for arc, why in routes.bypasses.avoided.items()}
     left_s |= {link(arc): since_s for arc, since_s in routes.bypasses.in_question.items()}
-    if stages.scheduler.is_crowded:  # a new TTL may be all that shows a spared link's death
-        is_new = ttls.astray & (ttls.changed_s > outlook.scene.now_s - stages.terms.interval_s)
-        for probe in np.flatnonzero(is_new)[:_TTLS_FOLLOWED].tolist():
-            components, shares = outlook.routed.paths.components(probe)
-            left_s |= dict.fromkeys(components[shares == 1].tolist(), ttls.changed_s[probe])
     for component, since_s in left_s.items():
         pings = routes.assignment.pings_of.get(component, ())
         yield from (ping for ping in pings if last_s[ping] < since_s)

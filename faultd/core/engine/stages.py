@@ -50,7 +50,7 @@ class Stages:
         now_s: float,
     ) -> None:
         interval_s, timeout_s = policy.interval_s, policy.request_timeout_s
-        rate_per_s, usual = policy.max_rate_per_s, policy.packets_per_request
+        rate_per_s, usual = policy.rate_per_s(len(inventory.links)), policy.packets_per_request
         follow = policy.follow_routes
         if follow is None:
             has_ports = any(any((*k.addresses, *k.addresses6)) for k in inventory.links)

@@ -13,7 +13,7 @@ from faultd.core.ingest.intake import Batch
 from faultd.core.ingest.presence import Presence, Reach
 from faultd.core.probing.budget import REFILL_S, Budget, Willingness
 from faultd.core.probing.rations import Rations, Urgency
-from faultd.core.probing.sweep import plan_link_sweep, plan_sweep, spare_crossed
+from faultd.core.probing.sweep import plan_link_sweep, plan_sweep
 
 Purpose = Literal["sweep", "learn", "confirm", "select", "recheck", "trace", "hunt", "patrol"]
 
@@ -24,8 +24,6 @@ _REST_S = 30.0
 _MOST_TO_LEARN = 120  # requests spent on the baseline of a probe and a path
 _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
-_MOST_SPARED_INTERVALS = 6  # in which a link that other pings cross goes without its own
-_LINKS_SHARE = 0.9  # of the sweeps' rate, where that is too low for both: outages come first
 _MOST_CONSIDERED = 1000  # of one queue, in a step
 _NONE: Indices = np.empty(0, np.intp)
 
@@ -43,26 +41,6 @@ class _Queue(NamedTuple):
     probes: Indices
     gap_s: float  # the least time between two requests for one probe
     packets: int | None = None
-
-
-class _Round:
-    """One sweep after another, each as soon as the last has had its rate and its interval."""
-
-    def __init__(self, interval_s: float, now_s: float) -> None:
-        self._interval_s = interval_s
-        self.began_s = self.next_s = now_s
-        self.left = _NONE
-        self.lacks_rate = False  # otherwise what is left waits for routers, and holds up no other
-
-    def is_due(self, now_s: float) -> bool:
-        return now_s >= self.next_s and not (len(self.left) and self.lacks_rate)
-
-    def begin(self, now_s: float, probes: Indices) -> None:
-        self.left, self.began_s = probes, now_s
-        self.next_s = max(self.next_s + self._interval_s, now_s + self._interval_s / 2)
-
-    def strike_off(self, asked_s: Floats) -> None:
-        self.left = self.left[asked_s[self.left] < self.began_s]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +79,12 @@ class Scheduler:
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
         self._link_refusals = Willingness(agent.max(initial=0) + 1)
         self._again = _NONE
-        self._sweep, self._link_sweep = _Round(interval_s, now_s), _Round(interval_s, now_s)
+        # What is left of the sweep: a packet for each link, and a request across each component.
+        self._pings = self._covering = _NONE
+        self._began_s = self._next_s = now_s
+        self._lacks_rate = False  # otherwise what is left waits for routers, and holds up no sweep
         self._steps = 0
         self.wait_s = 0.0
-        self.is_crowded = False  # the links' pings need most of the rate
 
     @property
     def refusing_link_pings(self) -> Indices:
@@ -112,9 +92,8 @@ class Scheduler:
 
     @property
     def next_sweep_s(self) -> float:
-        """When the sweeps have more to ask, which is in the past while one is under way."""
-        rounds = self._sweep, self._link_sweep
-        return min(each.began_s if len(each.left) else each.next_s for each in rounds)
+        """When the sweep has more to ask, which is in the past while one is under way."""
+        return self._began_s if len(self._pings) or len(self._covering) else self._next_s
 
     def take_answers(self, now_s: float, batch: Batch, moved: Indices, void: Indices) -> None:
         """`void` probes have answered, but their samples did not count."""
@@ -146,9 +125,10 @@ class Scheduler:
     def plan(self, now_s: float, needs: Needs) -> list[Order]:
         """Most urgent first."""
         would_answer = self._would_answer(now_s, needs.reach)
-        self._begin_sweeps(now_s, needs, would_answer)
+        if now_s >= self._next_s and not (self._lacks_rate and self.next_sweep_s < self._next_s):
+            self._begin_sweep(now_s, needs, would_answer)
         self._steps += 1
-        self.wait_s = np.inf
+        self.wait_s, self._lacks_rate = np.inf, False
         queues, orders = self._queues(now_s, needs, would_answer), []
         if self._steps % _SWEEP_LEADS_EVERY == 0:
             queues.sort(key=lambda queue: queue.purpose != "sweep")
@@ -160,14 +140,11 @@ class Scheduler:
             due = ~self._is_open[wanted] & (now_s - self._asked_s[wanted] >= gap_s * 0.99)
             due = (due | (purpose == "sweep")) & (self._asked_s[wanted] < now_s)
             allowance = self._budget.allowance(now_s)
-            if wanted is self._link_sweep.left and len(self._sweep.left):
-                allowance = max(allowance - len(self._sweep.left), round(allowance * _LINKS_SHARE))
             allowed = self._allowed(now_s, purpose, wanted[due], packets or self._packets, needs)
             orders += (own := list(islice(allowed, allowance)))
-            if lacks_rate := len(own) == allowance or len(wanted) > _MOST_CONSIDERED:
+            if len(own) == allowance or len(wanted) > _MOST_CONSIDERED:
                 self.wait_s = min(self.wait_s, REFILL_S)
-            for each in (self._sweep, self._link_sweep):
-                each.lacks_rate = lacks_rate if wanted is each.left else each.lacks_rate
+                self._lacks_rate |= purpose == "sweep"
             granted = np.array([order.probe for order in own], np.intp)
             if purpose == "learn":
                 self._spent_learning[granted] += 1
@@ -176,8 +153,9 @@ class Scheduler:
             self._asked_s[granted], self._is_open[granted] = now_s, True
             self._budget.spend(len(granted))
         self._again = self._again[(self._asked_s[self._again] < now_s) & would_answer[self._again]]
-        self._sweep.strike_off(self._asked_s)
-        self._link_sweep.strike_off(self._asked_s)
+        self._pings, self._covering = (
+            left[self._asked_s[left] < self._began_s] for left in (self._pings, self._covering)
+        )
         return orders
 
     def _allowed(
@@ -214,7 +192,7 @@ class Scheduler:
         unlearned |= usable & needs.accepted
         unlearned &= self._spent_learning < _MOST_TO_LEARN
         learning_gap_s = float(np.clip(self._interval_s / _LEARNING_AN_INTERVAL, _BURST_GAP_S, 1))
-        began_s = max(self._sweep.began_s, self._link_sweep.began_s)
+        began_s = max(self._began_s, now_s - 2 * self._interval_s)  # a sweep may lack the rate
         unchecked = failing & (asked_s < began_s) & ~self._is_open
         untried = would_answer & (self._own_link >= 0) & np.isinf(asked_s)
         young = _ordered(failing, asked_s) if needs.has_young_fault else _NONE
@@ -224,11 +202,11 @@ class Scheduler:
             _Queue("confirm", to_verify, _BURST_GAP_S),
             _Queue("confirm", _ordered(undecided, -evidence.nats_against_loss), _BURST_GAP_S),
             _Queue("recheck", self._again, 0.0),
-            _Queue("sweep", self._link_sweep.left, 0.0, packets=1),
-            _Queue("sweep", self._sweep.left, 0.0),
             _Queue("recheck", young[:_YOUNG_RECHECKS], _YOUNG_GAP_S),
             _Queue("recheck", _ordered(withdrawn, asked_s), _BURST_GAP_S),
             _Queue("recheck", _ordered(unchecked, asked_s), 0.0),
+            _Queue("sweep", self._pings, 0.0, packets=1),
+            _Queue("sweep", self._covering, 0.0),
             _Queue(
                 "learn", _ordered(untried, evidence.cannot_vouch.astype(np.int16)), 0.0, packets=2
             ),
@@ -241,35 +219,26 @@ class Scheduler:
         self._rests_until_s[spent] = now_s + _REST_S
         self._tries[spent] = 0
 
-    def _begin_sweeps(self, now_s: float, needs: Needs, would_answer: Mask) -> None:
-        if not (self._sweep.is_due(now_s) or self._link_sweep.is_due(now_s)):
-            return
+    def _begin_sweep(self, now_s: float, needs: Needs, would_answer: Mask) -> None:
+        self._began_s = now_s
+        self._next_s = max(self._next_s + self._interval_s, now_s + self._interval_s / 2)
         evidence, reach = needs.evidence, needs.reach
         free, ordinary = would_answer & ~self._is_open, self._own_link < 0
         telling = ~needs.failing & ~evidence.errored & ~evidence.behind_fault & ~evidence.excused
         last_s = np.maximum(self._asked_s, evidence.last_s)
-        if self._sweep.is_due(now_s):
-            sweep = plan_sweep(evidence.paths, free & ordinary, telling, last_s)
-            # One request for each other agent shows whether it is there, or back.
-            left_out = ~np.isin(self._agent, self._agent[sweep])
-            spare = _ordered(reach.requestable & ordinary & ~reach.gone & left_out, last_s)
-            _, stalest = np.unique(self._agent[spare], return_index=True)
-            self._sweep.begin(now_s, np.concatenate([sweep, spare[stalest]]))
-        if self._link_sweep.is_due(now_s):
-            # One that crosses the link is best; then one that has answered, over an untried one.
-            is_usable = needs.has_answered | np.isinf(self._asked_s)
-            merit = is_usable * (1 + 2 * ~evidence.cannot_vouch + needs.has_answered)
-            merit[ordinary] = 2
-            free &= ~needs.failing
-            merit *= free & (telling | evidence.behind_fault)
-            pings = plan_link_sweep(self._watched_link, free & ~ordinary, merit, last_s)
-            self.is_crowded = len(pings) > self._interval_s * self._budget.rate_per_s / 2
-            if self.is_crowded:
-                is_recent = last_s > now_s - _MOST_SPARED_INTERVALS * self._interval_s
-                kept = spare_crossed(evidence.paths, self._watched_link, pings, is_recent)
-                # Until an address has answered, its silence would show nothing.
-                pings = np.union1d(kept, pings[np.isinf(self._asked_s[pings]) & ~ordinary[pings]])
-            self._link_sweep.begin(now_s, pings)
+        sweep = plan_sweep(evidence.paths, free & ordinary, telling, last_s)
+        # One request for each other agent shows whether it is there, or back.
+        left_out = ~np.isin(self._agent, self._agent[sweep])
+        spare = _ordered(reach.requestable & ordinary & ~reach.gone & left_out, last_s)
+        _, stalest = np.unique(self._agent[spare], return_index=True)
+        self._covering = np.concatenate([sweep, spare[stalest]])
+        # One that crosses the link is best; then one that has answered, over an untried one.
+        is_usable = needs.has_answered | np.isinf(self._asked_s)
+        merit = is_usable * (1 + 2 * ~evidence.cannot_vouch + needs.has_answered)
+        merit[ordinary] = 2
+        free &= ~needs.failing
+        merit *= free & (telling | evidence.behind_fault)
+        self._pings = plan_link_sweep(self._watched_link, free & ~ordinary, merit, last_s)
 
 
 def _ordered(wanted: Mask, key: Floats | np.typing.NDArray[np.int16]) -> Indices:

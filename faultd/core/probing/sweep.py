@@ -71,17 +71,6 @@ def plan_link_sweep(link: Indices, in_turn: Mask, merit: Indices, last_s: Floats
     return np.union1d(best[merit[best] > 0], turns[: -(-len(turns) // ROTATION_INTERVALS)])
 
 
-def spare_crossed(paths: Paths, link: Indices, pings: Indices, is_recent: Mask) -> Indices:
-    """Without the pings of links that were pinged lately, and that other links' pings must cross.
-
-    Those fail with such a link, or go round it and come back with another TTL.
-    """
-    is_needed = paths.witnesses(pings)[link[pings]] == 1
-    is_crossed = paths.witnesses(pings[is_needed])[link[pings]] > 0
-    is_spare = ~is_needed & is_crossed & np.isin(link[pings], link[is_recent])
-    return pings.compress(~is_spare)
-
-
 def _cover_greedily(probe: Indices, component: Indices, turn: Indices, chosen: Mask) -> None:
     """Greedy set cover, many picks a round: each probe that is best for all it would add."""
     covered = np.zeros(component.max(initial=0) + 1, bool)

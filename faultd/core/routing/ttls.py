@@ -16,7 +16,7 @@ class Ttls:
         self.latest = np.zeros(probe_count, np.uint8)
         self.as_filed = np.zeros(probe_count, np.uint8)  # on the file's route
         self._of_path = np.zeros(probe_count, np.uint8)
-        self.changed_s = np.full(probe_count, -np.inf)
+        self._changed_s = np.full(probe_count, -np.inf)
 
     def take(self, probes: Indices, ttls: Floats, now_s: float) -> tuple[Indices, Indices]:
         """Returns the probes that gave their first TTL, and those whose TTL has changed."""
@@ -25,19 +25,19 @@ class Ttls:
         self.latest[probes[given]] = ttls[given]
         new = np.flatnonzero(self.latest != before)
         changed = new[before[new] > 0]
-        self.changed_s[changed] = now_s
+        self._changed_s[changed] = now_s
         return new[before[new] == 0], changed
 
     def learn(self, probes: Indices, as_filed: Mask, now_s: float) -> None:
         """These probes have just been answered, so their latest TTL may be their paths'."""
-        expired = now_s - self.changed_s[probes] > _ASTRAY_FOR_S
+        expired = now_s - self._changed_s[probes] > _ASTRAY_FOR_S
         open_to_it = (self._of_path[probes] == 0) | expired
         self._of_path[probes[open_to_it]] = self.latest[probes[open_to_it]]
         self.as_filed[probes[open_to_it & as_filed]] = self.latest[probes[open_to_it & as_filed]]
 
     def expect_anew(self, probes: Indices, as_filed: Mask, now_s: float) -> None:
         self._of_path[probes] = self.as_filed[probes] * as_filed
-        self.changed_s[probes] = now_s
+        self._changed_s[probes] = now_s
 
     @property
     def astray(self) -> Mask:

@@ -4,8 +4,8 @@
 - A device's report, or agents that vanish together, is one more failure on a path of its own.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -146,27 +146,26 @@ class Solver:
             pairs = paths.of_probe * (planes + 1) + self._plane[:-1]
             pairs, of_probe = np.unique(pairs, return_inverse=True)
             row, plane = np.divmod(pairs, planes + 1)
-            uses, pieces = paths.shares.uses[row], paths.shares.pieces
-            width, more = pieces.shape[1], len(statements)
-            own_pieces = [[width + n] for n in range(planes)] + list(map(sorted, statements))
-            own_uses = [[p - 1] if p else [] for p in plane.tolist()]
-            own_uses += [[planes + n] for n in range(more)]
-            starts = np.pad(uses.indptr, (0, more), "edge")
-            uses = sparse.csr_array(
-                (uses.data, uses.indices, starts), (len(own_uses), uses.shape[1])
-            )
+            more, pieces = len(statements), paths.shares.pieces
+            uses, width = paths.shares.uses[row], pieces.shape[1]
+            rows = uses.data, uses.indices, np.pad(uses.indptr, (0, more), "edge")
+            uses = sparse.csr_array(rows, (len(row) + more, uses.shape[1]))
+            own = np.append(plane - 1, planes + np.arange(more))  # each row's further piece, or -1
+            own_uses = _matrix(np.flatnonzero(own >= 0), own[own >= 0], len(own), planes + more)
+            sizes = [1] * planes + list(map(len, statements))
+            members = np.fromiter(chain(range(width, width + planes), *statements), np.intp)
+            own_pieces = np.arange(len(sizes)).repeat(sizes), members, len(sizes), width + planes
             layout = pieces.data, pieces.indices, pieces.indptr
             wider = sparse.csr_array(layout, (pieces.shape[0], width + planes))
             shares = Shares(
-                sparse.hstack([uses, _rows(own_uses, planes + more, float)], format="csr"),
-                sparse.vstack([wider, _rows(own_pieces, width + planes, bool)], format="csr"),
+                sparse.hstack([uses, own_uses], format="csr"),
+                sparse.vstack([wider, _matrix(*own_pieces)], format="csr"),
             )
             of_probe = np.append(of_probe, len(pairs) + np.arange(more))
             self._widened = paths, statements, Paths(shares, of_probe)
         return self._widened[2]
 
 
-def _rows(columns: Sequence[list[int]], width: int, kind: type) -> sparse.csr_array:
-    flat = np.array([column for row in columns for column in row], np.int32)
-    ends = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    return sparse.csr_array((np.ones(len(flat), kind), flat, ends), (len(columns), width))
+def _matrix(rows: Indices, columns: Indices, height: int, width: int) -> sparse.csr_array:
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((np.ones(len(rows), bool), places), (height, width))

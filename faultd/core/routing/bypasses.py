@@ -6,7 +6,7 @@ moves the other probes across them too, and the ways back from routers, which no
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -94,9 +94,11 @@ class Bypasses:
         self._is_stale |= avoided.keys() != self.told.keys()
         self.told = {arc: self.told.get(arc, why) for arc, why in avoided.items()}
 
-    def review(self, suspects: Collection[int], can_learn: Callable[[int, float], bool]) -> None:
-        """`suspects` are links that may be dead. `can_learn` says whether traces are yet to tell
-        if an arc has been in use since a time."""
+    def review(
+        self, suspects: Collection[int], can_learn: Callable[[dict[int, float]], Iterable[int]]
+    ) -> None:
+        """`suspects` are links that may be dead. `can_learn` picks the arcs of which traces are yet
+        to tell whether they have been in use since a time."""
         if not (self._is_stale or self.in_question):
             return
         graph, self._is_stale = self._graph, False
@@ -109,12 +111,8 @@ class Bypasses:
                     by_arc[arc].append(leg)
             since_s = {a: max(self._departed_s[leg] for leg in legs) for a, legs in by_arc.items()}
             sure = {a for a in by_arc if a in self.avoided or graph.link_component(a) in suspects}
-            in_question = {
-                arc: since_s[arc]
-                for arc, legs in by_arc.items()
-                if arc not in sure and len(legs) < _ENOUGH_DEPARTURES
-                if can_learn(arc, since_s[arc])
-            }
+            few = (a for a in by_arc if a not in sure and len(by_arc[a]) < _ENOUGH_DEPARTURES)
+            in_question = {arc: since_s[arc] for arc in can_learn({a: since_s[a] for a in few})}
             before, explained = len(avoided), set[Leg]()
             for arc in sorted(by_arc, key=lambda a: (a not in sure, -len(by_arc[a]), -a)):
                 legs = by_arc[arc]

@@ -3,9 +3,9 @@
 Nothing is kept of an inquiry. Its answer is read afresh from when each leg and arc was last traced.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -25,7 +25,6 @@ class Inquiry:
     """What traces are yet to tell."""
 
     components: frozenset[int] = frozenset()  # whether these are in use
-    probes: frozenset[int] = frozenset()  # whether these have moved
     legs: tuple[Leg, ...] = ()  # the traces that would
 
 
@@ -33,7 +32,7 @@ class Inquiries:
     def __init__(self, assignment: Assignment, bypasses: Bypasses) -> None:
         self._assignment, self._graph, self._bypasses = assignment, assignment.graph, bypasses
         shape = 2, len(assignment.own_link)  # legs, probes
-        self.asked_s = np.full(shape, -np.inf)  # of the last trace that ended; -inf if outdated
+        self.asked_s = np.full(shape, -np.inf)  # of the last trace that ended, if that stands
         self.doubted_s = np.full(shape, -np.inf)  # of the last sign that it may have moved
         self.traceable: Mask = np.zeros(shape, bool)
         self.is_outdated: Mask = np.zeros(shape, bool)  # routes near it have changed
@@ -125,9 +124,6 @@ class Inquiries:
         legs = filter(None, map(self.shown_by.get, self._arcs(component)))
         return any(self.traceable[leg, probe] for probe, leg in legs)
 
-    def can_learn(self, arc: int, since_s: float) -> bool:
-        return bool(self.legs_over([arc], since_s))
-
     def inquire(self, components: Mapping[int, float], probes: Mapping[int, float]) -> Inquiry:
         """Each is given with the time as of which it is in doubt."""
         legs = [
@@ -136,18 +132,18 @@ class Inquiries:
             for leg in (OUT, BACK)
             if self.traceable[leg, probe] and self.asked_s[leg, probe] < since_s
         ]
-        awaited, unsettled = frozenset(leg.probe for leg in legs), set()
         doubted = (each for each in components.items() if not self.is_in_use(*each))
-        for component, since_s in islice(doubted, _MOST_COMPONENTS):
-            if wanted := self.legs_over(self._arcs(component), since_s):
-                unsettled.add(component)
-                legs += wanted
-        return Inquiry(frozenset(unsettled), awaited, tuple(legs))
+        wanted = self._legs_across(dict(islice(doubted, _MOST_COMPONENTS)), self._arcs)
+        return Inquiry(frozenset(wanted), (*legs, *chain(*wanted.values())))
+
+    def to_tell_of(self, arcs: Mapping[int, float]) -> dict[int, list[Leg]]:
+        """The traces that would show whether each has been in use since its time, if any would."""
+        return self._legs_across(arcs, lambda arc: [arc])
 
     def for_bypasses(self) -> Iterator[Leg]:
         """The traces that would show which of the arcs that legs have left are out of use."""
-        for arc, since_s in islice(self._bypasses.in_question.items(), _MOST_COMPONENTS):
-            yield from self.legs_over([arc], since_s)
+        in_question = islice(self._bypasses.in_question.items(), _MOST_COMPONENTS)
+        return chain(*self.to_tell_of(dict(in_question)).values())
 
     def unseen_since(self, since_s: float) -> Iterator[Leg]:
         """Traces across the arcs that have been in use, and that none has crossed lately."""
@@ -158,12 +154,20 @@ class Inquiries:
             probe, leg = shown
             if self.traceable[leg, probe] and self.asked_s[leg, probe] < since_s:
                 yield shown
-            elif wanted := self.legs_over([arc], since_s):
+            elif wanted := self._legs_over([arc], since_s):
                 yield wanted[0]
             else:
                 self._unshown.add(arc)
 
-    def legs_over(self, arcs: Collection[int], since_s: float) -> list[Leg]:
+    def _legs_across(
+        self, since_s: Mapping[int, float], arcs_of: Callable[[int], list[int]]
+    ) -> dict[int, list[Leg]]:
+        arcs = {each: arcs_of(each) for each in since_s}
+        self._probes_across(map(self._graph.link_component, chain(*arcs.values())))  # in one pass
+        wanted = {each: self._legs_over(arcs[each], since_s[each]) for each in since_s}
+        return {each: legs for each, legs in wanted.items() if legs}
+
+    def _legs_over(self, arcs: Collection[int], since_s: float) -> list[Leg]:
         """The shortest that are thought to take any of these arcs, and were traced before then."""
         assignment, wanted, tried = self._assignment, list[Leg](), 0
         links = dict.fromkeys(map(self._graph.link_component, arcs))
@@ -199,9 +203,11 @@ class Inquiries:
         if self._across[0] is not paths:
             self._across = paths, {}
         known = self._across[1]
-        for link in wanted:
-            if link not in known:
-                bundle = np.zeros(paths.shares.shape[1])
-                bundle[self._graph.bundle_of(link)] = 1
-                known[link] = np.flatnonzero((paths.shares @ bundle)[paths.of_probe] >= SURE_SHARE)
+        if new := [link for link in dict.fromkeys(wanted) if link not in known]:
+            bundles = list(map(self._graph.bundle_of, new))
+            across = paths.across(np.concatenate(bundles))
+            ends = np.cumsum([0, *map(len, bundles)])
+            for link, (start, end) in zip(new, pairwise(across.indptr[ends]), strict=True):
+                shares = np.bincount(across.indices[start:end], across.data[start:end])
+                known[link] = np.flatnonzero(shares >= SURE_SHARE)
         return [known[link] for link in wanted]

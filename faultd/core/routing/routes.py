@@ -97,7 +97,7 @@ class Routes:
 
     def resume(self, dead: frozenset[int], now_s: float) -> None:
         """Take up what was restored, which is no move. Its ways are in doubt until traced."""
-        self.bypasses.review((), lambda *_: False)
+        self.bypasses.review((), lambda _: ())
         self._reroute(dead, {}, now_s)
         self.assignment.settle(np.flatnonzero(~self.assignment.unanswered), _NONE, {}, now_s)
         self.assignment.history = History()
@@ -114,6 +114,7 @@ class Routes:
                 self.inquiries.outdate_probes(probes, np.inf)
             return
         self.bypasses.crossed_s[:] = other.bypasses.crossed_s
+        self._reader.guessed = other._reader.guessed
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
         for (probe, leg), way in other.bypasses.usual.items():
             if probe in place:
@@ -135,7 +136,7 @@ class Routes:
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns(suspects)
-        self.bypasses.review(suspects, self.inquiries.can_learn)
+        self.bypasses.review(suspects, self.inquiries.to_tell_of)
         rerouted, displaced = self._reroute(dead, returning, now_s)
 
         replied = ~((samples.received == 0) | (samples.ok == 0))

@@ -130,7 +130,8 @@ class Rations:
             if since_s == now_s or (urgency > waited_for and now_s - since_s < _KEPT_FREE_S):
                 return 0
         self._decay(now_s, router)
-        budget, weight = self.budget_per_s.item(router), _SILENT_WEIGHT if silent else 1.0
+        budget = self.budget_per_s.item(router)
+        weight = _SILENT_WEIGHT if silent and not self.may_ration(probe) else 1.0
         allowed = min(self._eased.get(router, np.inf), budget)
         if is_large:
             limit = _LARGE_BYTES_PER_S * allowed / max(budget, FIRST_PER_S)
@@ -153,6 +154,11 @@ class Rations:
         if allowed > budget and load + weight * _at_once(packets) > budget:
             self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
         return packets
+
+    def may_ration(self, probe: int) -> bool:
+        """Its router is answering, and has lost a higher load. So that may be why it is silent."""
+        router = self._pinged.item(probe)
+        return bool(router >= 0 and self._overruns[router] and self._answered[:, router].any())
 
     def trying(self, now_s: float, probe: int) -> int:
         """The length of a train that would show whether its router takes a higher load, or 0."""

@@ -177,11 +177,11 @@ class Tracing:
         return planned
 
     def _has_room(self, now_s: float, probe: int, most: int) -> bool:
-        """An ICMP trace ends with pings to its target. One that is waited for goes regardless."""
+        """An ICMP trace ends with pings to its target. An urgent one waits only for a limit."""
         is_urgent = most == _MOST_URGENT
         urgency = Urgency.WAITED_FOR if is_urgent else Urgency.SWEEP
         packets = self._rations.grant(now_s, probe, _PINGS_AT_THE_END, 1, urgency, size_bytes=0)
-        return bool(packets) or is_urgent
+        return bool(packets) or (is_urgent and not self._rations.may_ration(probe))
 
     def _wanted(
         self, now_s: float, urgent: Iterable[Leg], watched: Iterable[Sequence[Leg]]

@@ -17,7 +17,7 @@ def after(*probes_hit):
         lost[TOPOLOGY.probe_index[probe]] = 20
         bursts.add(10.0 * number, TOPOLOGY.paths, lost, 10 * number * per_s, per_s)
         runs.append(bursts.convict())
-    return [TOPOLOGY.components[each].id for each in bursts.watched], runs
+    return [TOPOLOGY.components[each].id for each in bursts.likeliest], runs
 
 
 def test_bursts_are_put_on_what_their_paths_share():

@@ -16,7 +16,7 @@ from faultd.core.loss.inference.model import LossModel
 from faultd.core.loss.inference.posterior import RIVAL_SHARE, Rate
 from faultd.topology.paths import Paths
 
-_MOST_KEPT, _RECENT_S = 256, 600.0
+_MOST_KEPT, _RECENT_S, _WATCHED_S = 256, 600.0, 90.0
 _NARROW = 3  # components
 _NEARLY_ALL = 0.9  # of a burst's packets; the rest may be any link's usual loss
 _ENOUGH, _SAME_BURST_S = 8, 1.0
@@ -61,8 +61,12 @@ class Bursts:
     def __init__(self, model: LossModel) -> None:
         self._model = model
         self._seen: deque[Burst] = deque(maxlen=_MOST_KEPT)
-        self.watched: Indices = np.empty(0, np.intp)  # the last one's likely causes, best first
-        self.last_s = -np.inf
+        self.likeliest: Indices = np.empty(0, np.intp)  # causes of the last one, best first
+        self._last_s = -np.inf
+
+    def suspects(self, now_s: float) -> Indices:
+        """Those that may soon have another."""
+        return self.likeliest if now_s - self._last_s < _WATCHED_S else self.likeliest[:0]
 
     def add(
         self, time_s: float, paths: Paths, lost: Floats, sent_so_far: Floats, sent_per_s: Floats
@@ -82,14 +86,14 @@ class Bursts:
             nats[burst.suspects] += np.log(burst.shares / (sent_per_s[burst.suspects] + 1e-9))
         leaders = suspects[counts[suspects] == counts[suspects].max()]
         leaders = leaders[np.argsort(-nats[leaders], kind="stable")]
-        self.last_s = time_s
-        self.watched = leaders[nats[leaders] > nats[leaders[0]] + np.log(RIVAL_SHARE)]
+        self._last_s = time_s
+        self.likeliest = leaders[nats[leaders] > nats[leaders[0]] + np.log(RIVAL_SHARE)]
 
     def convict(self) -> Recurrence | None:
-        """The surest run of the watched components' bursts, if it amounts to a fault. A run's first
+        """The surest run of the likeliest cause's bursts, if it amounts to a fault. A run's first
         only marks its start. Unless they point to a link, more are awaited, which may."""
-        component = self.watched[0]
-        is_placed = len(self.watched) <= _NARROW and self._model.is_link[self.watched].any()
+        component = self.likeliest[0]
+        is_placed = len(self.likeliest) <= _NARROW and self._model.is_link[self.likeliest].any()
         own = [
             (burst.time_s, burst.lost, sent)
             for burst in reversed(self._seen)

@@ -12,9 +12,9 @@ from faultd.core.loss.inference.posterior import LossPosterior
 from faultd.core.loss.inference.selection import select_loss
 from faultd.core.loss.losses import Ask
 from faultd.core.loss.patrol import PATROL_PACKETS, Patrol, follow_ups
-from faultd.core.loss.watch import BURST_WATCH_S, LossWatch
+from faultd.core.loss.watch import LossWatch
 from faultd.topology.model import Topology
-from faultd.topology.paths import SURE_SHARE
+from faultd.topology.paths import SURE_SHARE, Paths
 
 PEAK_TO_BUDGET = 8.0
 _HUNT_PACKETS = 40
@@ -47,12 +47,11 @@ class Hunter:
         self._patrol, self._patrol_due = Patrol(), 0.0
         self._trials_due: dict[Case, float] = {}
         self._planned_s, self._stepped_s = -np.inf, now_s
-        self._planned_for = self._refused_packets = 0
+        self._planned_for = 0
 
     def take_back(self, refused_packets: int) -> None:
-        """What was never sent has cost nothing. The count is of all so far."""
-        self._saved += refused_packets - self._refused_packets
-        self._refused_packets = refused_packets
+        """What was never sent has cost nothing."""
+        self._saved += refused_packets
 
     def asks(
         self, now_s: float, watch: LossWatch, askable: Mask, heard: Mask, idle: Mask
@@ -99,8 +98,8 @@ class Hunter:
             grant(self._try(case, free, passed_s))
         if watch.posterior is not None and self.budget_per_s:
             grant(self._hunt(watch.posterior, self.least_doubt, sound, free, passed_s)[0])
-        if now_s - watch.bursts.last_s < BURST_WATCH_S:
-            grant(self._watched(watch, free & sound & self._takes_trains, passed_s))
+        if len(suspects := watch.bursts.suspects(now_s)):
+            grant(self._watched(watch.paths, suspects, free & sound & self._takes_trains, passed_s))
         if watch.has_fresh_odds(now_s):
             grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
         grant(self._patrolled(now_s, free & sound, patrol_due))
@@ -169,11 +168,9 @@ class Hunter:
         packets = np.where(self._takes_trains[probes], train, self._usual).astype(np.intp)
         return Ask("recheck", probes, packets)
 
-    def _watched(self, watch: LossWatch, free: Mask, passed_s: float) -> Ask:
+    def _watched(self, paths: Paths, suspects: Indices, free: Mask, passed_s: float) -> Ask:
         """The patrol would miss most bursts, and it takes several probes to place one."""
-        crossing = np.flatnonzero(
-            free & (watch.paths.shares_of(watch.bursts.watched) >= SURE_SHARE)
-        )
+        crossing = np.flatnonzero(free & (paths.shares_of(suspects) >= SURE_SHARE))
         probes = crossing[np.argsort(self._asked_s[crossing], kind="stable")]
         packets = int(_UPKEEP * self.budget_per_s * passed_s / _BURST_WITNESSES)
         probes = probes[: _BURST_WITNESSES * (packets >= self._usual)]

@@ -37,7 +37,7 @@ class LossInputs:
     faults: Mapping[str, Loss]  # the open ones with this symptom, by id
     policed: Mask  # its losses may be its router's, so it counts only where no other probe does
     erring: Collection[int] = ()  # links whose ports count errors
-    refused_packets: int = 0  # of all that it has asked for
+    refused_packets: int = 0  # of those that it last asked for
 
 
 class LossStage:

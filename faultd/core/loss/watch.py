@@ -29,7 +29,6 @@ _SOLVE_EVERY_S, _SOLVE_S_PER_PROBE = 0.4, 1e-5
 _LONGEST_UNSOLVED_S, _LONGEST_UNPLACED_S = 30.0, 20.0
 _BACKGROUND_EVERY_S, _EXCUSES_EVERY_S = 60.0, 600.0
 _EXCUSE_LASTS_S = 6 * 3600.0
-BURST_WATCH_S = 90.0
 _CLEARED = 0.05  # a probability
 _CALM_STEPS = 7  # clean packets can wait to be counted
 _ERRING_ODDS = 30.0
@@ -197,7 +196,9 @@ class LossWatch:
         sent = onsets.packets_total, onsets.packets_per_s
         self.bursts.add(time_s, self.paths, lost, *sent)
         if (run := self.bursts.convict()) is not None:
-            case = self._stated(self.bursts.watched, case.cause.scope, run.rate, run.since_s, now_s)
+            case = self._stated(
+                self.bursts.likeliest, case.cause.scope, run.rate, run.since_s, now_s
+            )
             case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
 
     def _search(self, now_s: float, heard: Mask, least_doubt: float) -> None:
@@ -261,10 +262,7 @@ class LossWatch:
         elif len(self.cases) < _MOST_CASES:
             self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
             case.posterior = self.posterior
-            if (
-                cause.component in self.bursts.watched
-                and now_s - self.bursts.last_s < BURST_WATCH_S
-            ):
+            if cause.component in self.bursts.suspects(now_s):
                 case.expect_lulls()
         self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))

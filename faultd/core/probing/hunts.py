@@ -30,7 +30,7 @@ class Hunts:
         self._refusals = Willingness(agent.max(initial=0) + 1)  # of long requests
         self._asked_s = np.full(len(agent), -np.inf)
         self._waiting: list[Ask] = []
-        self.refused_packets = 0  # in all, that routers' budgets have kept from hunts and trials
+        self.refused_packets = 0  # of the present asks, by routers' budgets
 
     @property
     def is_waiting(self) -> bool:
@@ -46,7 +46,7 @@ class Hunts:
 
     def want(self, asks: Sequence[Ask] | None) -> None:
         if asks is not None:
-            self._waiting = list(asks)
+            self._waiting, self.refused_packets = list(asks), 0
 
     def plan(self, now_s: float, *, patrol: bool) -> list[Order]:
         """The patrol's turn is after everything else. What a router's budget forbids is dropped."""

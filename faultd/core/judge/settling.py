@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from faultd.arrays import Indices
+from faultd.arrays import Indices, Mask
 from faultd.core.detection.detector import Detector
 from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Impairment
@@ -54,7 +54,8 @@ class Settling:
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
         awaited = []
         if finding.is_outage and len(witnesses):
-            awaited = self._dissenting(finding) + self._pings_of_ends(finding)
+            across = self._scene.evidence.paths.shares_of(finding.component) >= SURE_SHARE
+            awaited = self._dissenting(finding, across) + self._pings_of_ends(finding, across)
         self.tests += pings + awaited
         is_open = bool(inquiry.legs or awaited) or self._has_hidden_rival(finding, is_direct)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
@@ -70,41 +71,52 @@ class Settling:
         telling = witnesses[paths.shares_of(rival)[witnesses] == 0][: _WITNESSES - 1]
         return [*dict.fromkeys([*telling.tolist(), *witnesses[:_WITNESSES].tolist()])][:_WITNESSES]
 
-    def _pings_of_ends(self, finding: Finding) -> list[int]:
+    def _pings_of_ends(self, finding: Finding, across: Mask) -> list[int]:
         """Traffic goes round a dead router, so only a ping shows that it is more than one link."""
         evidence, awaited = self._scene.evidence, list[int]()
         for router in self._graph.causes_of(finding.component):
-            pings = (self._pinged == router) & ~evidence.is_link_ping & self._scene.askable
-            pings &= evidence.paths.shares_of(finding.component) < SURE_SHARE
-            is_heard = pings & (evidence.last_s > finding.started_s)
-            if (is_heard & ~evidence.unanswered).any() or (
-                evidence.silent_since_s[pings] < np.inf
-            ).any():
-                continue
-            awaited += np.flatnonzero(pings)[: _WITNESSES - 1].tolist()
+            pings = self._pings_to(router, finding.started_s, self._scene.askable & ~across)
+            if (evidence.silent_since_s[pings] == np.inf).all():
+                awaited += pings[: _WITNESSES - 1].tolist()
         return awaited
 
-    def _dissenting(self, finding: Finding) -> list[int]:
-        """Probes that got through it after it began, and whose replies later failures withdrew."""
+    def _pings_to(self, router: int, since_s: float, among: Mask | bool = True) -> Indices:
+        """None, once it has answered one of them since then."""
+        pings = (self._pinged == router) & ~self._scene.evidence.is_link_ping & among
+        return np.flatnonzero(pings & ~self._answered(since_s)[pings].any())
+
+    def _answered(self, since_s: float) -> Mask:
+        evidence = self._scene.evidence
+        return ~evidence.unanswered & (evidence.last_s > since_s)
+
+    def _dissenting(self, finding: Finding, across: Mask) -> list[int]:
+        """Probes that got through it after it began, and whose replies later failures withdrew.
+        A router that still answers may only have lost several links, so all its pings are heard."""
         evidence = self._scene.evidence
         showing = evidence.showings[Impairment.OUTAGE]
-        across = evidence.paths.shares_of(finding.component) >= SURE_SHARE
-        if (showing.counted[across] == Verdict.HEALTHY).any():  # the solve has weighed that
+        wanted = across & self._answered(finding.started_s + SAME_ROUND_S)
+        if (wanted & (pings := self._pinged == finding.component)).any():
+            wanted |= pings & ~evidence.is_link_ping
+        elif (showing.counted[across] == Verdict.HEALTHY).any():  # the solve has weighed that
             return []
-        across &= showing.could_tell & self._scene.askable & ~evidence.unanswered
-        probes = np.flatnonzero(across & (evidence.last_s > finding.started_s + SAME_ROUND_S))
+        probes = np.flatnonzero(wanted & showing.could_tell & self._scene.askable)
         return list(probes[np.argsort(-evidence.last_s[probes])[:_WITNESSES]].tolist())
 
     def _may_be_one_agents_way(self, finding: Finding) -> bool:
         """All its failures are one agent's link pings, whose ways no trace shows whole. They may be
-        going into another fault, if they share one way back or another agent's are answered."""
+        going into another fault, if another agent's are answered or their way back is not clear."""
         assignment, evidence = self._routes.assignment, self._scene.evidence
-        witnesses, pings = finding.witnesses, assignment.pings_of.get(finding.component, [])
-        is_answered = ~evidence.unanswered[pings] & (evidence.last_s[pings] > finding.started_s)
-        is_one_way_back = len(set(map(assignment.ends, witnesses.tolist()))) == 1
-        return bool(
-            evidence.is_link_ping[witnesses].all() and (is_one_way_back or is_answered.any())
-        )
+        witnesses, agent = finding.witnesses, self._scene.reach.agent
+        if not evidence.is_link_ping[witnesses].all():
+            return False
+        is_answered = self._answered(finding.started_s)
+        if len(set(map(assignment.ends, witnesses.tolist()))) == 1:
+            alike = assignment.replied_to_alike(witnesses[0])
+            self.tests += [alike] if evidence.last_s[alike] <= finding.started_s else []
+            if not is_answered[alike]:
+                return True
+        pings = assignment.pings_of.get(finding.component, [])
+        return bool((is_answered[pings] & ~np.isin(agent[pings], agent[witnesses])).any())
 
     def test_holdouts(self, findings: Sequence[Finding]) -> None:
         """A fault that nothing supports stays open for its last failing witnesses."""
@@ -237,12 +249,9 @@ class Settling:
         is_returning = claim.heard_s + _OTHER_LINKS_S < back_s > self._scene.now_s - TOGETHER_S
         awaited: list[int] = []
         for router in unheard:
-            pings = np.flatnonzero((self._pinged == router) & ~evidence.is_link_ping)
-            if not (~evidence.unanswered[pings] & (evidence.last_s[pings] > claim.heard_s)).any():
-                pings = pings[
-                    self._scene.askable[pings] & (evidence.silent_since_s[pings] == np.inf)
-                ]
-                awaited += pings[:_WITNESSES].tolist()
+            pings = self._pings_to(router, claim.heard_s)
+            is_untold = self._scene.askable[pings] & (evidence.silent_since_s[pings] == np.inf)
+            awaited += pings[is_untold][:_WITNESSES].tolist()
         self.tests += awaited
         return quiet_s >= _OTHER_LINKS_S and not is_returning and not awaited
 

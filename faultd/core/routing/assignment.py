@@ -87,10 +87,12 @@ class Assignment:
         """From traces, without the costs."""
         if leg == OUT or probe in self.traced[BACK]:
             return self.traced[leg].get(probe)
-        if self.own_link[probe] >= 0:
-            # It goes out to a subnet, but its reply comes back as any other from that router.
-            probe = self._plain_ping.get(self.ends(probe), probe)
+        probe = self.replied_to_alike(probe)
         return reverse(self.traced[OUT][probe]) if probe in self.off_route else None
+
+    def replied_to_alike(self, probe: int) -> int:
+        """A link's ping goes out to a subnet, but comes back as a plain ping to that router."""
+        return self._plain_ping.get(self.ends(probe), probe) if self.own_link[probe] >= 0 else probe
 
     def ends(self, probe: int) -> tuple[int, int]:
         return int(self.source[probe]), int(self.target[probe])

@@ -12,6 +12,7 @@ from tests.campaign.observer import MOST_TWINS, Observer
 MOST_FAULTS = 2
 STEADY_S = 30  # after each act
 SETTLED_S = 70  # after traffic has moved: paths are to be traced within a minute or so
+_HASTY_S = 1, 10
 NOTICED_WITHIN_S = 120
 _MOST_CUT_OFF = 3  # routers
 _SPARE_ALTERNATIVES = 2  # beside those that no probe tells from the cause
@@ -133,7 +134,7 @@ class Stage:
             if observer.traffic_shows(link, harm):
                 cause = self._break(link, harm, observer)
                 took_s = self.world.expect_named(cause, within_s=trouble.named_within_s)
-                self.world.hold(STEADY_S)
+                self._pause(STEADY_S)
                 return took_s
         return False
 
@@ -150,7 +151,7 @@ class Stage:
             ]
             if all(observer.traffic_shows(link, harm) for link, harm, observer in staged):
                 took_s = self.world.expect_named(*(self._break(*s) for s in staged), within_s=90)
-                self.world.hold(STEADY_S)
+                self._pause(STEADY_S)
                 return took_s
         return False
 
@@ -164,9 +165,11 @@ class Stage:
         world.repair(cause)
         if in_traffic:
             took_s = world.expect_closed(cause, TROUBLES[harm.name].closed_within_s)
-            world.hold(STEADY_S)
+            self._pause(STEADY_S)
             return took_s
-        reporters = self._reporters(component, Observer(world))
+        # No probe is sure to cross one member of a bundle, so only a report takes back its "down".
+        heard = 1 if component in self._wiring.links_at_risk else _REPORTS_HEARD
+        reporters = self._reporters(component, Observer(world), heard)
         self._report(reporters, _REPORT_DELAY_S, up=True)
         waited_s = world.timers.adjacency_s + 3  # for routes, and for agents to connect
         closed_s = world.run(waited_s, lambda: not world.judge.is_open(cause))
@@ -206,7 +209,7 @@ class Stage:
         busy_ms[router] = 30
         self.world.run(45)
         del busy_ms[router]
-        self.world.hold(STEADY_S)
+        self._pause(STEADY_S)
 
     def agent_restart(self):
         session = self.random.choice(list(self.world.sessions.values()))
@@ -215,7 +218,7 @@ class Stage:
         self.world.run(self.random.choice([3, 20]))
         self.world.say(f"{session.agent} starts")
         session.start()
-        self.world.hold(STEADY_S)
+        self._pause(STEADY_S)
 
     def new_link(self):
         if not self.world.unplugged or self._pins_traffic():
@@ -246,7 +249,7 @@ class Stage:
                 world.say("the window ends")
                 world.plan_work()
                 world.judge.causes.remove(cause)
-                return world.hold(STEADY_S)
+                return self._pause(STEADY_S)
         return False
 
     def restart(self):
@@ -358,8 +361,11 @@ class Stage:
                 (self._dear.add if is_dear else self._dear.discard)(member)
 
     def _settle(self, took_s):
-        self.world.hold(SETTLED_S)
+        self._pause(SETTLED_S)
         return took_s
+
+    def _pause(self, seconds):
+        self.world.hold(self.random.uniform(*_HASTY_S) if "haste" in self._habits else seconds)
 
 
 _PAIRED = ("black_hole", "heavy_loss", "slow_link")

@@ -40,6 +40,7 @@ HABITS = {
     "branches": Habit(0.25, "two sites with agents hang on one provider's router", False),
     "bursts": Habit(0.4, "brief congestion every few minutes, and spikes in 1% of the delays"),
     "no_presence": Habit(0.15, "agents send no presence message"),
+    "haste": Habit(0.2, "each act follows the last within 10 s, before paths are traced again"),
 }
 
 

@@ -10,7 +10,7 @@ from tests.campaign.networks import random_world
 
 WARM_UP_S, ACTS = 180, 6
 HEALTHY_S = 1800
-HEALTHY_HABITS = {"packet_limits": True, "bursts": True}
+HEALTHY_HABITS = {"packet_limits": True, "bursts": True, "haste": False}
 
 _FAULTS = {
     "carrier_loss": 4,

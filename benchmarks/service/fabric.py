@@ -62,7 +62,7 @@ def trial(ports, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ports", type=int, nargs="+", default=[8, 16, 24, 32], help="k")
-    parser.add_argument("--settle", type=float, default=30, help="seconds before the first fault")
+    parser.add_argument("--settle", type=float, default=60, help="seconds before the first fault")
     parser.add_argument("--faults", type=int, default=3, help="of each kind")
     options = parser.parse_args()
     header = ["k", "Probes", "Start, s", "Peak MB", "A step, ms", "Of a core"]

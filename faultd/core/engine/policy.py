@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from faultd.core.diagnosis.method import Method
 from faultd.core.loss.inference.model import DEFAULT_LEAST_LOSS
 
-_LEAST_RATE_PER_S = 200.0
+_LEAST_RATE_PER_S, _MOST_RATE_PER_S = 200.0, 1000.0  # the most leaves a core room for faults
 # In ten seconds, each link takes a ping, and about one and a half other probes and traces.
 _RATE_PER_LINK_PER_S = 0.25
 
@@ -27,4 +27,5 @@ class Policy:
     method: Method = field(default_factory=Method)
 
     def rate_per_s(self, link_count: int) -> float:
-        return self.max_rate_per_s or max(_LEAST_RATE_PER_S, _RATE_PER_LINK_PER_S * link_count)
+        needed = max(_RATE_PER_LINK_PER_S * link_count, _LEAST_RATE_PER_S)
+        return self.max_rate_per_s or min(needed, _MOST_RATE_PER_S)

@@ -60,6 +60,6 @@ class Willingness:
         if len(obliged):
             self._in_a_row[obliged], self.has_obliged[obliged] = 0, True
 
-    def forget(self, agent: int) -> None:
+    def forget(self, agent: int | slice) -> None:
         """It has started anew, perhaps upgraded."""
         self._in_a_row[agent] = 0

@@ -77,7 +77,7 @@ class Scheduler:
         self._asked_s, self._rests_until_s = np.full((2, len(agent)), -np.inf)
         self._is_open: Mask = np.zeros(len(agent), bool)
         self._tries, self._spent_learning = np.zeros((2, len(agent)), np.int16)
-        self._link_refusals = Willingness(agent.max(initial=0) + 1)
+        self._link_refusals = Willingness(len(presence.ids) + 1)
         self._again = _NONE
         # What is left of the sweep: a packet for each link, and a request across each component.
         self._pings = self._covering = _NONE
@@ -114,8 +114,7 @@ class Scheduler:
     def start_afresh(self, agent: int | None = None) -> None:
         """What was asked of an agent, or of all, is lost."""
         self._is_open[slice(None) if agent is None else self._agent == agent] = False
-        for number in np.unique(self._agent) if agent is None else {agent} & {*self._agent}:
-            self._link_refusals.forget(number)
+        self._link_refusals.forget(slice(None) if agent is None else agent)
 
     def askable(self, now_s: float, reach: Reach, has_answered: Mask) -> Mask:
         """The probes from which a request would soon bring an answer that counts."""

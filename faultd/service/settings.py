@@ -132,7 +132,7 @@ class Settings(VersionedSettings):
     max_rate: float | None = Field(
         _USUAL.max_rate_per_s,
         gt=0,
-        description="The most requests a second. Usually one for every four links, from 200 to 1,000.",
+        description="The most requests a second. Usually a quarter of the links: 200 to 1,000.",
     )
     request_timeout_s: float = Field(
         _USUAL.request_timeout_s, gt=0, description="How long an agent has to answer a request."

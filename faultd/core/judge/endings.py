@@ -31,7 +31,8 @@ def of_verdicts(
     lying: Indices,
     reported: Ending | None,
 ) -> Ending | None:
-    """`others` are the findings that may take its place. The `later` ones only take witnesses."""
+    """`others` are the findings that may take its place. The `later` ones only take the witnesses
+    that are as likely to cross them."""
     shares, showing = evidence.paths.shares_of(fault.component), evidence.showings[fault.impairment]
     witnesses = fault.witnesses[shares[fault.witnesses] > 0]
     tests = (shares >= SURE_SHARE) & (fault.probe_class is None or in_scope[fault.probe_class])
@@ -41,7 +42,7 @@ def of_verdicts(
     failing = witnesses[showing.shown[witnesses] & ~evidence.excused[witnesses]]
     if later:
         taken = evidence.paths.shares_of([each.component for each in later])
-        failing = failing[taken[failing] < SURE_SHARE]
+        failing = failing[taken[failing] < shares[failing].clip(max=SURE_SHARE)]
     theirs = evidence.paths.shares_of([other.component for other in others])[failing] > 0
     accusing = failing[~theirs & ~np.isin(failing, lying)]
     if reported and not len(accusing):

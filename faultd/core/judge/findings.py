@@ -1,7 +1,7 @@
 """What the judge is told, and what it answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from faultd.core.routing.ways import Leg
 from faultd.protocol.devices import Quote
 
 LIKELY = 0.5  # a finding this probable keeps its fault open
+WITNESSES = 3  # of a finding, that are traced or asked again
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,10 @@ class Finding:
     def is_outage(self) -> bool:
         """For all traffic."""
         return self.impairment == Impairment.OUTAGE and self.probe_class is None
+
+    def in_doubt(self) -> "Finding":
+        """It keeps a fault open, and opens none."""
+        return replace(self, probability=min(self.probability, LIKELY))
 
 
 @dataclass(frozen=True, eq=False)

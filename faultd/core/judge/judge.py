@@ -15,6 +15,7 @@ from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Evidence, Impairment
 from faultd.core.ingest.presence import Reach
 from faultd.core.judge import endings, statements
+from faultd.core.judge.delays import Delays
 from faultd.core.judge.findings import LIKELY, Charge, Doubt, Finding, Judgement, Scene
 from faultd.core.judge.questions import Question, next_question
 from faultd.core.judge.settling import Settling
@@ -96,9 +97,10 @@ class Judge:
         if not (scene.faults or losses.confirmed or self._is_troubled(scene)):
             self.solutions, self.questions = {}, {}
             return Judgement()
-        settling = Settling(self._routes, self._detector, self._pinged, scene, doubt)
+        settling = Settling(self._routes, self._pinged, scene, doubt)
+        delays = Delays(self._routes, self._detector, self._pinged, scene)
         findings = [self._of_loss(loss) for loss in losses.confirmed]
-        findings += self._of_verdicts(scene, doubt, settling)
+        findings += self._of_verdicts(scene, doubt, settling, delays)
         findings = [each for each in findings if not scene.planned[each.members].any()]
         findings = [self._with_hints(settling.traced(each)) for each in findings]
         settling.test_holdouts(findings)
@@ -109,7 +111,7 @@ class Judge:
             for fault in scene.faults
             if (ending := self._ending(fault, scene, doubt, findings, losses, lying))
         }
-        awaited = tuple(settling.traces), tuple(settling.tests)
+        awaited = (*settling.traces, *delays.traces), (*settling.tests, *delays.tests)
         return Judgement(tuple(findings), ended, self._dead(scene), lying, *awaited)
 
     def _with_hints(self, finding: Finding) -> Finding:
@@ -136,7 +138,9 @@ class Judge:
             spans_s[router] = spans_s.get(router, (since_s,))[0], since_s
         return spans_s
 
-    def _of_verdicts(self, scene: Scene, doubt: Doubt, settling: Settling) -> Iterator[Finding]:
+    def _of_verdicts(
+        self, scene: Scene, doubt: Doubt, settling: Settling, delays: Delays
+    ) -> Iterator[Finding]:
         evidence, asked = scene.evidence, self.questions
         self.solutions, self.questions = {}, {}
         for impairment in (Impairment.OUTAGE, Impairment.LEVEL):
@@ -160,7 +164,7 @@ class Judge:
             for each in solution.explanations:
                 finding = self._finding(impairment, each, evidence, shared, in_question)
                 if impairment == Impairment.LEVEL:
-                    finding = settling.if_steady(finding)
+                    finding = delays.weighed(finding)
                 if theirs := [said[number] for number in each.statements]:
                     finding = settling.as_stated(finding, theirs)
                 if not _may_be_a_stopped_agent(finding, scene.reach):

@@ -6,30 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Indices, Mask
-from faultd.core.detection.detector import Detector
 from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Impairment
 from faultd.core.evidence.runs import SAME_ROUND_S
-from faultd.core.judge.findings import LIKELY, Doubt, Finding, Scene
+from faultd.core.judge.findings import LIKELY, WITNESSES, Doubt, Finding, Scene
 from faultd.core.judge.statements import TOGETHER_S, Statement
 from faultd.core.routing.routes import Routes
 from faultd.topology.paths import SURE_SHARE
 
-_WITNESSES = 3  # of a finding, that are traced or asked again
 _OTHER_LINKS_S = 1.0  # for the reports of a dead router's other neighbours
 _MOST_QUOTES = 12
-# Delay that a queue or a longer path adds is alike in every sample, and a busy CPU's is not.
-_STEADY_SAMPLES, _STEADY_SPREAD = 16, 0.25
 
 
 class Settling:
     """The working notes of one judgement."""
 
-    def __init__(
-        self, routes: Routes, detector: Detector, pinged: Indices, scene: Scene, doubt: Doubt
-    ) -> None:
+    def __init__(self, routes: Routes, pinged: Indices, scene: Scene, doubt: Doubt) -> None:
         self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
-        self._detector, self._pinged, self._scene, self._doubt = detector, pinged, scene, doubt
+        self._pinged, self._scene, self._doubt = pinged, scene, doubt
         self.traces, self.tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
 
     def traced(self, finding: Finding) -> Finding:
@@ -44,7 +38,7 @@ class Settling:
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
         if is_direct and not is_placed and self._may_be_one_agents_way(finding):
-            return _in_doubt(finding)
+            return finding.in_doubt()
         probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
@@ -64,12 +58,12 @@ class Settling:
     def _key_witnesses(self, finding: Finding) -> list[int]:
         """The first to fail, and the first that its nearest rival would not account for."""
         paths, witnesses = self._scene.evidence.paths, finding.witnesses
-        if len(witnesses) <= _WITNESSES:
+        if len(witnesses) <= WITNESSES:
             return list(witnesses.tolist())
         counts = paths.probe_counts(witnesses)
         rival = int(np.where(counts < len(witnesses), counts, 0).argmax())
-        telling = witnesses[paths.shares_of(rival)[witnesses] == 0][: _WITNESSES - 1]
-        return [*dict.fromkeys([*telling.tolist(), *witnesses[:_WITNESSES].tolist()])][:_WITNESSES]
+        telling = witnesses[paths.shares_of(rival)[witnesses] == 0][: WITNESSES - 1]
+        return [*dict.fromkeys([*telling.tolist(), *witnesses[:WITNESSES].tolist()])][:WITNESSES]
 
     def _pings_of_ends(self, finding: Finding, across: Mask) -> list[int]:
         """Traffic goes round a dead router, so only a ping shows that it is more than one link."""
@@ -77,7 +71,7 @@ class Settling:
         for router in self._graph.causes_of(finding.component):
             pings = self._pings_to(router, finding.started_s, self._scene.askable & ~across)
             if (evidence.silent_since_s[pings] == np.inf).all():
-                awaited += pings[: _WITNESSES - 1].tolist()
+                awaited += pings[: WITNESSES - 1].tolist()
         return awaited
 
     def _pings_to(self, router: int, since_s: float, among: Mask | bool = True) -> Indices:
@@ -100,7 +94,7 @@ class Settling:
         elif (showing.counted[across] == Verdict.HEALTHY).any():  # the solve has weighed that
             return []
         probes = np.flatnonzero(wanted & showing.could_tell & self._scene.askable)
-        return list(probes[np.argsort(-evidence.last_s[probes])[:_WITNESSES]].tolist())
+        return list(probes[np.argsort(-evidence.last_s[probes])[:WITNESSES]].tolist())
 
     def _may_be_one_agents_way(self, finding: Finding) -> bool:
         """All its failures are one agent's link pings, whose ways no trace shows whole. They may be
@@ -126,13 +120,13 @@ class Settling:
                 failing = fault.witnesses[showing.shown[fault.witnesses]]
                 for finding in findings:
                     failing = np.setdiff1d(failing, finding.witnesses)
-                self.tests += failing[:_WITNESSES].tolist()
+                self.tests += failing[:WITNESSES].tolist()
 
     def trace_beside(self, unexplained: Indices) -> None:
         """A probe that is silent while its neighbours pass may be the only one with no detour."""
         evidence = self._scene.evidence
         silent = unexplained[evidence.silent_since_s[unexplained] < np.inf]
-        for probe in silent[np.argsort(-evidence.silent_since_s[silent])[:_WITNESSES]].tolist():
+        for probe in silent[np.argsort(-evidence.silent_since_s[silent])[:WITNESSES]].tolist():
             components, shares = evidence.paths.components(probe)
             links = components[(shares >= SURE_SHARE) & (components >= self._graph.node_count)]
             in_doubt = dict.fromkeys(links.tolist(), evidence.silent_since_s[probe])
@@ -142,7 +136,7 @@ class Settling:
         evidence, pings_of = self._scene.evidence, self._routes.assignment.pings_of
         return [
             ping
-            for member in members[:_WITNESSES]
+            for member in members[:WITNESSES]
             for ping in pings_of.get(member, ())
             if self._scene.askable[ping]
             if evidence.last_s[ping] < since_s or evidence.undecided[ping]
@@ -159,60 +153,6 @@ class Settling:
         if not finding.is_outage:
             rivals += self._scene.silence.since_s.keys() - self._routes.dead
         return bool(rivals) and bool(evidence.paths.shares_of(rivals)[finding.witnesses].any())
-
-    def if_steady(self, finding: Finding) -> Finding:
-        """Delay may be one router's CPU or a move that no trace shows, unless it is steady."""
-        routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
-        is_one_router = routers.min() == routers.max() >= 0
-        is_traced = self._inquiries.traceable[:, witnesses].any()
-        is_hidden = is_traced and not any(
-            self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
-        )
-        if finding.symptom not in ("latency", "jitter"):
-            return finding
-        if self._routes.may_have_been_left(finding.component, finding.started_s):
-            self.traces += self._inquiries.inquire({finding.component: finding.started_s}, {}).legs
-            return _in_doubt(finding)
-        if not (is_one_router or is_hidden):
-            return finding
-        # A target answers from no port, so no trace shows that the way to it has become a tunnel.
-        is_transit = is_one_router and len(self._graph.arcs_from[routers[0]]) > 1
-        if is_transit and (self._routes.has_tunnels or finding.symptom == "jitter"):
-            return _in_doubt(finding)
-        if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
-            self.tests += others[:_WITNESSES].tolist()  # its way back may have moved unseen
-            return _in_doubt(finding)
-        baseline_ms, showing = (
-            self._detector.baseline_ms,
-            self._scene.evidence.showings[Impairment.LEVEL],
-        )
-        excess_ms = np.array(
-            [
-                sample.rtt_ms - baseline_ms[probe]
-                for probe in witnesses.tolist()
-                for sample in self._detector.recent(probe)[-_STEADY_SAMPLES:]
-                if sample.time_s > showing.bad_since_s[probe] and sample.rtt_ms > 0
-            ]
-        )
-        if len(excess_ms) < _STEADY_SAMPLES:
-            self.tests += witnesses[:_WITNESSES].tolist()
-            is_askable = (self._scene.askable & self._scene.reach.takes_requests)[witnesses].any()
-            if not is_askable and len(excess_ms) >= _STEADY_SAMPLES / 4:
-                excess_ms = np.resize(excess_ms, _STEADY_SAMPLES)
-        if (
-            len(excess_ms) >= _STEADY_SAMPLES
-            and excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean()
-        ):
-            return finding
-        return _in_doubt(finding)
-
-    def _others_across(self, finding: Finding) -> Indices:
-        """The probes that could bear its delay out, the stalest first."""
-        evidence = self._scene.evidence
-        others = evidence.paths.shares_of(finding.component) >= SURE_SHARE
-        others &= self._scene.askable & ~evidence.is_link_ping & ~evidence.unanswered
-        probes = np.setdiff1d(np.flatnonzero(others), finding.witnesses)
-        return np.asarray(probes[np.argsort(evidence.last_s[probes], kind="stable")])
 
     def as_stated(self, finding: Finding, said: list[Statement]) -> Finding:
         reported = [each.reported for each in said if each.reported is not None]
@@ -251,11 +191,6 @@ class Settling:
         for router in unheard:
             pings = self._pings_to(router, claim.heard_s)
             is_untold = self._scene.askable[pings] & (evidence.silent_since_s[pings] == np.inf)
-            awaited += pings[is_untold][:_WITNESSES].tolist()
+            awaited += pings[is_untold][:WITNESSES].tolist()
         self.tests += awaited
         return quiet_s >= _OTHER_LINKS_S and not is_returning and not awaited
-
-
-def _in_doubt(finding: Finding) -> Finding:
-    """It keeps a fault open, and opens none."""
-    return replace(finding, probability=min(finding.probability, LIKELY))

@@ -28,7 +28,8 @@ class TraceReading(NamedTuple):
     shown: frozenset[int] = frozenset()  # the arcs that its hops leave in no doubt
     unknown_hops: tuple[str, ...] = ()
     unlisted: tuple[Sighting, ...] = ()
-    is_blurred: bool = False  # a router that used to answer has not, and it is unclear which
+    lacks_reply: bool = False  # by this reading, a router that used to answer has not
+    is_blurred: bool = False  # and it is unclear which
 
 
 class _Stretch(NamedTuple):
@@ -82,7 +83,7 @@ class HopReader:
         stretches = list(self._stretches(*ends, hops, reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
-        is_whole, is_blurred = True, False
+        is_whole, lacks_reply, is_blurred = True, False, False
         for stretch in stretches:
             is_first = stretch.start == ends[0] and stretch.start not in self._without_gateway
             gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
@@ -95,14 +96,17 @@ class HopReader:
             else:
                 way += found[0]
                 shown |= found[1]
-                if None in gaps[0] and len(found[1]) < len(found[0]):
+                if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
-                    is_blurred |= bool(between) and between <= self._answering
+                    is_missed = bool(between) and between <= self._answering
+                    lacks_reply |= is_missed
+                    is_blurred |= is_missed and len(found[1]) < len(found[0])
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
         whole = tuple(way) if is_whole else None
-        return TraceReading(whole, end, frozenset(shown), unknown, tuple(unlisted), is_blurred)
+        seen = frozenset(shown), unknown, tuple(unlisted)
+        return TraceReading(whole, end, *seen, lacks_reply, is_blurred)
 
     def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
         graph, start, gap = self._graph, source, list[str | None]()

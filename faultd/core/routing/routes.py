@@ -68,7 +68,7 @@ class Routes:
         self.blurred_s: dict[str, float] = {}  # for each agent, its last trace that was
         self.strays = 0  # moves that traces have shown, in all
         self._moved_s = np.full(count, -np.inf)
-        self._off_map: Mask = np.zeros((2, count), bool)
+        self._off_map, self.lacks_reply = np.zeros((2, 2, count), bool)  # by each leg's last trace
 
     @property
     def keys(self) -> Keys:
@@ -233,6 +233,7 @@ class Routes:
     def _take_reading(self, trace: EndedTrace, reading: TraceReading, now_s: float) -> None:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
+        self.lacks_reply[leg, probe] = reading.lacks_reply
         is_answered = not self.assignment.unanswered[probe]
         is_blurred = reading.is_blurred or (is_answered and not trace.hops and self._reader.hears)
         self.inquiries.take_clarity(trace.leg, is_blurred=is_blurred)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.campaign.play import play, play_healthy
 
-ONCE_WRONG = [5, 7, 24, 32, 33, 35, 40, 45, 58, 67]
+ONCE_WRONG = [5, 7, 24, 32, 33, 35, 40, 45, 58, 65, 67]
 
 
 @pytest.mark.timeout(900)  # one takes up to a minute of CPU, which the other tests share

@@ -9,7 +9,7 @@ from faultd.core.diagnosis.cohorts import Cohorts
 from faultd.core.diagnosis.crossings import Entries, crossings_of, probes_on, witnesses_of
 from faultd.core.diagnosis.likelihood import FAILED, PASSED, ROWS, UNDISPUTED, likelihood_for
 from faultd.core.diagnosis.method import Method
-from faultd.core.diagnosis.observations import FAILING, UNKNOWN, Observations
+from faultd.core.diagnosis.observations import FAILING, NO_CLASS, UNKNOWN, Observations
 from faultd.core.diagnosis.priors import ONE_CLASS_ODDS, traits_of, usual_odds
 from faultd.core.diagnosis.ranking import distinct_rows, numbered
 
@@ -60,7 +60,7 @@ class Case:
         self.totals[FAILED] = len(self.failing) - self.totals[UNDISPUTED]
 
         fails_in_scope = np.asarray(self._by_scope(counts)[:, :, FAILED:].any((2, 3)))
-        fails_in_scope[len(self.classes)] = False
+        fails_in_scope[np.equal(self.scope_numbers, NO_CLASS)] = False
         self._narrow = np.flatnonzero(fails_in_scope)
         touched, places = np.divmod(self._narrow, len(self.accused))
         self.components = np.append(self.accused, self.accused[places])
@@ -202,7 +202,7 @@ class Case:
             if len(scope.classes) > 1 and not set(failing).isdisjoint(scope.classes)
         }
         self.classes = list(dict.fromkeys(chain(failing, *wider.values())))
-        self.scope_numbers = [*self.classes, -1, *wider]  # as the observations have them
+        self.scope_numbers = [*self.classes, NO_CLASS, *wider]  # as the observations have them
         # (scopes, classes), with a last row for EVERY_CLASS
         self.in_scope: Mask = np.eye(len(self.scope_numbers) + 1, len(self.classes) + 1, dtype=bool)
         for row, classes in enumerate(wider.values(), len(self.classes) + 1):

@@ -10,6 +10,7 @@ from faultd.topology.model import Component
 from faultd.topology.paths import Paths
 
 UNKNOWN, PASSING, FAILING = 0, 1, 2
+NO_CLASS = -1  # of what only a fault for all traffic accounts for
 
 
 def excused_probes(paths: Paths, planned: Mask) -> Mask:

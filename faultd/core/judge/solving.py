@@ -13,7 +13,7 @@ from scipy import sparse
 
 from faultd.arrays import Codes, Indices, Mask
 from faultd.core.diagnosis.method import Method
-from faultd.core.diagnosis.observations import FAILING, Observations
+from faultd.core.diagnosis.observations import FAILING, NO_CLASS, Observations
 from faultd.core.diagnosis.posterior import Posterior, Ranked, Testimony, solve
 from faultd.core.diagnosis.selection import select
 from faultd.core.evidence.evidence import Impairment
@@ -112,8 +112,7 @@ class Solver:
         if known and known[:2] == (paths, statements) and np.array_equal(known[2], verdicts):
             return known[3]
         classes, more = self._classes, len(statements)
-        # A statement is of no class, so a fault of one class never accounts for it.
-        no_class = classes.max(initial=0) + bool(classes.any())
+        no_class = NO_CLASS if classes.any() else 0
         observations = Observations(
             self._components[impairment],
             self._with(paths, statements),

@@ -1,5 +1,7 @@
 """Whether delay is a fault. It may also be one router's CPU, or a move that no trace shows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from faultd.arrays import Indices
@@ -23,11 +25,21 @@ class Delays:
         self.traces, self.tests = list[Leg](), list[int]()
 
     def weighed(self, finding: Finding) -> Finding:
-        """Where only one router's pings or an unseen link show it, it must be steady."""
+        """A witness counts for nothing while its trace lacks a reply, as it may have moved."""
         if finding.symptom not in ("latency", "jitter"):
             return finding
+        unclear = (self._routes.lacks_reply & self._inquiries.traceable)[:, finding.witnesses]
+        clear = finding.witnesses[~unclear.any(axis=0)]
+        if len(clear) and self._is_borne_out(replace(finding, witnesses=clear)):
+            return finding
+        for place, leg in np.argwhere(unclear.T)[:1].tolist():  # routers limit their ICMP errors
+            self.traces.append(Leg(int(finding.witnesses[place]), leg))
+        return finding.in_doubt()
+
+    def _is_borne_out(self, finding: Finding) -> bool:
+        """Where only one router's pings or an unseen link show it, it must be steady."""
         if self._may_have_moved(finding):
-            return finding.in_doubt()
+            return False
         routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
         is_one_router = routers.min() == routers.max() >= 0
         is_traced = self._inquiries.traceable[:, witnesses].any()
@@ -35,12 +47,12 @@ class Delays:
             self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
         )
         if not (is_one_router or is_hidden):
-            return finding
+            return True
         if is_one_router and finding.symptom == "jitter" and self._has_other_ways(routers[0]):
-            return finding.in_doubt()
+            return False
         if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
             self.tests += others[:WITNESSES].tolist()  # its way back may have moved unseen
-            return finding.in_doubt()
+            return False
         baseline_ms, showing = (
             self._detector.baseline_ms,
             self._scene.evidence.showings[Impairment.LEVEL],
@@ -58,22 +70,14 @@ class Delays:
             is_askable = (self._scene.askable & self._scene.reach.takes_requests)[witnesses].any()
             if not is_askable and len(excess_ms) >= _STEADY_SAMPLES / 4:
                 excess_ms = np.resize(excess_ms, _STEADY_SAMPLES)
-        if (
-            len(excess_ms) >= _STEADY_SAMPLES
-            and excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean()
-        ):
-            return finding
-        return finding.in_doubt()
+        is_enough = len(excess_ms) >= _STEADY_SAMPLES
+        return is_enough and bool(excess_ms.std() <= _STEADY_SPREAD * excess_ms.mean())
 
     def _may_have_moved(self, finding: Finding) -> bool:
         """Whether all its witnesses may have taken a longer way, for all that traces have shown."""
         routes, component, witnesses = self._routes, finding.component, finding.witnesses
         if routes.may_have_been_left(component, finding.started_s):
             self.traces += self._inquiries.inquire({component: finding.started_s}, {}).legs
-            return True
-        unclear = (routes.lacks_reply & self._inquiries.traceable)[:, witnesses]
-        if unclear.any(axis=0).all():  # one at a time, as routers limit their ICMP errors
-            self.traces.append(Leg(int(witnesses[0]), int(unclear[:, 0].argmax())))
             return True
         # A target answers from no port, so no trace shows that the last hop has become a tunnel.
         targets = set(self._pinged[witnesses].tolist())

@@ -93,7 +93,11 @@ class Scheduler:
     @property
     def next_sweep_s(self) -> float:
         """When the sweep has more to ask, which is in the past while one is under way."""
-        return self._began_s if len(self._pings) or len(self._covering) else self._next_s
+        return self._began_s if self._is_sweeping else self._next_s
+
+    @property
+    def _is_sweeping(self) -> bool:
+        return bool(len(self._pings) or len(self._covering))
 
     def take_answers(self, now_s: float, batch: Batch, moved: Indices, void: Indices) -> None:
         """`void` probes have answered, but their samples did not count."""
@@ -124,7 +128,7 @@ class Scheduler:
     def plan(self, now_s: float, needs: Needs) -> list[Order]:
         """Most urgent first."""
         would_answer = self._would_answer(now_s, needs.reach)
-        if now_s >= self._next_s and not (self._lacks_rate and self.next_sweep_s < self._next_s):
+        if now_s >= self._next_s and not (self._lacks_rate and self._is_sweeping):
             self._begin_sweep(now_s, needs, would_answer)
         self._steps += 1
         self.wait_s, self._lacks_rate = np.inf, False

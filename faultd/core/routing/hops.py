@@ -98,9 +98,9 @@ class HopReader:
                 shown |= found[1]
                 if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
-                    is_missed = bool(between) and between <= self._answering
-                    lacks_reply |= is_missed
-                    is_blurred |= is_missed and len(found[1]) < len(found[0])
+                    lacks_reply |= not between.isdisjoint(self._answering)
+                    is_open = len(found[1]) < len(found[0])
+                    is_blurred |= is_open and bool(between) and between <= self._answering
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]

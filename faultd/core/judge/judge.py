@@ -208,6 +208,7 @@ class Judge:
             last_bad_s=float(showing.last_bad_s[probes].max()),
             settled=not in_question[members].any(),
             probe_class=probe_class,
+            shared=probes[~own],
         )
 
     def _of_loss(self, loss: Loss) -> Finding:

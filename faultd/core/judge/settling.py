@@ -30,14 +30,14 @@ class Settling:
         """It is settled only on paths that have been traced since it began."""
         if finding.is_reported or finding.probability < LIKELY:
             return finding
-        members, witnesses = finding.members.tolist(), finding.witnesses
+        members, witnesses = finding.members.tolist(), finding.own_witnesses
         since_s = finding.loss.found_s if finding.loss else finding.started_s
         # A link's own ping must cross it, but one agent's may have met another fault on the way.
         own = witnesses[np.isin(self._routes.assignment.own_link[witnesses], members)]
         is_direct = len(own) > 0
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
-        if is_direct and not is_placed and self._may_be_one_agents_way(finding):
+        if not (is_alone or is_placed) and self._may_be_on_ways_back(finding):
             return finding.in_doubt()
         probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
         components = () if finding.is_outage else members
@@ -57,7 +57,7 @@ class Settling:
 
     def _key_witnesses(self, finding: Finding) -> list[int]:
         """The first to fail, and the first that its nearest rival would not account for."""
-        paths, witnesses = self._scene.evidence.paths, finding.witnesses
+        paths, witnesses = self._scene.evidence.paths, finding.own_witnesses
         if len(witnesses) <= WITNESSES:
             return list(witnesses.tolist())
         counts = paths.probe_counts(witnesses)
@@ -91,18 +91,22 @@ class Settling:
         wanted = across & self._answered(finding.started_s + SAME_ROUND_S)
         if (wanted & (pings := self._pinged == finding.component)).any():
             wanted |= pings & ~evidence.is_link_ping
-        elif (showing.counted[across] == Verdict.HEALTHY).any():  # the solve has weighed that
+        elif self._has_passes(across):  # the solve has weighed that
             return []
         probes = np.flatnonzero(wanted & showing.could_tell & self._scene.askable)
         return list(probes[np.argsort(-evidence.last_s[probes])[:WITNESSES]].tolist())
 
-    def _may_be_one_agents_way(self, finding: Finding) -> bool:
-        """All its failures are one agent's link pings, whose ways no trace shows whole. They may be
-        going into another fault, if another agent's are answered or their way back is not clear."""
+    def _may_be_on_ways_back(self, finding: Finding) -> bool:
+        """No trace shows the way back from a router, so pings may be going into another fault.
+        They probably are, if other replies on that way are lost too, or other probes get through it."""
         assignment, evidence = self._routes.assignment, self._scene.evidence
-        witnesses, agent = finding.witnesses, self._scene.reach.agent
-        if not evidence.is_link_ping[witnesses].all():
+        witnesses, agent = finding.own_witnesses, self._scene.reach.agent
+        if not len(witnesses) or (self._pinged[witnesses] < 0).any():
             return False
+        if not evidence.is_link_ping[witnesses].all():
+            is_across = evidence.paths.shares_of(finding.component) >= SURE_SHARE
+            is_silent = finding.component in self._scene.silence.since_s
+            return finding.is_outage and not is_silent and self._has_passes(is_across)
         is_answered = self._answered(finding.started_s)
         if len(set(map(assignment.ends, witnesses.tolist()))) == 1:
             alike = assignment.replied_to_alike(witnesses[0])
@@ -111,6 +115,10 @@ class Settling:
                 return True
         pings = assignment.pings_of.get(finding.component, [])
         return bool((is_answered[pings] & ~np.isin(agent[pings], agent[witnesses])).any())
+
+    def _has_passes(self, among: Mask) -> bool:
+        counted = self._scene.evidence.showings[Impairment.OUTAGE].counted
+        return bool((counted[among] == Verdict.HEALTHY).any())
 
     def test_holdouts(self, findings: Sequence[Finding]) -> None:
         """A fault that nothing supports stays open for its last failing witnesses."""

@@ -25,24 +25,16 @@ class Delays:
         self.traces, self.tests = list[Leg](), list[int]()
 
     def weighed(self, finding: Finding) -> Finding:
-        """A witness counts for nothing while its trace lacks a reply, as it may have moved."""
-        if finding.symptom not in ("latency", "jitter"):
-            return finding
-        unclear = (self._routes.lacks_reply & self._inquiries.traceable)[:, finding.witnesses]
-        clear = finding.witnesses[~unclear.any(axis=0)]
-        if len(clear) and self._is_borne_out(replace(finding, witnesses=clear)):
-            return finding
-        for place, leg in np.argwhere(unclear.T)[:1].tolist():  # routers limit their ICMP errors
-            self.traces.append(Leg(int(finding.witnesses[place]), leg))
-        return finding.in_doubt()
+        is_delay = finding.symptom in ("latency", "jitter")
+        return finding.in_doubt() if is_delay and not self._is_borne_out(finding) else finding
 
     def _is_borne_out(self, finding: Finding) -> bool:
         """Where only one router's pings or an unseen link show it, it must be steady."""
-        if self._may_have_moved(finding):
-            return False
         routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
         is_one_router = routers.min() == routers.max() >= 0
         is_traced = self._inquiries.traceable[:, witnesses].any()
+        if is_traced and self._may_have_moved(finding):
+            return False
         is_hidden = is_traced and not any(
             self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
         )
@@ -75,15 +67,16 @@ class Delays:
 
     def _may_have_moved(self, finding: Finding) -> bool:
         """Whether all its witnesses may have taken a longer way, for all that traces have shown."""
-        routes, component, witnesses = self._routes, finding.component, finding.witnesses
-        if routes.may_have_been_left(component, finding.started_s):
-            self.traces += self._inquiries.inquire({component: finding.started_s}, {}).legs
-            return True
-        # A target answers from no port, so no trace shows that the last hop has become a tunnel.
-        targets = set(self._pinged[witnesses].tolist())
-        near = {self._graph.heads[arc] for arc in self._graph.arcs_of(component)}
-        is_last_hop = len(targets) == 1 or (len(targets) == 2 and targets <= near)
-        return routes.has_tunnels and is_last_hop and all(map(self._has_other_ways, targets))
+        since_s, graph = finding.started_s, self._graph
+        members = finding.members.tolist()
+        if not (left := [m for m in members if self._routes.may_have_been_left(m, since_s)]):
+            return False
+        # A target answers from no port, so it takes a trace that goes further.
+        ends = [graph.heads[arc] for arc in graph.arcs_of(left[0])]
+        further = finding.witnesses[~np.isin(self._pinged[finding.witnesses], ends)][:WITNESSES]
+        probes = dict.fromkeys(further.tolist(), since_s)
+        self.traces += self._inquiries.inquire({left[0]: since_s}, probes).legs
+        return True
 
     def _has_other_ways(self, router: int) -> bool:
         return router >= 0 and len(self._graph.arcs_from[router]) > 1

@@ -11,25 +11,34 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
-from faultd.arrays import Floats, Indices
+from faultd.arrays import Floats, Indices, Mask
 from faultd.core.loss.inference.model import LossModel
 from faultd.core.loss.inference.posterior import RIVAL_SHARE, Rate
+from faultd.core.loss.onsets import Onsets
+from faultd.core.loss.packets import PacketSamples
 from faultd.topology.paths import Paths
 
 _MOST_KEPT, _RECENT_S, _WATCHED_S = 256, 600.0, 90.0
 _NARROW = 3  # components
 _NEARLY_ALL = 0.9  # of a burst's packets; the rest may be any link's usual loss
-_ENOUGH, _SAME_BURST_S = 8, 1.0
+_ENOUGH, _SAME_BURST_S = 8, 1.5
+_ELSEWHERE = 0.1  # the chance that a burst has another cause, or its probe another path
 _CALM_GAPS = 12  # of the mean between bursts
 _BY_CHANCE = 1e-6  # that a component with half the least loss shows such a run of them
 
 
+def are_bursts(samples: PacketSamples, expected: Floats) -> Mask:
+    """The requests that lost far more than a steady loss would take."""
+    return np.asarray(samples.lost > 2 + 4 * samples.sent * expected)
+
+
 class Burst(NamedTuple):
-    time_s: float
-    lost: float
+    time_s: float  # of the last request that it hit
+    probes: Indices
+    lost: Floats  # by each of those
     suspects: Indices
     shares: Floats  # each suspect's, of the packets that were lost
-    sent_so_far: Floats  # across each suspect, by the time that the burst was over
+    sent_so_far: Floats  # across each suspect
 
 
 class Recurrence(NamedTuple):
@@ -58,58 +67,66 @@ class BurstCount:
 
 
 class Bursts:
-    def __init__(self, model: LossModel) -> None:
-        self._model = model
+    def __init__(self, model: LossModel, onsets: Onsets) -> None:
+        """`onsets` counts the packets across each component."""
+        self._model, self._onsets = model, onsets
         self._seen: deque[Burst] = deque(maxlen=_MOST_KEPT)
         self.likeliest: Indices = np.empty(0, np.intp)  # causes of the last one, best first
-        self._last_s = -np.inf
 
     def suspects(self, now_s: float) -> Indices:
         """Those that may soon have another."""
-        return self.likeliest if now_s - self._last_s < _WATCHED_S else self.likeliest[:0]
+        is_recent = self._seen and now_s - self._seen[-1].time_s < _WATCHED_S
+        return self.likeliest if is_recent else self.likeliest[:0]
 
-    def add(
-        self, time_s: float, paths: Paths, lost: Floats, sent_so_far: Floats, sent_per_s: Floats
-    ) -> None:
-        """`lost` is by probe, and the others by component. Its likeliest causes are those that
-        have had the most bursts, for the fewest packets."""
-        losers = np.flatnonzero(lost)
-        crossed = paths.shares[paths.of_probe[losers]].T
-        hits = crossed.sign() @ lost[losers]
+    def add(self, paths: Paths, hit: PacketSamples) -> None:
+        """Its likeliest causes are those that have had the most bursts, for the fewest packets."""
+        time_s, probes, lost = float(hit.time_s.max()), hit.probe, hit.lost
+        if self._seen and hit.time_s.min() - self._seen[-1].time_s < _SAME_BURST_S:
+            last = self._seen.pop()
+            probes, place = np.unique(np.append(last.probes, probes), return_inverse=True)
+            lost = np.asarray(np.bincount(place, np.append(last.lost, lost)), float)
+        crossed = paths.shares[paths.of_probe[probes]].T
+        hits = crossed.sign() @ lost
         suspects = np.flatnonzero(hits >= _NEARLY_ALL * hits.max())
-        shares = (crossed @ lost[losers])[suspects] / hits[suspects]
-        if not self._seen or time_s - self._seen[-1].time_s >= _SAME_BURST_S:
-            self._seen.append(Burst(time_s, hits.max(), suspects, shares, sent_so_far[suspects]))
-        counts, nats = np.zeros(len(hits)), np.log(self._model.prior)
+        shares, sent = (crossed @ lost)[suspects] / hits[suspects], self._onsets.packets_total
+        self._seen.append(Burst(time_s, probes, lost, suspects, shares, sent[suspects]))
+        per_s, nats = self._onsets.packets_per_s + 1e-9, np.log(self._model.prior)
         for burst in (each for each in self._seen if time_s - each.time_s < _RECENT_S):
-            counts[burst.suspects] += 1
-            nats[burst.suspects] += np.log(burst.shares / (sent_per_s[burst.suspects] + 1e-9))
-        leaders = suspects[counts[suspects] == counts[suspects].max()]
-        leaders = leaders[np.argsort(-nats[leaders], kind="stable")]
-        self._last_s = time_s
+            likelier = burst.shares * per_s.max() / per_s[burst.suspects]
+            nats[burst.suspects] += np.log1p(likelier / _ELSEWHERE)
+        leaders = np.argsort(-nats, kind="stable")
         self.likeliest = leaders[nats[leaders] > nats[leaders[0]] + np.log(RIVAL_SHARE)]
+
+    def forget(self, probes: Indices) -> None:
+        """What these have lost has another explanation."""
+        kept = [burst for burst in self._seen if not np.isin(burst.probes, probes).any()]
+        if len(kept) < len(self._seen):
+            self._seen, self.likeliest = deque(kept, _MOST_KEPT), self.likeliest[:0]
 
     def convict(self) -> Recurrence | None:
         """The surest run of the likeliest cause's bursts, if it amounts to a fault. A run's first
         only marks its start. Unless they point to a link, more are awaited, which may."""
-        component = self.likeliest[0]
-        is_placed = len(self.likeliest) <= _NARROW and self._model.is_link[self.likeliest].any()
-        own = [
-            (burst.time_s, burst.lost, sent)
-            for burst in reversed(self._seen)
-            for sent in burst.sent_so_far[burst.suspects == component]
-        ]
-        if len(own) < (2 if is_placed else _ENOUGH):
+        model = self._model
+        own = [b for b in reversed(self._seen) if np.isin(self.likeliest[:1], b.suspects).any()]
+        probes = np.unique(np.concatenate([np.empty(0, np.intp), *(b.probes for b in own)]))
+        is_shared = len(probes) > 1 and not _is_one(model.target[probes])
+        is_placed = len(self.likeliest) <= _NARROW and model.is_link[self.likeliest].any()
+        is_placed = is_placed and not _is_one(model.host[probes])
+        if not is_shared or len(own) < (2 if is_placed else _ENOUGH):
             return None
-        time_s, lost, sent = np.array(own).T
+        time_s, lost = np.array([(b.time_s, b.lost.sum()) for b in own]).T
+        sent = np.concatenate([b.sent_so_far[b.suspects == self.likeliest[0]] for b in own])
         counts = np.arange(1, len(lost))
         ratios = np.minimum(lost[:-1].cumsum() / np.maximum(sent[0] - sent[1:], 1), 1)
         least = ratios * gammaincinv(counts, _BY_CHANCE) / counts
-        if least.max() < self._model.least_loss / 2:
+        if least.max() < model.least_loss / 2:
             return None
-        self._seen = deque((b for b in self._seen if component not in b.suspects), _MOST_KEPT)
         count = int(least.argmax()) + 1
         return _recurrence(float(ratios[count - 1]), count, float(time_s[count]), float(time_s[0]))
+
+
+def _is_one(hosts: Indices) -> bool:
+    return bool(len(hosts)) and bool(hosts.min() == hosts.max() >= 0)
 
 
 def _recurrence(ratio: float, count: int, since_s: float, now_s: float) -> Recurrence:

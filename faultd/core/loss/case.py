@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import BurstCount
+from faultd.core.loss.bursts import BurstCount, are_bursts
 from faultd.core.loss.inference.likelihood import either, log_binomial
 from faultd.core.loss.inference.model import LossModel
 from faultd.core.loss.inference.posterior import Cause, LossPosterior
@@ -47,10 +47,6 @@ class Case:
         doubted = self._nats_against[moved].clip(min=0).sum()
         self.trial.nats_against = max(self.trial.nats_against - float(doubted), 0)
         self._nats_against[moved] = 0
-
-    def expect_lulls(self) -> None:
-        """Its loss comes in runs, so a few clean seconds show no repair."""
-        self.trial.least_calm_s = max(self.trial.least_calm_s, _CALM_AFTER_BURSTS_S)
 
     def follow(self, paths: Paths) -> None:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
@@ -121,9 +117,9 @@ class Case:
         np.subtract.at(self._nats_against, samples.probe, nats)
         self._nats_against *= self.trial.nats_against > 0
         # One burst counts for little in the trial, but a link that has just had one is not well.
-        is_burst = bool((samples.lost > 2 + 4 * samples.sent * otherwise).any())
-        if (samples.lost > 2 + 4 * samples.sent * either(otherwise, self.cause.rate.highest)).any():
-            self.expect_lulls()
+        is_burst = bool(are_bursts(samples, otherwise).any())
+        if are_bursts(samples, either(otherwise, self.cause.rate.highest)).any():
+            self.trial.least_calm_s = max(self.trial.least_calm_s, _CALM_AFTER_BURSTS_S)
         if is_burst and self.trial.is_confirmed:
             if self.bursts is None and self.trial.nats_against > _UNSTEADY_NATS:
                 self.bursts = BurstCount(now_s)

@@ -98,11 +98,11 @@ class PacketLog:
         periods = self._periods[self._nearest_start(since_s) :]
         return _summed(periods, np.zeros(0, _LOSS), self._count)[0]
 
-    def losses_since(self, since_s: float) -> tuple[Indices, Floats, Floats]:
-        """For each request that lost packets: its probe, when it was measured, and how many."""
+    def losses_since(self, since_s: float) -> tuple[Indices, Floats]:
+        """For each request that lost packets: its probe, and when it was measured."""
         losses = self._all_losses()
         losses = losses[losses["measured_s"] >= since_s]
-        return losses["probe"], losses["measured_s"], losses["lost"]
+        return losses["probe"], losses["measured_s"]
 
     def _nearest_start(self, time_s: float) -> int:
         gaps_s = [abs(period.start_s - time_s) for period in self._periods]

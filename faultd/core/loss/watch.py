@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import BurstCount, Bursts
+from faultd.core.loss.bursts import BurstCount, Bursts, are_bursts
 from faultd.core.loss.case import Case
 from faultd.core.loss.inference.background import Background
 from faultd.core.loss.inference.counts import Counts, sums
@@ -34,7 +34,6 @@ _CALM_STEPS = 7  # clean packets can wait to be counted
 _ERRING_ODDS = 30.0
 _MOST_CASES = 32
 _ADOPTED_CALM_S = 10.0  # nobody here has timed its lulls
-_LONGEST_BURST_S = 10.0
 
 
 class LossWatch:
@@ -53,7 +52,7 @@ class LossWatch:
         self.step_s = max(_SOLVE_EVERY_S, _SOLVE_S_PER_PROBE * len(topology.probes))
         self._is_asked = np.array([not probe.passive for probe in topology.probes], bool)
         self._log = PacketLog(len(topology.probes))
-        self.bursts = Bursts(self.model)
+        self.bursts = Bursts(self.model, self.onsets)
         self._began_s = self._stepped_s = self._background_s = now_s
         self._excused, self._excuses_s = np.empty(0, np.intp), now_s
         self._has_news, self._lost_s = False, -np.inf
@@ -90,6 +89,8 @@ class LossWatch:
             self.onsets.add(samples, expected)
             for case in self.cases:
                 case.hear(now_s, samples, expected)
+            if len(hit := samples.take(are_bursts(samples, expected))):
+                self.bursts.add(self.paths, hit)
             self._has_news = True
             self._lost_s = now_s if samples.lost.any() else self._lost_s
 
@@ -133,6 +134,7 @@ class LossWatch:
     def reconsider(self, moved: Indices, declared: Collection[Case]) -> None:
         """A probe may have moved long before that was seen, so its counts are of no known path."""
         self._log.withdraw(moved, -np.inf)
+        self.bursts.forget(moved)
         for case in self.cases:
             counts = case.cause.counts
             if case not in declared and np.isin(moved, counts.probe[counts.lost > 0]).any():
@@ -141,7 +143,7 @@ class LossWatch:
                 case.discount(moved)
 
     def first_loss_s(self, case: Case) -> float:
-        probes, times_s, _ = self._log.losses_since(case.began_s - self.step_s)
+        probes, times_s = self._log.losses_since(case.began_s - self.step_s)
         times_s = times_s[np.isin(probes, case.witnesses)]
         return case.began_s if case.bursts else float(min(times_s, default=case.began_s))
 
@@ -157,7 +159,7 @@ class LossWatch:
             tried = np.intersect1d(case.witnesses, losers) if len(losers) else case.witnesses
             is_deserted = 2 * heard[tried].sum() <= len(tried)
             if case.trial.is_over:
-                self._end(case, now_s)
+                self._end(case)
             elif is_deserted and case not in declared:
                 self.drop(case)
         is_calm = not self.is_busy and self._lost_s < self._stepped_s
@@ -177,28 +179,21 @@ class LossWatch:
         rest_s = min((now_s - self._doubted_s) / 16, _LONGEST_UNSOLVED_S)
         if (log_odds > self._bar).any() or (self.posterior and now_s - self._searched_s >= rest_s):
             self._search(now_s, heard, least_doubt)
+        self._convict_bursts(now_s)
 
-    def _end(self, case: Case, now_s: float) -> None:
-        """Its loss has stopped. That may be one burst of many."""
-        probes, times_s, lost = self._log.losses_since(case.began_s - self.step_s)
+    def _end(self, case: Case) -> None:
         self.drop(case)
         self.dismissed += [] if case.trial.is_confirmed else [case]
-        is_brief = case.trial.seen_s - case.found_s < _LONGEST_BURST_S
-        is_known = any(np.isin(case.witnesses, c.crossing).mean() > 0.5 for c in self.confirmed)
-        if not is_brief or is_known or case.is_adopted:
+
+    def _convict_bursts(self, now_s: float) -> None:
+        """A case that is on trial across them may yet show that their loss is steady."""
+        for case in self.confirmed:
+            self.bursts.forget(case.crossing)
+        if not len(members := self.bursts.suspects(now_s)):
             return
-        if not (is_own := np.isin(probes, case.crossing)).any():
-            return
-        time_s, onsets = float(times_s[is_own][lost[is_own].argmax()]), self.onsets
-        is_clear = self.expected[probes] < 2 * self.background.loss(self.paths.of_probe[probes])
-        is_own |= (abs(times_s - time_s) < self.step_s) & (lost > 1) & is_clear
-        lost = sums(probes[is_own], lost[is_own], len(self.excuse))
-        sent = onsets.packets_total, onsets.packets_per_s
-        self.bursts.add(time_s, self.paths, lost, *sent)
-        if (run := self.bursts.convict()) is not None:
-            case = self._stated(
-                self.bursts.likeliest, case.cause.scope, run.rate, run.since_s, now_s
-            )
+        is_on_trial = any(np.isin(members, case.cause.members).any() for case in self.cases)
+        if not is_on_trial and (run := self.bursts.convict()) is not None:
+            case = self._stated(members, 0, run.rate, run.since_s, now_s)
             case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
 
     def _search(self, now_s: float, heard: Mask, least_doubt: float) -> None:
@@ -262,8 +257,6 @@ class LossWatch:
         elif len(self.cases) < _MOST_CASES:
             self.cases.append(case := Case(self.model, self.paths, cause, since_s, now_s))
             case.posterior = self.posterior
-            if cause.component in self.bursts.suspects(now_s):
-                case.expect_lulls()
         self.excuse[cause.counts.probe[cause.touched > 0.5]] = 0
         self.onsets.reset(self.paths.crossed_by(cause.counts.probe[cause.counts.lost > 0]))
         self.posterior = None
@@ -293,7 +286,7 @@ class LossWatch:
             trial.is_confirmed = trial.lasts and is_likely and is_placed
             case.posterior = None if trial.is_confirmed else posterior
             if cause is None or cause.probability < _CLEARED:
-                self._end(case, now_s)
+                self._end(case)
         self._expect()
 
     def _counts(self, since_s: float, known: Iterable[Case]) -> Counts:

@@ -4,7 +4,7 @@ Link i is the arcs 2i, from its first end, and 2i + 1; so `arc ^ 1` is the way b
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -88,6 +88,18 @@ class Graph:
         if (link := component - self.node_count) < len(self.risks):
             return [2 * link, 2 * link + 1]
         return self._arcs_of_risk.get(component, [])
+
+    def has_way_round(self, arc: int, may_cross: Callable[[int], bool]) -> bool:
+        """From one of its ends to the other, by way of other nodes."""
+        start, end = self.tails[arc], self.heads[arc]
+        seen = set(frontier := [start])
+        for node in frontier:
+            onward = {self.heads[each] for each in self.arcs_from[node]} - seen
+            if node != start and end in onward:
+                return True
+            seen |= onward - {end}
+            frontier += filter(may_cross, onward - {end})
+        return False
 
     @cached_property
     def _arcs_of_risk(self) -> dict[int, list[int]]:

@@ -11,7 +11,7 @@
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from faultd.core.routing.graph import Graph
@@ -28,8 +28,8 @@ class TraceReading(NamedTuple):
     shown: frozenset[int] = frozenset()  # the arcs that its hops leave in no doubt
     unknown_hops: tuple[str, ...] = ()
     unlisted: tuple[Sighting, ...] = ()
-    lacks_reply: bool = False  # by this reading, a router that used to answer has not
-    is_blurred: bool = False  # and it is unclear which
+    is_blurred: bool = False  # a router that used to answer has not, and it is unclear which
+    by_port: frozenset[int] = frozenset()  # those shown whose far ports answered
 
 
 class _Stretch(NamedTuple):
@@ -57,17 +57,20 @@ class HopReader:
         self._off_port: set[int] = set()  # routers that answer from other ports
         self._without_gateway: set[int] = set()  # agents' nodes
         self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
-        self.has_tunnels = False
-        self.guessed: set[int] = set()  # arcs that were read into a trace, and may be a tunnel
+        self._has_tunnels = False
 
     @property
     def hears(self) -> bool:
         """Whether any router has answered a trace."""
         return bool(self._answering)
 
+    def may_be_no_hop(self, router: int) -> bool:
+        """A tunnel may cross any router. Until one has been seen, those that answer are hops."""
+        return self._has_tunnels or router not in self._answering
+
     def take_over(self, other: "HopReader") -> None:
         self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
-        self.has_tunnels = other.has_tunnels
+        self._has_tunnels = other._has_tunnels
         index, nodes = self._graph.topology.component_index, other._graph.topology.nodes
         for own, earlier in (
             (self._answering, other._answering),
@@ -83,7 +86,7 @@ class HopReader:
         stretches = list(self._stretches(*ends, hops, reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
-        is_whole, lacks_reply, is_blurred = True, False, False
+        is_whole, is_blurred = True, False
         for stretch in stretches:
             is_first = stretch.start == ends[0] and stretch.start not in self._without_gateway
             gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
@@ -98,15 +101,16 @@ class HopReader:
                 shown |= found[1]
                 if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
-                    lacks_reply |= not between.isdisjoint(self._answering)
                     is_open = len(found[1]) < len(found[0])
                     is_blurred |= is_open and bool(between) and between <= self._answering
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
         whole = tuple(way) if is_whole else None
+        ports = (self._graph.arcs_by_address.get(each.address or "", ()) for each in stretches)
+        by_port = frozenset(shown.intersection(chain(*ports)))
         seen = frozenset(shown), unknown, tuple(unlisted)
-        return TraceReading(whole, end, *seen, lacks_reply, is_blurred)
+        return TraceReading(whole, end, *seen, is_blurred, by_port)
 
     def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
         graph, start, gap = self._graph, source, list[str | None]()
@@ -157,9 +161,8 @@ class HopReader:
                     if only_mute and None in gap and any(link in self.suspects for link in links):
                         continue  # any router may miss one reply, so a guess must clear nothing
                     shown = sure_arcs(self._graph, way)
-                    unproven = (arc for arc in shown if arc not in by_port and self.has_tunnels)
+                    unproven = (arc for arc in shown if arc not in by_port and self._has_tunnels)
                     if guessed := {arc for arc in unproven if self._may_skirt(arc, named)}:
-                        self.guessed |= guessed
                         if not guessed.isdisjoint(routes.avoided):
                             return self._tunnel(stretch, routes)
                     elif by_port and not gap and way[-1][0] not in by_port:
@@ -175,7 +178,7 @@ class HopReader:
 
     def _may_hide(self, router: int) -> bool:
         is_mute = router not in self._answering and router not in self._graph.switches
-        return self.has_tunnels and is_mute and len(self._graph.arcs_from[router]) > 1
+        return self._has_tunnels and is_mute and len(self._graph.arcs_from[router]) > 1
 
     def _may_skirt(self, arc: int, named: set[int]) -> bool:
         """Whether a tunnel could lead from one of its ends to the other."""
@@ -242,7 +245,7 @@ class HopReader:
         arcs = graph.arcs_by_address.get(address or "", ())
         if not arcs or end in self._off_port:
             return routes.way(start, end, OUT), set()
-        self.has_tunnels = True
+        self._has_tunnels = True
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
         return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(self._graph, last)
 
@@ -253,7 +256,7 @@ class HopReader:
             return stretch.address in self._graph.arcs_by_address
         between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
         between -= {stretch.end, *self._graph.switches}
-        return self.has_tunnels or not between <= self._answering
+        return self._has_tunnels or not between <= self._answering
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""

@@ -68,23 +68,24 @@ class Routes:
         self.blurred_s: dict[str, float] = {}  # for each agent, its last trace that was
         self.strays = 0  # moves that traces have shown, in all
         self._moved_s = np.full(count, -np.inf)
-        self._off_map, self.lacks_reply = np.zeros((2, 2, count), bool)  # by each leg's last trace
+        self._off_map = np.zeros((2, count), bool)  # by each leg's last trace
+        self._by_port_s = np.full(len(self.graph.tails), -np.inf)  # when its far port last answered
 
     @property
     def keys(self) -> Keys:
         """For each probe, what its baseline is kept under."""
         return self.ttls.added_to(self.assignment.keys)
 
-    @property
-    def has_tunnels(self) -> bool:
-        return self._reader.has_tunnels
-
     def may_have_been_left(self, component: int, since_s: float) -> bool:
-        """No trace has shown it since then, and routing avoids it or a tunnel would fit as well."""
-        arcs = set(self.graph.arcs_of(component))
-        is_avoided = bool(arcs) and arcs <= self.bypasses.avoided.keys()
-        is_unsure = is_avoided or not arcs.isdisjoint(self._reader.guessed)
-        return is_unsure and not self.inquiries.is_in_use(component, since_s)
+        """For all that traces have shown since then. Hops alone do not tell a link from a tunnel
+        beside it, and only the port that answers does."""
+        arcs = self.graph.arcs_of(component)
+        if not arcs or (self._by_port_s[arcs] >= since_s).any():
+            return False
+        is_avoided = self.bypasses.avoided.keys() >= set(arcs)
+        if is_avoided and not self.inquiries.is_in_use(component, since_s):
+            return True
+        return any(self.graph.has_way_round(arc, self._reader.may_be_no_hop) for arc in arcs[::2])
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Views of what is saved for each probe."""
@@ -114,7 +115,7 @@ class Routes:
                 self.inquiries.outdate_probes(probes, np.inf)
             return
         self.bypasses.crossed_s[:] = other.bypasses.crossed_s
-        self._reader.guessed = other._reader.guessed
+        self._by_port_s = other._by_port_s
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
         for (probe, leg), way in other.bypasses.usual.items():
             if probe in place:
@@ -233,7 +234,6 @@ class Routes:
     def _take_reading(self, trace: EndedTrace, reading: TraceReading, now_s: float) -> None:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
-        self.lacks_reply[leg, probe] = reading.lacks_reply
         is_answered = not self.assignment.unanswered[probe]
         is_blurred = reading.is_blurred or (is_answered and not trace.hops and self._reader.hears)
         self.inquiries.take_clarity(trace.leg, is_blurred=is_blurred)
@@ -252,6 +252,8 @@ class Routes:
         # A ping to a link's address crosses it whatever routing thinks of it.
         chosen = [arc for arc, link in links.items() if link != self.assignment.own_link[probe]]
         self.bypasses.take_crossings(chosen, trace.asked_s)
+        for arc in reading.by_port.intersection(chosen):
+            self._by_port_s[arc] = max(self._by_port_s[arc], trace.asked_s)
         self.inquiries.take_shown(chosen, trace.leg)
 
     def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool | None:

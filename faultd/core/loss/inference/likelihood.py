@@ -116,35 +116,31 @@ class Tallies:
         """log L, where the path loses only what it would lose `otherwise`."""
         return np.logaddexp(self.log_at(otherwise), self.log_own)
 
-    def terms(
+    def _terms(
         self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
-    ) -> tuple[Floats, Floats, Floats]:
-        """The first term of L in three parts, where a cause loses `rate` of what crosses it.
-
-        A probe meets the whole loss, or a part of the loss, or none of it.
-        """
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """L in three parts, and the log of their unit, where a cause loses `rate` of what crosses
+        it. A probe meets the whole loss, or a part of the loss, or none of it."""
         pinned = np.where(share < 1, reach.pinned, 1 - _ON_ONE_LEG)
         whole, diluted = reach.touched * pinned * share, reach.touched * (1 - pinned)
-        return (
-            np.log(whole) + self.log_at(either(otherwise, rate)),
-            np.log(diluted) + self.log_at(either(otherwise, _part(share) * rate)),
-            np.log1p(-whole - diluted) + self.log_at(otherwise),
-        )
+        logs = [self.log_at(either(otherwise, loss)) for loss in (rate, _part(share) * rate, 0.0)]
+        unit = np.maximum(np.maximum(logs[0], logs[1]), np.maximum(logs[2], self.log_own))
+        met, part, spared, own = (np.exp(log - unit) for log in (*logs, self.log_own))
+        return whole * met, diluted * part, (1 - whole - diluted) * spared + own, unit
 
     def log_with(
         self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
     ) -> Floats:
-        whole, diluted, spared = self.terms(otherwise, share, rate, reach)
-        return np.logaddexp(np.logaddexp(whole, diluted), np.logaddexp(spared, self.log_own))
+        whole, diluted, spared, unit = self._terms(otherwise, share, rate, reach)
+        return np.asarray(np.log(whole + diluted + spared) + unit)
 
     def exposure(
         self, otherwise: Floats, share: Floats, rate: Floats | float, reach: Contact
     ) -> tuple[Floats, Floats]:
         """The chance that a cause touches each probe, and the share of its packets if it does."""
-        whole, diluted, _ = self.terms(otherwise, share, rate, reach)
-        touched = np.logaddexp(whole, diluted)
-        chance = np.exp(touched - self.log_with(otherwise, share, rate, reach))
-        return chance, _part(share) + (1 - _part(share)) * np.exp(whole - touched)
+        whole, diluted, spared, _ = self._terms(otherwise, share, rate, reach)
+        touched = whole + diluted + 1e-300
+        return touched / (touched + spared), _part(share) + (1 - _part(share)) * whole / touched
 
 
 def _part(share: Floats) -> Floats:

@@ -16,7 +16,7 @@ from faultd.core.loss.inference.likelihood import Tallies, either, log_sum
 from faultd.core.loss.inference.model import LossModel
 
 _LEAST_LOG_ODDS = np.log(0.3)  # twins share their odds, so one of them need not reach 1
-_MOST_CAUSES, _MOST_PASSES = 16, 4
+_MOST_CAUSES, _MOST_PASSES, _SLOTS_KEPT = 16, 4, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,19 @@ class Problem:
             loss[each.rows] = either(loss[each.rows], each.touched * each.exposure * each.rate)
         return loss
 
+    @cached_property
+    def _slots(self) -> dict[tuple[Member, ...], Slot]:
+        return {}
+
     def slot(self, others: Sequence[Member]) -> Slot:
+        """The search comes back to the sets that it has just tried."""
+        if (key := tuple(others)) not in self._slots:
+            if len(self._slots) == _SLOTS_KEPT:
+                del self._slots[next(iter(self._slots))]
+            self._slots[key] = self._worked_out(others)
+        return self._slots[key]
+
+    def _worked_out(self, others: Sequence[Member]) -> Slot:
         otherwise = either(self.background.loss(self.counts.path), self.due(others))
         row, share, matrix = self._pairs
         tallies = self.tallies

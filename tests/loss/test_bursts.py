@@ -21,7 +21,7 @@ def after(*probes_hit):
         samples = PacketSamples(probes, paths.of_probe, 10.0 * number * ones, *counts)
         onsets.add(samples, ones / 1000)
         onsets.update(10.0 * number, paths.shares)
-        bursts.add(paths, samples.take(is_hit))
+        bursts.add(paths, samples, ones / 1000)
         runs.append(bursts.convict())
     return [TOPOLOGY.components[each].id for each in bursts.likeliest], runs
 

@@ -39,6 +39,7 @@ class Burst(NamedTuple):
     suspects: Indices
     shares: Floats  # each suspect's, of the packets that were lost
     sent_so_far: Floats  # across each suspect
+    all_sent_so_far: float
 
 
 class Recurrence(NamedTuple):
@@ -69,7 +70,7 @@ class BurstCount:
 class Bursts:
     def __init__(self, model: LossModel, onsets: Onsets) -> None:
         """`onsets` counts the packets across each component."""
-        self._model, self._onsets = model, onsets
+        self._model, self._onsets, self._all_sent = model, onsets, 0.0
         self._seen: deque[Burst] = deque(maxlen=_MOST_KEPT)
         self.likeliest: Indices = np.empty(0, np.intp)  # causes of the last one, best first
 
@@ -78,8 +79,12 @@ class Bursts:
         is_recent = self._seen and now_s - self._seen[-1].time_s < _WATCHED_S
         return self.likeliest if is_recent else self.likeliest[:0]
 
-    def add(self, paths: Paths, hit: PacketSamples) -> None:
-        """Its likeliest causes are those that have had the most bursts, for the fewest packets."""
+    def add(self, paths: Paths, samples: PacketSamples, expected: Floats) -> None:
+        """A burst's likeliest causes are those that have had the most, for the fewest packets."""
+        self._all_sent += float(samples.sent.sum())
+        if not (is_hit := are_bursts(samples, expected)).any():
+            return
+        hit = samples.take(is_hit)
         time_s, probes, lost = float(hit.time_s.max()), hit.probe, hit.lost
         if self._seen and hit.time_s.min() - self._seen[-1].time_s < _SAME_BURST_S:
             last = self._seen.pop()
@@ -89,7 +94,9 @@ class Bursts:
         hits = crossed.sign() @ lost
         suspects = np.flatnonzero(hits >= _NEARLY_ALL * hits.max())
         shares, sent = (crossed @ lost)[suspects] / hits[suspects], self._onsets.packets_total
-        self._seen.append(Burst(time_s, probes, lost, suspects, shares, sent[suspects]))
+        self._seen.append(
+            Burst(time_s, probes, lost, suspects, shares, sent[suspects], self._all_sent)
+        )
         per_s, nats = self._onsets.packets_per_s + 1e-9, np.log(self._model.prior)
         for burst in (each for each in self._seen if time_s - each.time_s < _RECENT_S):
             likelier = burst.shares * per_s.max() / per_s[burst.suspects]
@@ -119,7 +126,11 @@ class Bursts:
         counts = np.arange(1, len(lost))
         ratios = np.minimum(lost[:-1].cumsum() / np.maximum(sent[0] - sent[1:], 1), 1)
         least = ratios * gammaincinv(counts, _BY_CHANCE) / counts
-        if least.max() < model.least_loss / 2:
+        # Where requests on every path have bursts, the busiest component has the most.
+        others = [b for b in self._seen if b.time_s > time_s[-1] and b.time_s not in time_s]
+        sent_elsewhere = self._all_sent - own[-1].all_sent_so_far - (sent[0] - sent[-1])
+        elsewhere = sum(b.lost.sum() for b in others) / max(sent_elsewhere, sent[0] - sent[-1], 1)
+        if least.max() < model.least_loss / 2 + elsewhere:
             return None
         count = int(least.argmax()) + 1
         return _recurrence(float(ratios[count - 1]), count, float(time_s[count]), float(time_s[0]))

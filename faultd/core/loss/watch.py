@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from faultd.arrays import Floats, Indices, Mask
-from faultd.core.loss.bursts import BurstCount, Bursts, are_bursts
+from faultd.core.loss.bursts import BurstCount, Bursts
 from faultd.core.loss.case import Case
 from faultd.core.loss.inference.background import Background
 from faultd.core.loss.inference.counts import Counts, sums
@@ -89,8 +89,7 @@ class LossWatch:
             self.onsets.add(samples, expected)
             for case in self.cases:
                 case.hear(now_s, samples, expected)
-            if len(hit := samples.take(are_bursts(samples, expected))):
-                self.bursts.add(self.paths, hit)
+            self.bursts.add(self.paths, samples, expected)
             self._has_news = True
             self._lost_s = now_s if samples.lost.any() else self._lost_s
 

@@ -218,6 +218,18 @@ def test_k_a_cut_inside_an_mpls_tunnel_is_named_and_nothing_else():
     world.hold(60)
 
 
+def test_k_a_move_inside_an_mpls_tunnel_is_no_fault_and_becomes_the_baseline():
+    world = started(with_a_slow_detour(), seconds=0)
+    world.network.quirks.hidden_routers |= {"c", "d", "far"}
+    world.hold(120)
+    world.network.set_cost("b--c", 100)
+    world.hold(60)
+    assert 0 < max(each.probability for each in world.engine.snapshot().suspects) <= 0.5
+    world.hold(800)
+    assert world.engine.snapshot().suspects == ()
+    world.expect_named(world.harm("y--z", Harm("slow", delay_ms=12)), within_s=30)
+
+
 @pytest.mark.parametrize("limits_errors", [False, True])
 def test_a_dead_spine_is_named_though_flows_were_last_traced_across_it(limits_errors):
     document = leaf_spine(4, 2, flows=16) | {"routing": "bgp"}

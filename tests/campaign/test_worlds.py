@@ -14,7 +14,7 @@ def test_a_random_world_goes_right(seed):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("seed", [201, 246])  # a bundle; two cuts at an agent's router
+@pytest.mark.parametrize("seed", [15, 79, 201, 246])
 def test_a_hasty_world_goes_right(seed):
     assert play(seed, {"haste": True}).mistakes == []
 

@@ -11,6 +11,7 @@ from faultd.core.engine.snapshot import AgentStatus, ProbeColumns, RankedSuspect
 from faultd.core.engine.stages import Stages
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.ingest.presence import Presence
+from faultd.core.judge.findings import LIKELY
 from faultd.core.judge.solving import Solution
 from faultd.core.routing.findings import LinkHealth, Routing
 from faultd.topology.paths import SURE_SHARE
@@ -23,12 +24,16 @@ def suspects(
     stages: Stages, outlook: Outlook, book: Casebook, limit: int
 ) -> tuple[RankedSuspect, ...]:
     """A component has the probability of the impairment that it most likely has."""
-    topology, solutions = stages.topology, stages.judge.solutions.values()
+    topology, solutions = stages.topology, stages.judge.solutions
     chances: dict[int, float] = {}
     homes: dict[int, Solution] = {}
     ranks: dict[int, int] = {}
-    for solution in solutions:
-        for component, probability, rank in solution.suspects(limit + len(book.open)):
+    named = {fault.charge.component: fault.incident for fault in book.open}
+    for impairment, solution in solutions.items():
+        findings = (f for f in outlook.judgement.findings if f.impairment == impairment)
+        in_doubt = {m for f in findings if f.is_in_doubt for m in f.members.tolist()} - named.keys()
+        for component, solved, rank in solution.suspects(limit + len(book.open)):
+            probability = solved * (LIKELY if component in in_doubt else 1)
             if probability >= chances.get(component, _LEAST_PROBABILITY):
                 chances[component], homes[component], ranks[component] = (
                     probability,
@@ -37,7 +42,6 @@ def suspects(
                 )
     lossy = {c: own for c, own in outlook.losses.suspects.items() if own > chances.get(c, 0)}
     chances |= lossy
-    named = {fault.charge.component: fault.incident for fault in book.open}
     # A fault whose probes have gone silent is still a suspect, as likely as it last was.
     remembered = {
         component: fault.probability / (1 + len(fault.alternatives))

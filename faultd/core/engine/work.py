@@ -1,4 +1,4 @@
-"""What an operator has said is no fault: planned work, and levels that are accepted as normal."""
+"""What is no fault: planned work, and levels that are accepted as normal."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from faultd.arrays import Mask
 from faultd.core.engine.observing import Outlook
 from faultd.core.engine.stages import Stages
-from faultd.core.evidence.evidence import Impairment
+from faultd.core.evidence.evidence import Impairment, Showing
 from faultd.core.incidents.casebook import Casebook
 from faultd.core.judge.findings import Finding, Judgement
 from faultd.core.links.reports import Ending
@@ -79,9 +79,10 @@ class AcceptedLevels:
             if past.close_reason == "level_change" and past.component in index
             if unix_s - (past.closed_unix_s or 0) < _ADOPTING_S
         ]
-        if not components:
+        adopting = _in_lasting_doubt(outlook, showing)
+        if not (components or adopting.any()):
             return judgement, False
-        adopting = showing.shown & (evidence.paths.shares_of(components) > 0)
+        adopting |= showing.shown & (evidence.paths.shares_of(components) > 0)
         stages.detector.adopt_soon(adopting)
         findings = tuple(
             each
@@ -92,3 +93,13 @@ class AcceptedLevels:
         return replace(
             judgement, findings=findings, endings={**judgement.endings, **endings}
         ), adopting
+
+
+def _in_lasting_doubt(outlook: Outlook, showing: Showing) -> Mask:
+    """The probes whose delay never became a fault. They have probably moved unseen, and would
+    otherwise accuse their old paths for ever, and be blind to the next delay."""
+    in_doubt = np.zeros(len(showing.shown), bool)
+    for finding in outlook.judgement.findings:
+        in_doubt[finding.witnesses] |= finding.is_in_doubt
+    is_lasting = showing.bad_since_s < outlook.scene.now_s - _ADOPTING_S
+    return np.asarray(in_doubt & showing.shown & is_lasting & ~outlook.accounted.touched)

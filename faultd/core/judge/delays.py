@@ -1,6 +1,5 @@
 """Whether delay is a fault. It may also be one router's CPU, or a move that no trace shows."""
 
-from dataclasses import replace
 
 import numpy as np
 

@@ -40,6 +40,7 @@ class Finding:
     covers: frozenset[int] = frozenset()  # the links reported down that it accounts for
     loss: Loss | None = None  # if packet counts found it
     hints: tuple[str, ...] = ()
+    is_in_doubt: bool = False  # something that the solve cannot see would look the same
 
     @property
     def is_outage(self) -> bool:
@@ -53,7 +54,7 @@ class Finding:
 
     def in_doubt(self) -> "Finding":
         """It keeps a fault open, and opens none."""
-        return replace(self, probability=min(self.probability, LIKELY))
+        return replace(self, probability=min(self.probability, LIKELY), is_in_doubt=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -232,7 +232,7 @@ class Judge:
             return Ending("maintenance", now_s)
         if fault.unsupported_since_s is None or any(map(fault.is_supported_by, findings)):
             return None
-        probable = [each for each in findings if each.probability > LIKELY]  # none in doubt
+        probable = [f for f in findings if f.probability >= LIKELY and not f.is_in_doubt]
         others = endings.successors(fault, probable, graph)
         causes = graph.causes_of(fault.component)
         if fault.impairment == Impairment.OUTAGE and any(o.component in causes for o in others):

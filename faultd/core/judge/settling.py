@@ -98,7 +98,7 @@ class Settling:
 
     def _may_be_on_ways_back(self, finding: Finding) -> bool:
         """No trace shows the way back from a router, so pings may be going into another fault.
-        They probably are, if other replies on that way are lost too, or other probes get through it."""
+        They probably are, if other replies that way are lost too, or other probes get through."""
         assignment, evidence = self._routes.assignment, self._scene.evidence
         witnesses, agent = finding.own_witnesses, self._scene.reach.agent
         if not len(witnesses) or (self._pinged[witnesses] < 0).any():

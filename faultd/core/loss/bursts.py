@@ -116,9 +116,10 @@ class Bursts:
         model = self._model
         own = [b for b in reversed(self._seen) if np.isin(self.likeliest[:1], b.suspects).any()]
         probes = np.unique(np.concatenate([np.empty(0, np.intp), *(b.probes for b in own)]))
+        # One probe's bursts may be its own, and those of one router's pings may be its CPU's.
         is_shared = len(probes) > 1 and not _is_one(model.target[probes])
-        is_placed = len(self.likeliest) <= _NARROW and model.is_link[self.likeliest].any()
-        is_placed = is_placed and not _is_one(model.host[probes])
+        is_narrow = len(self.likeliest) <= _NARROW and model.is_link[self.likeliest].any()
+        is_placed = is_narrow and not _is_one(model.host[probes])
         if not is_shared or len(own) < (2 if is_placed else _ENOUGH):
             return None
         time_s, lost = np.array([(b.time_s, b.lost.sum()) for b in own]).T

@@ -20,6 +20,6 @@ def test_a_hasty_world_goes_right(seed):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("seed", [9, 215, 333, 1047, 1178, 1187, 2010, 2037])  # tunnels, limits
+@pytest.mark.parametrize("seed", [9, 215, 333, 1047, 1178, 1187, 2010, 2037, 2126])
 def test_a_healthy_world_has_no_fault(seed):
     assert play_healthy(seed).mistakes == []

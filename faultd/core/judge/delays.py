@@ -1,6 +1,5 @@
 """Whether delay is a fault. It may also be one router's CPU, or a move that no trace shows."""
 
-
 import numpy as np
 
 from faultd.arrays import Indices
@@ -41,8 +40,9 @@ class Delays:
             return True
         if is_one_router and finding.symptom == "jitter" and self._has_other_ways(routers[0]):
             return False
-        if is_traced and len(witnesses) == 1 and len(others := self._others_across(finding)):
-            self.tests += others[:WITNESSES].tolist()  # its way back may have moved unseen
+        is_one_pair = len(set(map(self._routes.assignment.ends, witnesses.tolist()))) == 1
+        if is_traced and is_one_pair and len(others := self._others_across(finding)):
+            self.tests += others[:WITNESSES].tolist()  # their way back may have moved unseen
             return False
         baseline_ms, showing = (
             self._detector.baseline_ms,
@@ -81,9 +81,13 @@ class Delays:
         return router >= 0 and len(self._graph.arcs_from[router]) > 1
 
     def _others_across(self, finding: Finding) -> Indices:
-        """The probes that could bear its delay out, the stalest first."""
+        """The probes between other ends that could bear its delay out, the stalest first."""
         evidence = self._scene.evidence
         others = evidence.paths.shares_of(finding.component) >= SURE_SHARE
         others &= self._scene.askable & ~evidence.is_link_ping & ~evidence.unanswered
-        probes = np.setdiff1d(np.flatnonzero(others), finding.witnesses)
+        assignment = self._routes.assignment
+        source, target = assignment.ends(finding.witnesses[0])
+        probes = np.flatnonzero(
+            others & ((assignment.source != source) | (assignment.target != target))
+        )
         return np.asarray(probes[np.argsort(evidence.last_s[probes], kind="stable")])

@@ -26,7 +26,6 @@ from faultd.topology.keys import Keys
 from faultd.topology.model import Topology
 
 _STEADY_DELAY_NATS = 2.0  # a shift in every sample is ruled out by a few
-_FAR_BELOW_SHARE, _FAR_BELOW_MS = 0.15, 0.5  # no fault makes a path faster, but a move can
 
 
 class _Said(NamedTuple):
@@ -51,8 +50,7 @@ class Collector:
         self._rhythm = Rhythm(topology, interval_s, request_timeout_s)
         self._outages = Outages(count)
         self._runs = [Runs(count, len(topology.components)) for _ in Impairment]
-        self._undecided, self._errored, self._was_fast = np.zeros((3, count), bool)
-        self._just_adopted = np.zeros(count, bool)
+        self._undecided, self._errored, self._just_adopted = np.zeros((3, count), bool)
         self._learned_s = np.full(count, -np.inf)  # of its last sample without a baseline
         self._has_levels: Mask = own_link < 0  # it gives what a baseline is made of
 
@@ -139,13 +137,9 @@ class Collector:
         fresh: Mask,
     ) -> Evidence:
         detector = self._detector
-        has_baseline, baseline_ms = detector.has_baseline, detector.baseline_ms
         symptoms, symptom = self._symptoms()
         impairment = np.array([-1, *map(Impairment.of, symptoms[1:])], np.int8)[symptom]
         changed = self._follow_changes(impairment, routed, reach, accounted)
-        drop_ms = baseline_ms - detector.rtt_ms
-        is_fast = drop_ms > np.maximum(_FAR_BELOW_SHARE * baseline_ms, _FAR_BELOW_MS)
-        changed, self._was_fast = changed | (is_fast & ~self._was_fast), is_fast
 
         is_heard = reach.in_sight & ~self._errored
         verdict = np.where(fresh & is_heard, detector.verdict, 0)
@@ -174,7 +168,7 @@ class Collector:
             errored=self._errored.copy(),
             excused=accounted.excused,
             behind_fault=np.asarray(accounted.behind.any(axis=0)),
-            wants_baseline=self._has_levels & ~has_baseline & ~accounted.touched,
+            wants_baseline=self._has_levels & ~detector.has_baseline & ~accounted.touched,
             lasts_forever=self._rhythm.lasts_forever,
             changed=np.flatnonzero(changed),
             silent_since_s=np.where(outages.shown, outages.bad_since_s, np.inf),

@@ -27,27 +27,20 @@ class Delays:
         return finding.in_doubt() if is_delay and not self._is_borne_out(finding) else finding
 
     def _is_borne_out(self, finding: Finding) -> bool:
-        """Where only one router's pings or an unseen link show it, it must be steady."""
+        """Where only one router's pings show it, it must be steady."""
         routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
         is_one_router = routers.min() == routers.max() >= 0
         is_traced = self._inquiries.traceable[:, witnesses].any()
         if is_traced and self._may_have_moved(finding):
             return False
-        is_hidden = is_traced and not any(
-            self._inquiries.was_ever_seen(member) for member in finding.members.tolist()
-        )
-        if not (is_one_router or is_hidden):
+        if not is_one_router:
             return True
-        if is_one_router and finding.symptom == "jitter" and self._has_other_ways(routers[0]):
-            return False
         is_one_pair = len(set(map(self._routes.assignment.ends, witnesses.tolist()))) == 1
         if is_traced and is_one_pair and len(others := self._others_across(finding)):
             self.tests += others[:WITNESSES].tolist()  # their way back may have moved unseen
             return False
-        baseline_ms, showing = (
-            self._detector.baseline_ms,
-            self._scene.evidence.showings[Impairment.LEVEL],
-        )
+        baseline_ms = self._detector.baseline_ms
+        showing = self._scene.evidence.showings[Impairment.LEVEL]
         excess_ms = np.array(
             [
                 sample.rtt_ms - baseline_ms[probe]
@@ -77,9 +70,6 @@ class Delays:
         self.traces += self._inquiries.inquire({left[0]: since_s}, probes).legs
         return True
 
-    def _has_other_ways(self, router: int) -> bool:
-        return router >= 0 and len(self._graph.arcs_from[router]) > 1
-
     def _others_across(self, finding: Finding) -> Indices:
         """The probes between other ends that could bear its delay out, the stalest first."""
         evidence = self._scene.evidence
@@ -87,7 +77,6 @@ class Delays:
         others &= self._scene.askable & ~evidence.is_link_ping & ~evidence.unanswered
         assignment = self._routes.assignment
         source, target = assignment.ends(finding.witnesses[0])
-        probes = np.flatnonzero(
-            others & ((assignment.source != source) | (assignment.target != target))
-        )
+        others &= (assignment.source != source) | (assignment.target != target)
+        probes = np.flatnonzero(others)
         return np.asarray(probes[np.argsort(evidence.last_s[probes], kind="stable")])

@@ -23,7 +23,7 @@ class Settling:
 
     def __init__(self, routes: Routes, pinged: Indices, scene: Scene, doubt: Doubt) -> None:
         self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
-        self._pinged, self._scene, self._doubt = pinged, scene, doubt
+        self._pinged, self._scene = pinged, scene
         self.traces, self.tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
 
     def traced(self, finding: Finding) -> Finding:
@@ -34,9 +34,8 @@ class Settling:
         since_s = finding.loss.found_s if finding.loss else finding.started_s
         # A link's own ping must cross it, but one agent's may have met another fault on the way.
         own = witnesses[np.isin(self._routes.assignment.own_link[witnesses], members)]
-        is_direct = len(own) > 0
         is_alone = all(fault.component in members for fault in self._scene.faults)
-        is_placed = is_direct and (is_alone or len(np.unique(self._scene.reach.agent[own])) > 1)
+        is_placed = len(np.unique(self._scene.reach.agent[own])) > (0 if is_alone else 1)
         if not (is_alone or is_placed) and self._may_be_on_ways_back(finding):
             return finding.in_doubt()
         probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
@@ -51,7 +50,7 @@ class Settling:
             across = self._scene.evidence.paths.shares_of(finding.component) >= SURE_SHARE
             awaited = self._dissenting(finding, across) + self._pings_of_ends(finding, across)
         self.tests += pings + awaited
-        is_open = bool(inquiry.legs or awaited) or self._has_hidden_rival(finding, is_direct)
+        is_open = bool(inquiry.legs or awaited)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
 
@@ -149,18 +148,6 @@ class Settling:
             if self._scene.askable[ping]
             if evidence.last_s[ping] < since_s or evidence.undecided[ping]
         ]
-
-    def _has_hidden_rival(self, finding: Finding, is_direct: bool) -> bool:
-        """Whether it, or something else on its paths, may yet prove dead and gone round."""
-        evidence, doubted = self._scene.evidence, self._doubt.inquiry.components
-        # A link's own pings may have been filtered, unless other traffic fails there too.
-        is_borne_out = is_direct and not evidence.is_link_ping[finding.witnesses].all()
-        if not (finding.is_outage and is_borne_out) and doubted & {*finding.members.tolist()}:
-            return True
-        rivals = [each for each in doubted if each < self._graph.node_count]
-        if not finding.is_outage:
-            rivals += self._scene.silence.since_s.keys() - self._routes.dead
-        return bool(rivals) and bool(evidence.paths.shares_of(rivals)[finding.witnesses].any())
 
     def as_stated(self, finding: Finding, said: list[Statement]) -> Finding:
         reported = [each.reported for each in said if each.reported is not None]

@@ -36,17 +36,10 @@ class Case:
         self.is_adopted = False  # another process found it
         self.bursts: BurstCount | None = None  # if that is how it loses packets
         self.heard_from: Indices = np.empty(0, np.intp)  # its witnesses, on any path that they had
-        self._nats_against = np.zeros(len(paths.of_probe))  # each probe's part of the trial's
         self.follow(paths)
 
     def confirm(self) -> None:
         self.trial.is_confirmed, self.posterior = True, None
-
-    def discount(self, moved: Indices) -> None:
-        """Their clean packets may have gone another way."""
-        doubted = self._nats_against[moved].clip(min=0).sum()
-        self.trial.nats_against = max(self.trial.nats_against - float(doubted), 0)
-        self._nats_against[moved] = 0
 
     def follow(self, paths: Paths) -> None:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
@@ -114,8 +107,6 @@ class Case:
         nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
         nats = np.minimum(nats, _MOST_REQUEST_NATS)
         self.trial.weigh(now_s, float(nats.sum()), in_rounds=not self.is_asked)
-        np.subtract.at(self._nats_against, samples.probe, nats)
-        self._nats_against *= self.trial.nats_against > 0
         # One burst counts for little in the trial, but a link that has just had one is not well.
         is_burst = bool(are_bursts(samples, otherwise).any())
         if are_bursts(samples, either(otherwise, self.cause.rate.highest)).any():

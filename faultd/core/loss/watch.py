@@ -138,8 +138,6 @@ class LossWatch:
             counts = case.cause.counts
             if case not in declared and np.isin(moved, counts.probe[counts.lost > 0]).any():
                 case.trial.is_confirmed, self._has_news = False, True
-            elif case in declared:
-                case.discount(moved)
 
     def first_loss_s(self, case: Case) -> float:
         probes, times_s = self._log.losses_since(case.began_s - self.step_s)

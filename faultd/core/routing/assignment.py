@@ -270,12 +270,6 @@ class Assignment:
         has_detour = (was >= SURE_SHARE) & (would == 0) & ~is_last & ~is_in_doubt
         return np.asarray(has_detour.any(axis=1)), np.asarray(is_in_doubt.any(axis=1))
 
-    def held_links(self) -> Mask:
-        """Over components: those on which silent flows stay, though they have ECMP ways round."""
-        lengths = self._table.shares.lengths
-        has_others = lengths[self._file_row] > lengths[self._row]
-        return self.paths.witnesses(self.unanswered & has_others & (self.own_link < 0)) > 0
-
     def detoured(self, links: list[int]) -> set[int]:
         """Those of these links round which a probe that the file routes over them was answered."""
         if not links:

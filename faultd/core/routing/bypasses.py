@@ -129,15 +129,12 @@ class Bypasses:
     def _unexplained(self, avoided: Mapping[int, Avoidance]) -> dict[Leg, set[int]]:
         """For each leg whose way these arcs do not account for, those that could."""
         assignment, left = self._assignment, {}
-        routes, is_held = assignment.forwarding_without(frozenset(avoided)), assignment.held_links()
+        routes = assignment.forwarding_without(frozenset(avoided))
         for leg, since_s in self._departed_s.items():
             way = self._latest[leg][0]
             arcs = self._wanted(leg, way, routes) - dict(way).keys() - avoided.keys()
             own_link = assignment.own_link[leg.probe]
             arcs = {a for a in arcs if self._graph.link_component(a) != own_link}
-            if is_held.any() and assignment.is_filed(leg, way):  # it may only be hashed afresh
-                link = self._graph.link_component
-                arcs = {arc for arc in arcs if arc in self.avoided or not is_held[link(arc)]}
             if arcs := {arc for arc in arcs if self.crossed_s[arc] < since_s}:
                 left[leg] = arcs
         return left

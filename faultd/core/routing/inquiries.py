@@ -11,7 +11,7 @@ import numpy as np
 
 from faultd.arrays import Indices, Mask
 from faultd.core.routing.assignment import Assignment
-from faultd.core.routing.bypasses import EVER_S, Bypasses
+from faultd.core.routing.bypasses import Bypasses
 from faultd.core.routing.ways import BACK, OUT, Leg, sure_arcs
 from faultd.topology.paths import SURE_SHARE, Paths
 
@@ -114,10 +114,6 @@ class Inquiries:
         times_s = (at_s for arc in self._arcs(component) for at_s in self._left_s.get(arc, ()))
         is_enough = sum(at_s >= since_s for at_s in times_s) >= _WITNESSES
         return is_enough and not self.is_in_use(component, since_s)
-
-    def was_ever_seen(self, component: int) -> bool:
-        """Otherwise it lies in a tunnel, or no trace could show it."""
-        return not self._arcs(component) or self.is_in_use(component, EVER_S)
 
     def would_show(self, component: int) -> bool:
         """Whether a leg that has shown it in use can still be traced."""

@@ -36,8 +36,11 @@ class Settling:
         own = witnesses[np.isin(self._routes.assignment.own_link[witnesses], members)]
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = len(np.unique(self._scene.reach.agent[own])) > (0 if is_alone else 1)
-        if not (is_alone or is_placed) and self._may_be_on_ways_back(finding):
-            return finding.in_doubt()
+        if not (is_alone or is_placed):
+            if self._may_be_on_ways_back(finding):
+                return finding.in_doubt()
+            if self._may_be_on_other_members(finding):
+                finding = finding.in_doubt()  # its witnesses' traces may yet tell
         probes = [] if finding.is_outage and is_placed else self._key_witnesses(finding)
         components = () if finding.is_outage else members
         inquiry = self._inquiries.inquire(
@@ -94,6 +97,15 @@ class Settling:
             return []
         probes = np.flatnonzero(wanted & showing.could_tell & self._scene.askable)
         return list(probes[np.argsort(-evidence.last_s[probes])[:WITNESSES]].tolist())
+
+    def _may_be_on_other_members(self, finding: Finding) -> bool:
+        """No trace has put a witness on it, so ECMP may be taking them all into another fault."""
+        paths, witnesses = self._scene.evidence.paths, finding.own_witnesses
+        if finding.loss or not self._inquiries.traceable[:, witnesses].any():
+            return False
+        routers = self._graph.causes_of(finding.component)[:2] or (finding.component,)
+        shares = np.min([paths.shares_of(router)[witnesses] for router in routers], axis=0)
+        return bool((shares < SURE_SHARE).all())
 
     def _may_be_on_ways_back(self, finding: Finding) -> bool:
         """No trace shows the way back from a router, so pings may be going into another fault.

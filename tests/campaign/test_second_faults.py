@@ -101,3 +101,16 @@ def test_a_link_whose_log_line_is_lost_as_its_far_router_boots_is_no_fault():
         world.report(link, end, up=True)
     world.expect_closed(router, within_s=40)
     world.hold(90)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_black_hole_behind_a_silent_spine_is_not_put_on_another_ecmp_member(seed):
+    world = started(fabric(leaves=6), seconds=0, hides_subnets=True, seed=seed)
+    world.network.quirks.silent_routers |= {"spine3", "leaf0"}
+    world.hold(60)
+    world.network.set_cost("leaf0--spine0", 100)
+    world.hold(60)
+    world.expect_named(world.harm("leaf5--spine0"), within_s=20)
+    world.hold(20)
+    world.expect_named(world.harm("leaf0--spine3", "black_hole"), within_s=20)
+    world.hold(30)

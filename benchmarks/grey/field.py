@@ -7,7 +7,6 @@ import random
 
 import networkx as nx
 import numpy as np
-import topohub
 
 from faultd.core.engine.policy import Policy
 from faultd.core.loss.hunter import Hunter
@@ -24,6 +23,8 @@ _NONE = np.zeros(0, np.intp)
 
 
 def backbone(key="sndlib/germany50", agents=12, seed=1):
+    import topohub  # the tests run these benchmarks without it
+
     graph = nx.node_link_graph(topohub.get(key), edges="edges")
     hosts = random.Random(seed).sample(sorted(graph), agents)
     return topology_from(
@@ -75,7 +76,8 @@ class Field:
         samples, self._open = self._answers(*self._open[done].T), self._open[~done]
         idle = self._everyone.copy()
         idle[self._open[:, 0].astype(int)] = False
-        now = LossInputs(self.now_s, self.moved, self._everyone, self._everyone, idle, {})
+        everyone = self._everyone
+        now = LossInputs(self.now_s, self.moved, everyone, everyone, idle, {}, policed=~everyone)
         self.losses, self.moved = self.stage.advance(samples, now), _NONE
         swept = self.rng.integers(len(idle), size=self.rng.poisson(_SWEPT_PER_S * passed_s))
         asks = [(swept, np.full(len(swept), 5)), *(ask[1:] for ask in self.losses.asks or ())]

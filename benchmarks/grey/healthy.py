@@ -41,9 +41,10 @@ class Restless(Field):
             self._change_routes(int(self.rng.integers(links)))
         if self.now_s >= self._noticed_s:
             arcs = frozenset([2 * self._avoided, 2 * self._avoided + 1])
-            self.assignment.reroute(Forwarding(self.assignment.graph, arcs), self.now_s)
+            self.assignment.reroute(Forwarding(self.assignment.graph, arcs), {}, self.now_s)
             everyone = np.arange(len(self._policed))
-            self.moved, self._noticed_s = self.assignment.settle(everyone, everyone[:0]), np.inf
+            self.moved, _ = self.assignment.settle(everyone, everyone[:0], {}, self.now_s)
+            self._noticed_s = np.inf
         super().step()
 
     def spared(self, probe, sent, time_s):

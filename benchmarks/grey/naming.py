@@ -23,7 +23,7 @@ _QUIET_S = 120
 class EvenSpread(Hunter):
     """Always spends the whole budget, evenly over the components. The inference is the same."""
 
-    def asks(self, now_s, watch, askable, idle):
+    def asks(self, now_s, watch, askable, heard, idle):
         if not now_s:
             self.patrol, self.asked = Patrol(), 0
             self.patrol.plan(watch.paths, askable)

@@ -23,7 +23,7 @@ class Settling:
 
     def __init__(self, routes: Routes, pinged: Indices, scene: Scene, doubt: Doubt) -> None:
         self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
-        self._pinged, self._scene = pinged, scene
+        self._pinged, self._scene, self._doubt = pinged, scene, doubt
         self.traces, self.tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
 
     def traced(self, finding: Finding) -> Finding:
@@ -53,7 +53,7 @@ class Settling:
             across = self._scene.evidence.paths.shares_of(finding.component) >= SURE_SHARE
             awaited = self._dissenting(finding, across) + self._pings_of_ends(finding, across)
         self.tests += pings + awaited
-        is_open = bool(inquiry.legs or awaited)
+        is_open = bool(inquiry.legs or awaited) or self._has_hidden_rival(finding, len(own) > 0)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
 
@@ -160,6 +160,18 @@ class Settling:
             if self._scene.askable[ping]
             if evidence.last_s[ping] < since_s or evidence.undecided[ping]
         ]
+
+    def _has_hidden_rival(self, finding: Finding, is_direct: bool) -> bool:
+        """Whether it, or something else on its paths, may yet prove dead and gone round."""
+        evidence, doubted = self._scene.evidence, self._doubt.inquiry.components
+        # A link's own pings may have been filtered, unless other traffic fails there too.
+        is_borne_out = is_direct and not evidence.is_link_ping[finding.witnesses].all()
+        if not (finding.is_outage and is_borne_out) and doubted & {*finding.members.tolist()}:
+            return True
+        rivals = [each for each in doubted if each < self._graph.node_count]
+        if not finding.is_outage:
+            rivals += self._scene.silence.since_s.keys() - self._routes.dead
+        return bool(rivals) and bool(evidence.paths.shares_of(rivals)[finding.witnesses].any())
 
     def as_stated(self, finding: Finding, said: list[Statement]) -> Finding:
         reported = [each.reported for each in said if each.reported is not None]

@@ -10,9 +10,10 @@ import numpy as np
 
 from faultd.arrays import Floats
 from faultd.cli.terminal import counted, printable, table
-from faultd.core.detection.detector import ADOPT_LEVEL_AFTER_S, Detector
+from faultd.core.detection.detector import Detector
 from faultd.core.detection.model import Model, default_model
 from faultd.core.detection.samples import Change, Verdict, new_verdicts
+from faultd.core.detection.states import ADOPT_LEVEL_AFTER_S
 from faultd.errors import InputError
 from faultd.offline.figures import format_of, save_figure
 from faultd.offline.probe_plot import plot_probe

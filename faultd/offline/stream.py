@@ -10,6 +10,7 @@ import numpy as np
 from faultd.core.detection import detector
 from faultd.core.detection.model import Model, default_model
 from faultd.core.detection.samples import Verdict, new_verdicts
+from faultd.core.detection.states import ADOPT_LEVEL_AFTER_S
 from faultd.core.ingest.columns import to_samples
 from faultd.errors import InputError, did_you_mean
 from faultd.protocol.results import Result, read_result
@@ -43,7 +44,7 @@ class Detector:
         model: Model | None = None,
         *,
         max_rtt_ms: float | Mapping[str, float] | None = None,
-        adopt_level_after_s: float = detector.ADOPT_LEVEL_AFTER_S,
+        adopt_level_after_s: float = ADOPT_LEVEL_AFTER_S,
     ) -> None:
         self._limits = dict(max_rtt_ms) if isinstance(max_rtt_ms, Mapping) else {}
         self._limit = None if isinstance(max_rtt_ms, Mapping) else max_rtt_ms

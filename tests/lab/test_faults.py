@@ -79,7 +79,12 @@ class TestOneAfterAnother:
         stage, components, symptom = SCENARIOS[name]
         stage(lab.network)
         faults = named_and_held(lab, daemon, *components).values()
-        assert {(f["symptom"], *f["alternatives"]) for f in faults} == {(symptom,)}
+        assert {fault["symptom"] for fault in faults} == {symptom}
+        # The probes that clear a neighbour may be just back from the last test's detour.
+        daemon.wait(
+            lambda: not any(fault["alternatives"] for fault in daemon.open_faults().values()),
+            "faults without alternatives",
+        )
         assert_they_close(lab, daemon, *components)
 
 

@@ -84,7 +84,11 @@ def test_lists_are_filtered_and_paged(incident):
 
     assert ids("probes", offset=2, limit=3) == ids("probes")[2:5]
     assert ids("probes", agent="be-1", search=">pt") == ["be-1>PT"]
-    assert ids("probes", search="no such") == ids("probes", only="lying") == []
+    assert ids("probes", search="no such") == []
+    probes = incident.api("probes", limit=1000)["probes"]
+    assert len(probes) == incident.api("status")["counts"]["probes"]
+    for flag in ("lying", "unexplained", "errored"):
+        assert set(ids("probes", only=flag)) == {probe["id"] for probe in probes if probe[flag]}
     assert ids("components", search="germany") == ["DE"]
     assert ids("components", search="nl")[0] == "NL"
 

@@ -59,6 +59,8 @@ class Judge:
             self._check_closing(event)
         elif all(cause.incident != fault for cause in self.causes):
             self._attribute(event)
+        else:
+            self._check_change(event)
 
     def check_step(self, now_s):
         false = [e for e in self.faults.values() if not self._causes_of(e)]
@@ -109,6 +111,11 @@ class Judge:
             if first is None:
                 raise WrongError("twice", f"{_described([event])} for {causes[0].component}")
             first.incident = event["fault"]
+
+    def _check_change(self, event):
+        for cause in (cause for cause in self.causes if cause.incident == event["fault"]):
+            if cause.is_repaired and event["symptom"] not in cause.symptoms:
+                raise WrongError("misdescribed", f"{_described([event])} after its repair")
 
     def _check_closing(self, event):
         for cause in (cause for cause in self.causes if cause.incident == event["fault"]):

@@ -40,6 +40,7 @@ HABITS = {
     "branches": Habit(0.25, "two sites with agents hang on one provider's router", False),
     "bursts": Habit(0.4, "brief congestion every few minutes, and spikes in 1% of the delays"),
     "no_presence": Habit(0.15, "agents send no presence message"),
+    "pings_only": Habit(0.15, "agents send no UDP flows, so no trace shows a way back", False),
     "haste": Habit(0.2, "each act follows the last within 10 s, before paths are traced again"),
 }
 
@@ -72,6 +73,7 @@ class Blueprint:
             mesh.append({"kind": "icmp", "name": "large", "params": {"size_bytes": 1472}})
         elif "dual_stack" in self.habits:
             mesh.append({"kind": "udp", "name": "large", "params": {"size_bytes": 1452}})
+        mesh = [each for each in mesh if each["kind"] == "icmp" or "pings_only" not in self.habits]
         agents = [
             {"id": f"at-{node}", "node": node} | self._addresses("198.18.1.1", number)
             for number, node in enumerate(self.hosts)

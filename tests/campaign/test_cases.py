@@ -67,6 +67,13 @@ def test_a_a_limit_below_the_first_budget_is_learned():
     assert max(rationing.values()) < 5
 
 
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_neighbours_with_such_a_limit_are_no_fault_of_the_router_before_them(seed):
+    world = started(backbone(), seconds=0, seed=seed)
+    world.routers.policers = {router: Policer(3) for router in ("d", "stub")}
+    world.hold(45)
+
+
 def test_a_large_pings_open_no_fault_on_routers_that_limit_bytes():
     document = backbone()
     document["mesh"].append(LARGE_PINGS)
@@ -89,6 +96,22 @@ def test_b_loss_on_a_link_that_the_file_lacks_is_that_links_before_and_after_a_r
     world.expect_named(world.harm("a--e", TEN_PERCENT), within_s=90)
     world.reload(real)
     world.hold(60)
+
+
+@pytest.mark.parametrize("broken", ["c--g", "c--g/new"])
+def test_b_a_new_link_is_told_from_the_unnumbered_link_beside_it(broken):
+    real, filed = backbone({"id": "c--g/new", "ends": ["c", "g"], "cost": 100}), backbone()
+    for document in (real, filed):
+        document["mesh"][1]["flows"] = 8
+        link = document["links"][LINKS.index("c-g")]
+        link |= {"id": "c--g", "cost": 100}
+        del link["addresses"]
+    world = started(real, filed)
+    world.plug_in("c--g/new")
+    world.hold(70)
+    world.expect_named(world.harm(broken, TEN_PERCENT), within_s=90)
+    world.hold(20)
+    assert [fault.alternatives for fault in world.engine.faults] == [()]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -60,6 +60,8 @@ def test_the_judge_tells_each_kind_of_mistake(kind, events):
 def test_a_repair_must_close_as_one_and_planned_work_must_open_nothing():
     superseded = event("closed", "link", reason="superseded")
     assert judged(Cause("link", is_repaired=True), OPENED, superseded) == "misclosed"
+    lossy = event("changed", "link", symptom="loss")
+    assert judged(Cause("link", is_repaired=True), OPENED, lossy) == "misdescribed"
     assert judged(Cause("link", is_planned=True), OPENED) == "blamed"
 
 

@@ -205,7 +205,9 @@ class World:
             if self.is_judged:
                 self.judge.check_step(self.elapsed_s)
         if self.engine and self.is_judged and not self._tick % TICKS_PER_S:
-            self.judge.check_snapshot(self._snapshot(), self.links, self.elapsed_s)
+            snapshot = self._snapshot()
+            links = {link.id: link for link in snapshot.topology.links} | self.links
+            self.judge.check_snapshot(snapshot, links, self.elapsed_s)
 
     def _snapshot(self):
         return self._timed(self.engine.snapshot)

@@ -1,5 +1,7 @@
 """What traces may teach of links that the file lacks."""
 
+import pytest
+
 from faultd.core.routing.graph import Graph
 from faultd.core.routing.hops import HopReader
 from faultd.core.routing.unlisted import Sighting, Unlisted
@@ -25,6 +27,26 @@ def test_an_unknown_hop_before_the_target_is_no_router_while_it_may_be_a_neighbo
     hops = ["192.0.2.254", PORT, LINE.nodes[index["e"]].address]
     reading = HopReader(graph).read((index["a"], index["e"]), hops, True, Forwarding(graph), ())
     assert (reading.way, reading.unlisted, reading.unknown_hops) == (None, (), (PORT,))
+
+
+@pytest.mark.parametrize(
+    ("sender", "port", "is_new"),
+    [("a", PORT, True), ("b", PORT, False), ("a", "2001:db8::1", False)],
+)
+def test_a_second_address_is_a_new_link_only_for_one_sender_and_family(sender, port, is_new):
+    """Linux answers each sender from another port, and IPv6 may be numbered where IPv4 is not."""
+    document = network_document(["a-b", "b-c", "c-d", "d-e"], "ab")
+    topology = topology_from(addressed(document, unnumbered=["b--c"]))
+    graph, index = Graph(topology), topology.component_index
+    reader, own = HopReader(graph), {node.id: node.address for node in topology.nodes}
+    into_b, _, into_d, _ = (link.addresses[1] for link in topology.links)
+
+    def unlisted(source, at_c):
+        hops = ["192.0.2.254", *[into_b] * (source == "a"), at_c, into_d, own["e"]]
+        return reader.read((index[source], index["e"]), hops, True, Forwarding(graph), ()).unlisted
+
+    assert unlisted("a", own["c"]) == ()
+    assert unlisted(sender, port) == (Sighting("b", "c", port),) * is_new
 
 
 def test_a_learned_router_that_proves_to_be_a_port_is_forgotten():

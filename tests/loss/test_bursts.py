@@ -22,7 +22,7 @@ def after(*probes_hit):
         onsets.add(samples, ones / 1000)
         onsets.update(10.0 * number, paths.shares)
         bursts.add(paths, samples, ones / 1000)
-        runs.append(bursts.convict())
+        runs.append(bursts.run)
     return [TOPOLOGY.components[each].id for each in bursts.likeliest], runs
 
 

@@ -96,6 +96,20 @@ def test_loss_in_bursts_is_one_fault(site):
     assert openings_and_closings(site) == ONCE
 
 
+def test_bursts_in_one_class_of_traffic_say_which():
+    written = document()
+    written["mesh"].append({"kind": "icmp", "name": "voice", "params": {"dscp": 46}})
+    site = site_of(written)
+    site.network.break_component(LINK, Harm("bursts", 0.1, burst_s=0.2, dscp=46))
+    site.expect(LINK, seconds=300)
+    site.wait(lambda: site.events[-1].probe_class, 200)
+    (fault,) = site.snapshot.faults
+    assert fault.probe_class == "voice" and 0.03 < fault.loss.ratio < 0.2
+    site.network.repair(LINK)
+    site.expect(seconds=300)
+    assert openings_and_closings(site) == ONCE
+
+
 def test_unrequested_results_name_loss_that_fails_no_probe():
     site = Timeline(geant_with(passive=True), Policy())
     for turn in range(25):

@@ -10,7 +10,7 @@ from faultd.core.diagnosis.crossings import Entries, crossings_of, probes_on, wi
 from faultd.core.diagnosis.likelihood import FAILED, PASSED, ROWS, UNDISPUTED, likelihood_for
 from faultd.core.diagnosis.method import Method
 from faultd.core.diagnosis.observations import FAILING, NO_CLASS, UNKNOWN, Observations
-from faultd.core.diagnosis.priors import ONE_CLASS_ODDS, traits_of, usual_odds
+from faultd.core.diagnosis.priors import ONE_CLASS_ODDS, OPEN_FAULT_ODDS, traits_of, usual_odds
 from faultd.core.diagnosis.ranking import distinct_rows, numbered
 
 EVERY_CLASS = -1
@@ -69,7 +69,12 @@ class Case:
 
         priors, watched = traits_of(observations.components).priors, crossings.watched_count or 1
         scale = usual_odds(watched) * watched / (crossings.summed_over_watched(priors) or 1)
-        self.log_odds: Floats = np.log(priors[self.components] * scale)
+        odds = priors[self.components] * scale
+        for members in observations.open_faults:
+            odds = np.maximum(
+                odds, np.isin(self.components, members) * OPEN_FAULT_ODDS / len(members)
+            )
+        self.log_odds: Floats = np.log(odds)
         self.log_odds[len(self.accused) :] += np.log(ONE_CLASS_ODDS)
         self._likelihood = likelihood_for(
             method, crossings.level_shares, watched, confirmed=observations.confirmed

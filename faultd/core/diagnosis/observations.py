@@ -12,6 +12,8 @@ from faultd.topology.paths import Paths
 UNKNOWN, PASSING, FAILING = 0, 1, 2
 NO_CLASS = -1  # of what only a fault for all traffic accounts for
 
+OpenFaults = tuple[tuple[int, ...], ...]  # of each, the components of which one was found broken
+
 
 def excused_probes(paths: Paths, planned: Mask) -> Mask:
     """The probes across planned work, whose verdicts neither accuse nor clear anything.
@@ -34,3 +36,4 @@ class Observations:
     classes: Indices | None = None  # for each probe, the number of its class of traffic
     confirmed: bool = True  # each failure was measured again and again
     scopes: tuple[Scope, ...] = ()  # from `scopes_of`; without them, each class stands alone
+    open_faults: OpenFaults = ()

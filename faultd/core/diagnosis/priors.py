@@ -15,6 +15,9 @@ _FIRST_FAULT = 0.7
 _FURTHER_FAULT = 0.3
 # A component is no more fragile for being in a small network. It shares the odds with these too.
 UNSEEN_COMPONENTS = 60
+# Faults last, and the passes that ruled out an open one's rivals may since have met other trouble.
+# Below even odds, it still gives way to a cause that accounts for more.
+OPEN_FAULT_ODDS = 0.5
 ONE_CLASS_ODDS = 0.03  # of a fault for one given class of probes, to one for all
 
 

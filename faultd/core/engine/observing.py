@@ -48,7 +48,8 @@ def observe(
     """Also returns the results that it took."""
     routes, collector, presence = stages.routes, stages.collector, stages.presence
     whole = stages.intake.take()
-    trusted = stages.rations.trusted(now_s, whole.samples)
+    above_budget = stages.rations.take_answers(now_s, whole.samples)
+    trusted = ~(above_budget & (whole.samples.received < whole.samples.sent))
     batch = whole.with_samples(trusted)
 
     dead, suspects = routes.dead, routes.dead
@@ -81,18 +82,20 @@ def observe(
     stages.polls.expire(now_s)
     silence = stages.link_pings.silence(evidence, reach.in_sight, routes.inquiries.is_in_use)
     live = reach.in_sight & routes.has_answered & ~evidence.errored
-    reported = stages.reports.weigh(now_s, evidence, live)
+    reported = stages.reports.weigh(now_s, evidence, live, routes.moved_s)
 
     askable = stages.scheduler.askable(now_s, reach, routes.has_answered) & leading
     scene = Scene(now_s, evidence, reach, askable, silence, reported, planned, book.charges)
     scene, doubt = stages.judge.doubt(scene)
-    losses = _count_packets(stages, scene, batch, routed, book)
+    # Counting the whole ones alone would make the usual loss seem less than it is.
+    counted = routed.usable & ~above_budget[trusted]
+    losses = _count_packets(stages, scene, batch, counted, routed, book)
     judgement = stages.judge.judge(scene, doubt, losses)
     return Outlook(routed, accounted, scene, losses, judgement), batch.results
 
 
 def _count_packets(
-    stages: Stages, scene: Scene, batch: Batch, routed: Routed, book: Casebook
+    stages: Stages, scene: Scene, batch: Batch, counted: Mask, routed: Routed, book: Casebook
 ) -> Losses:
     now_s, evidence, reach = scene.now_s, scene.evidence, scene.reach
     stages.hunts.take_answers(now_s, batch)
@@ -112,7 +115,7 @@ def _count_packets(
         erring=stages.polls.erring,
         refused_packets=stages.hunts.refused_packets,
     )
-    losses = stages.losses.advance(samples.take(routed.usable & (sent > 0)), inputs)
+    losses = stages.losses.advance(samples.take(counted & (sent > 0)), inputs)
     stages.hunts.want(losses.asks)
     stages.rations.ease(losses.to_ease, losses.cured)
     if len(losses.policed):

@@ -231,7 +231,7 @@ class _Turn:
         if not (at_once or finding.is_reported) and 2 * len(finding.witnesses) < len(failing):
             # Most of its failures are in doubt; the few others do not speak for it.
             return replace(fault, differs_since_s=None)
-        if not (finding.settled or at_once):
+        if finding.is_in_doubt or not (finding.settled or at_once):
             return fault
         news = self._described(incident, charge.component, finding)
         if _gist(news) == _gist(before) and not _has_another_rate(news):
@@ -239,7 +239,10 @@ class _Turn:
         since_s = fault.differs_since_s or now.now_s
         narrowed = set(news.alternatives) < set(before.alternatives)
         is_sure = narrowed or (news.flapping, news.shut) != (before.flapping, before.shut)
-        if at_once or is_sure or news.shut or now.now_s - since_s >= _CHANGE_HOLD_S:
+        # A repair spares a class of probes, too, until the others have been sent again.
+        is_verified = finding.probe_class == charge.probe_class or finding.last_bad_s > since_s
+        hold_s = _CHANGE_HOLD_S if is_verified else _PATIENCE_S
+        if at_once or is_sure or news.shut or now.now_s - since_s >= hold_s:
             members = tuple(finding.members.tolist())
             charge = replace(charge, members=members, probe_class=finding.probe_class)
             return OpenFault(self._tell(told("changed", news, now.unix_s)), charge)

@@ -1,13 +1,19 @@
 """Whether delay is a fault. It may also be one router's CPU, or a move that no trace shows."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 
 from faultd.arrays import Indices
 from faultd.core.detection.detector import Detector
+from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Impairment
 from faultd.core.judge.findings import WITNESSES, Finding, Scene
+from faultd.core.judge.statements import TOGETHER_S
+from faultd.core.loss.inference.model import is_one_host
 from faultd.core.routing.routes import Routes
-from faultd.core.routing.ways import Leg
+from faultd.core.routing.ways import BACK, OUT, Leg, sure_arcs
 from faultd.topology.paths import SURE_SHARE
 
 # Delay that a queue or a longer path adds is alike in every sample, and a busy CPU's is not.
@@ -27,18 +33,15 @@ class Delays:
         return finding.in_doubt() if is_delay and not self._is_borne_out(finding) else finding
 
     def _is_borne_out(self, finding: Finding) -> bool:
-        """Where only one router's pings show it, it must be steady."""
-        routers, witnesses = self._pinged[finding.witnesses], finding.witnesses[:_STEADY_SAMPLES]
-        is_one_router = routers.min() == routers.max() >= 0
-        is_traced = self._inquiries.traceable[:, witnesses].any()
-        if is_traced and self._may_have_moved(finding):
+        traceable = self._inquiries.traceable[:, finding.witnesses]
+        if traceable.any() and self._may_have_moved(finding):
             return False
-        if not is_one_router:
-            return True
-        is_one_pair = len(set(map(self._routes.assignment.ends, witnesses.tolist()))) == 1
-        if is_traced and is_one_pair and len(others := self._others_across(finding)):
-            self.tests += others[:WITNESSES].tolist()  # their way back may have moved unseen
+        if traceable.any() and not traceable[BACK].any() and not self._is_on_all_ways(finding):
             return False
+        return not is_one_host(self._pinged[finding.witnesses]) or self._is_steady(finding)
+
+    def _is_steady(self, finding: Finding) -> bool:
+        witnesses = finding.witnesses[:_STEADY_SAMPLES]
         baseline_ms = self._detector.baseline_ms
         showing = self._scene.evidence.showings[Impairment.LEVEL]
         excess_ms = np.array(
@@ -70,13 +73,46 @@ class Delays:
         self.traces += self._inquiries.inquire({left[0]: since_s}, probes).legs
         return True
 
-    def _others_across(self, finding: Finding) -> Indices:
-        """The probes between other ends that could bear its delay out, the stalest first."""
-        evidence = self._scene.evidence
-        others = evidence.paths.shares_of(finding.component) >= SURE_SHARE
-        others &= self._scene.askable & ~evidence.is_link_ping & ~evidence.unanswered
-        assignment = self._routes.assignment
-        source, target = assignment.ends(finding.witnesses[0])
-        others &= (assignment.source != source) | (assignment.target != target)
-        probes = np.flatnonzero(others)
-        return np.asarray(probes[np.argsort(evidence.last_s[probes], kind="stable")])
+    def _is_on_all_ways(self, finding: Finding) -> bool:
+        """No trace shows the way back from a router, so any number of pings may have moved there.
+        But a slow link delays all that crosses it one way, and steady probes could not miss that.
+        """
+        showing = self._scene.evidence.showings[Impairment.LEVEL]
+        is_slow = showing.counted == Verdict.FAILING
+        panels = [self._steadiest(finding, arc) for arc in self._directions(finding.component)]
+        slow = max((len(panel) for panel in panels if is_slow[panel].all()), default=0)
+        if slow == WITNESSES:
+            return True
+        self.tests += (probe for probe in chain(*panels) if showing.could_tell[probe])
+        if not any(panels):  # as for a LAG's member, of which a trace shows only the LAG
+            traced = self._routes.assignment.traced[OUT]
+            arcs = {arc for probe in finding.witnesses.tolist() for arc, _ in traced.get(probe, ())}
+            slow = len(arcs.intersection(self._graph.arcs_of(finding.component)))
+        # A few may all come back by another slow link, or have moved if routes have changed.
+        delays = (f for f in self._scene.faults if f.impairment == Impairment.LEVEL)
+        is_alone = all(fault.component in finding.members for fault in delays)
+        # A link's ping also moves when its first trace shows the way, which is no change of routes.
+        moved_s = self._routes.moved_s[~self._scene.evidence.is_link_ping].max(initial=-np.inf)
+        return slow > 0 and is_alone and moved_s < finding.started_s - TOGETHER_S
+
+    def _directions(self, component: int) -> Sequence[int | None]:
+        is_link = bool(self._graph.causes_of(component))
+        return self._graph.arcs_of(component) if is_link else [None]
+
+    def _steadiest(self, finding: Finding, arc: int | None) -> list[int]:
+        """A few probes across it, between different ends. What they show plays no part."""
+        evidence, assignment = self._scene.evidence, self._routes.assignment
+        showing = evidence.showings[Impairment.LEVEL]
+        can_tell = (showing.counted != Verdict.UNKNOWN) | (showing.could_tell & self._scene.askable)
+        can_tell &= assignment.is_routed & ~evidence.unanswered
+        across = np.flatnonzero(
+            can_tell & (evidence.paths.shares_of(finding.component) >= SURE_SHARE)
+        )
+        by_ends: dict[tuple[int, int], int] = {}
+        for probe in across[np.argsort(self._detector.spread_ms[across], kind="stable")].tolist():
+            ways = (assignment.way(probe, leg) for leg in (OUT, BACK))
+            if arc is None or any(arc in sure_arcs(self._graph, way) for way in ways):
+                by_ends.setdefault(assignment.ends(probe), probe)
+            if len(by_ends) == WITNESSES:
+                break
+        return list(by_ends.values())

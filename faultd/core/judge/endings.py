@@ -10,8 +10,8 @@ import numpy as np
 
 from faultd.arrays import Indices, Mask
 from faultd.core.detection.samples import Verdict
-from faultd.core.evidence.evidence import Evidence, Impairment
-from faultd.core.judge.findings import Charge, Finding
+from faultd.core.evidence.evidence import Impairment
+from faultd.core.judge.findings import Charge, Finding, Scene
 from faultd.core.links.reports import Ending
 from faultd.core.routing.graph import Graph
 from faultd.topology.paths import SURE_SHARE
@@ -23,34 +23,42 @@ _UNTESTED_DELAY_S = 600.0  # a link that no probe crosses has no delay that coul
 
 def of_verdicts(
     fault: Charge,
-    now_s: float,
-    evidence: Evidence,
+    scene: Scene,
     in_scope: Mask,
+    own_pings: Sequence[int],
     others: Sequence[Finding],
     later: Sequence[Finding],
     lying: Indices,
     reported: Ending | None,
 ) -> Ending | None:
-    """`others` are the findings that may take its place. The `later` ones only take the witnesses
-    that are as likely to cross them."""
+    """`others` are the findings that may take its place. Until a sure witness has recovered, the
+    `later` ones only take the witnesses that are as likely to cross them."""
+    now_s, evidence = scene.now_s, scene.evidence
     shares, showing = evidence.paths.shares_of(fault.component), evidence.showings[fault.impairment]
     witnesses = fault.witnesses[shares[fault.witnesses] > 0]
     tests = (shares >= SURE_SHARE) & (fault.probe_class is None or in_scope[fault.probe_class])
     tests[witnesses] = True
     tests &= ~evidence.cannot_vouch
+    # An agent's pings to both of a link's addresses enter by one router, so one of them crosses.
+    pings = witnesses[np.isin(witnesses, own_pings)]
+    tests[pings] |= showing.cleared[pings].all() and len({*scene.reach.agent[pings]}) < len(pings)
+    cleared = np.flatnonzero(tests & showing.cleared & (evidence.last_s >= fault.supported_s))
+    recovered = np.intersect1d(cleared, witnesses)
 
     failing = witnesses[showing.shown[witnesses] & ~evidence.excused[witnesses]]
     if later:
-        taken = evidence.paths.shares_of([each.component for each in later])
-        failing = failing[taken[failing] < shares[failing].clip(max=SURE_SHARE)]
+        taken = evidence.paths.shares_of([each.component for each in later])[failing]
+        is_rival = (shares[recovered] < SURE_SHARE).all() | (taken == 0)
+        failing = failing[is_rival & (taken < shares[failing].clip(max=SURE_SHARE))]
     theirs = evidence.paths.shares_of([other.component for other in others])[failing] > 0
     accusing = failing[~theirs & ~np.isin(failing, lying)]
     if reported and not len(accusing):
-        return reported
+        # Ports come up before routes do, so probes that would fail until then are awaited.
+        is_routed = (tests & ~evidence.unanswered & (evidence.last_s > reported.at_s)).any()
+        is_awaited = now_s - reported.at_s < _CONVERGING_S and (tests & scene.askable).any()
+        return None if reported.quote and is_awaited and not is_routed else reported
     if (showing.counted[accusing] == Verdict.FAILING).any():
         return None
-    cleared = np.flatnonzero(tests & showing.cleared & (evidence.last_s >= fault.supported_s))
-    recovered = np.intersect1d(cleared, witnesses)
     if len(cleared) >= np.clip(len(accusing), 1, _ENOUGH_RECOVERIES):
         is_mostly_failing = 2 * len(failing) > len(fault.witnesses)
         if (len(accusing) or is_mostly_failing) and not len(recovered):

@@ -29,11 +29,11 @@ class Finding:
     probability: float
     symptom: str
     witnesses: Indices  # the failing probes that it accounts for, the first to fail first
+    own_witnesses: Indices  # those of them that would not have failed without it
     started_s: float
     last_bad_s: float
     settled: bool  # no answer that could narrow or move it is still to come
     probe_class: int | None = None
-    shared: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # with other findings
     reports: tuple[Quote, ...] = ()
     is_reported: bool = False  # a device's word is enough for it, with or without witnesses
     shut: bool = False  # on purpose
@@ -46,11 +46,6 @@ class Finding:
     def is_outage(self) -> bool:
         """For all traffic."""
         return self.impairment == Impairment.OUTAGE and self.probe_class is None
-
-    @property
-    def own_witnesses(self) -> Indices:
-        """The others would have failed without it."""
-        return self.witnesses[~np.isin(self.witnesses, self.shared)]
 
     def in_doubt(self) -> "Finding":
         """It keeps a fault open, and opens none."""

@@ -97,7 +97,7 @@ class Judge:
         if not (scene.faults or losses.confirmed or self._is_troubled(scene)):
             self.solutions, self.questions = {}, {}
             return Judgement()
-        settling = Settling(self._routes, self._pinged, scene, doubt)
+        settling = Settling(self._routes, self._pinged, self._in_scope, scene, doubt)
         delays = Delays(self._routes, self._detector, self._pinged, scene)
         findings = [self._of_loss(loss) for loss in losses.confirmed]
         findings += self._of_verdicts(scene, doubt, settling, delays)
@@ -150,7 +150,8 @@ class Judge:
             if not (said or (counted == Verdict.FAILING).any()):
                 continue
             paths = tuple(statement.components for statement in said)
-            solution = self._solver.solve(impairment, evidence.paths, counted, paths)
+            known = tuple(fault.members for fault in scene.faults if fault.impairment == impairment)
+            solution = self._solver.solve(impairment, evidence.paths, counted, paths, known)
             question = Question()
             if showing:
                 before = asked.get(impairment, question)
@@ -192,30 +193,29 @@ class Judge:
         in_question: Mask,
     ) -> Finding:
         component, members, probability, probe_class, probes, _ = explanation
-        finding = Finding(
-            impairment, component, members, probability, "down", probes, np.inf, -np.inf, True
-        )
+        named = impairment, component, members, probability
         if not len(probes):
-            return finding
+            return Finding(*named, "down", probes, probes, np.inf, -np.inf, settled=True)
         showing = evidence.showings[impairment]
-        since_s = np.minimum(showing.bad_since_s[probes], evidence.last_s[probes])
-        own = ~shared[probes] | shared[probes].all()  # the others would show another fault's start
-        return replace(
-            finding,
-            symptom=evidence.symptom_of(probes[own]),
-            witnesses=probes[np.argsort(since_s, kind="stable")],
-            started_s=float(since_s[own].min()),
+        since_s = np.minimum(showing.bad_since_s, evidence.last_s)
+        probes = probes[np.argsort(since_s[probes], kind="stable")]
+        own = probes[~shared[probes] | shared[probes].all()]
+        return Finding(
+            *named,
+            symptom=evidence.symptom_of(own),
+            witnesses=probes,
+            own_witnesses=own,
+            started_s=float(since_s[own[0]]),  # the others would show another fault's start
             last_bad_s=float(showing.last_bad_s[probes].max()),
             settled=not in_question[members].any(),
             probe_class=probe_class,
-            shared=probes[~own],
         )
 
     def _of_loss(self, loss: Loss) -> Finding:
         """Its hunt is over, and its trial has seen the failure again."""
-        named = loss.component, loss.members, loss.probability
-        times_s = loss.started_s, loss.seen_s
-        return Finding(Impairment.LOSS, *named, "loss", loss.witnesses, *times_s, True, loss=loss)
+        named = Impairment.LOSS, loss.component, loss.members, loss.probability, "loss"
+        seen = loss.witnesses, loss.witnesses, loss.started_s, loss.seen_s
+        return Finding(*named, *seen, settled=True, loss=loss)
 
     def _ending(
         self,
@@ -248,8 +248,8 @@ class Judge:
             return None
         told = endings.of_reports(fault, scene.reported.ended, scene.reported.down, graph)
         later = [f for f in probable if f.impairment == fault.impairment and f not in others]
-        scopes = self._in_scope
-        return endings.of_verdicts(fault, now_s, evidence, scopes, others, later, lying, told)
+        pings = self._routes.assignment.pings_of.get(fault.component, [])
+        return endings.of_verdicts(fault, scene, self._in_scope, pings, others, later, lying, told)
 
     def _dead(self, scene: Scene) -> frozenset[int]:
         """What is reported down, the routers that are faults, and the silent links that a fault or

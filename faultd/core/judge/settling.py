@@ -21,9 +21,11 @@ _MOST_QUOTES = 12
 class Settling:
     """The working notes of one judgement."""
 
-    def __init__(self, routes: Routes, pinged: Indices, scene: Scene, doubt: Doubt) -> None:
+    def __init__(
+        self, routes: Routes, pinged: Indices, in_scope: Mask, scene: Scene, doubt: Doubt
+    ) -> None:
         self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
-        self._pinged, self._scene, self._doubt = pinged, scene, doubt
+        self._pinged, self._in_scope, self._scene, self._doubt = pinged, in_scope, scene, doubt
         self.traces, self.tests = list(doubt.inquiry.legs), list(scene.reported.to_test)
 
     def traced(self, finding: Finding) -> Finding:
@@ -37,7 +39,7 @@ class Settling:
         is_alone = all(fault.component in members for fault in self._scene.faults)
         is_placed = len(np.unique(self._scene.reach.agent[own])) > (0 if is_alone else 1)
         if not (is_alone or is_placed):
-            if self._may_be_on_ways_back(finding):
+            if self._may_be_on_unseen_ways(finding):
                 return finding.in_doubt()
             if self._may_be_on_other_members(finding):
                 finding = finding.in_doubt()  # its witnesses' traces may yet tell
@@ -49,13 +51,18 @@ class Settling:
         self.traces += inquiry.legs
         pings = [] if finding.loss or is_placed else self._unheard_pings(members, since_s)
         awaited = []
-        if finding.is_outage and len(witnesses):
-            across = self._scene.evidence.paths.shares_of(finding.component) >= SURE_SHARE
-            awaited = self._dissenting(finding, across) + self._pings_of_ends(finding, across)
+        if finding.impairment == Impairment.OUTAGE and len(witnesses):
+            awaited = self._dissenting(finding, across := self._across(finding))
+            awaited += self._pings_of_ends(finding, across) if finding.is_outage else []
         self.tests += pings + awaited
         is_open = bool(inquiry.legs or awaited) or self._has_hidden_rival(finding, len(own) > 0)
         is_open |= bool(pings) and not finding.is_outage  # it may be a detour round a dead link
         return replace(finding, settled=finding.settled and not is_open)
+
+    def _across(self, finding: Finding) -> Mask:
+        """The probes that could not get past it."""
+        across = self._scene.evidence.paths.shares_of(finding.component) >= SURE_SHARE
+        return across & (finding.probe_class is None or self._in_scope[finding.probe_class])
 
     def _key_witnesses(self, finding: Finding) -> list[int]:
         """The first to fail, and the first that its nearest rival would not account for."""
@@ -107,17 +114,24 @@ class Settling:
         shares = np.min([paths.shares_of(router)[witnesses] for router in routers], axis=0)
         return bool((shares < SURE_SHARE).all())
 
-    def _may_be_on_ways_back(self, finding: Finding) -> bool:
-        """No trace shows the way back from a router, so pings may be going into another fault.
-        They probably are, if other replies that way are lost too, or other probes get through."""
+    def _may_be_on_unseen_ways(self, finding: Finding) -> bool:
+        """Nothing shows the way back from a router, or a detour on which no reply has come. So its
+        witnesses may be going into another fault. They probably are, if other replies that way are
+        lost too, or other probes get through."""
         assignment, evidence = self._routes.assignment, self._scene.evidence
         witnesses, agent = finding.own_witnesses, self._scene.reach.agent
-        if not len(witnesses) or (self._pinged[witnesses] < 0).any():
+        is_guessed = assignment.answered_s[witnesses] < self._routes.moved_s[witnesses]
+        if not len(witnesses) or not (is_guessed | (self._pinged[witnesses] >= 0)).all():
             return False
         if not evidence.is_link_ping[witnesses].all():
-            is_across = evidence.paths.shares_of(finding.component) >= SURE_SHARE
+            if finding.loss:
+                is_beside_loss = any(f.impairment == Impairment.LOSS for f in self._scene.faults)
+                return is_beside_loss and finding.loss.spares_many
+            if finding.impairment != Impairment.OUTAGE:
+                return False
             is_silent = finding.component in self._scene.silence.since_s
-            return finding.is_outage and not is_silent and self._has_passes(is_across)
+            is_crossed = not is_silent and self._is_traced_through(finding)
+            return is_crossed or self._awaits_another_agent(finding)
         is_answered = self._answered(finding.started_s)
         if len(set(map(assignment.ends, witnesses.tolist()))) == 1:
             alike = assignment.replied_to_alike(witnesses[0])
@@ -125,20 +139,57 @@ class Settling:
             if not is_answered[alike]:
                 return True
         pings = assignment.pings_of.get(finding.component, [])
-        return bool((is_answered[pings] & ~np.isin(agent[pings], agent[witnesses])).any())
+        is_through = is_answered & ~evidence.cannot_vouch
+        return bool((is_through[pings] & ~np.isin(agent[pings], agent[witnesses])).any())
+
+    def _awaits_another_agent(self, finding: Finding) -> bool:
+        """The ways back to one agent join, so its pings are one witness. It takes a second, where
+        another agent's probe could be one."""
+        evidence, agent = self._scene.evidence, self._scene.reach.agent
+        if len(own := np.unique(agent[finding.own_witnesses])) > 1:
+            return False
+        others = self._across(finding) & self._scene.askable & (agent != own[0])
+        others &= ~evidence.unanswered & ~(evidence.is_link_ping & evidence.cannot_vouch)
+        unheard = np.flatnonzero(others & (evidence.last_s <= finding.started_s))
+        self.tests += unheard[:WITNESSES].tolist()
+        return bool(others.any())
+
+    def _is_traced_through(self, finding: Finding) -> bool:
+        """By a probe that passes. One of another class counts unless a witness's twin passes too,
+        since the two would share their way back."""
+        assignment, evidence = self._routes.assignment, self._scene.evidence
+        passing = evidence.showings[Impairment.OUTAGE].counted == Verdict.HEALTHY
+        ends = set(map(assignment.ends, finding.own_witnesses.tolist()))
+        pings = np.flatnonzero(passing & (self._pinged >= 0)).tolist()
+        if not ends.isdisjoint(map(assignment.ends, pings)):
+            passing &= self._across(finding)
+        passing &= evidence.paths.shares_of(finding.component) >= SURE_SHARE
+        arcs = set(self._graph.arcs_of(finding.component))
+        return any(
+            not arcs.isdisjoint(dict(traced.get(probe, ())))
+            for probe in np.flatnonzero(passing).tolist()
+            for traced in assignment.traced
+        )
 
     def _has_passes(self, among: Mask) -> bool:
         counted = self._scene.evidence.showings[Impairment.OUTAGE].counted
         return bool((counted[among] == Verdict.HEALTHY).any())
 
     def test_holdouts(self, findings: Sequence[Finding]) -> None:
-        """A fault that nothing supports stays open for its last failing witnesses."""
+        """A fault that nothing supports stays open for its last failing witnesses, or else until
+        a probe across it has cleared it."""
         evidence = self._scene.evidence
         for fault in self._scene.faults:
             if fault.unsupported_since_s and (showing := evidence.showings.get(fault.impairment)):
                 failing = fault.witnesses[showing.shown[fault.witnesses]]
                 for finding in findings:
                     failing = np.setdiff1d(failing, finding.witnesses)
+                if not len(failing):
+                    wanted = showing.could_tell | (showing.counted == Verdict.HEALTHY)
+                    wanted &= ~showing.cleared & ~evidence.unanswered
+                    wanted |= fault.was_reported & (evidence.last_s < fault.unsupported_since_s)
+                    across = evidence.paths.shares_of(fault.component) >= SURE_SHARE
+                    failing = np.flatnonzero(across & wanted & self._scene.askable)
                 self.tests += failing[:WITNESSES].tolist()
 
     def trace_beside(self, unexplained: Indices) -> None:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from faultd.arrays import Codes, Indices, Mask
 from faultd.core.diagnosis.method import Method
-from faultd.core.diagnosis.observations import FAILING, NO_CLASS, Observations
+from faultd.core.diagnosis.observations import FAILING, NO_CLASS, Observations, OpenFaults
 from faultd.core.diagnosis.posterior import Posterior, Ranked, Testimony, solve
 from faultd.core.diagnosis.selection import select
 from faultd.core.evidence.evidence import Impairment
@@ -102,15 +102,20 @@ class Solver:
         self._topology, self._classes, self._method = topology, classes, method
         self._scopes = scopes
         self._routers, self._plane = np.unique(np.append(pinged, -1), return_inverse=True)
-        self._solved: dict[Impairment, tuple[Paths, Statements, Codes, Solution]] = {}
+        self._solved: dict[Impairment, tuple[tuple[object, ...], Codes, Solution]] = {}
         self._widened: tuple[Paths | None, Statements, Paths] = None, (), topology.paths
 
     def solve(
-        self, impairment: Impairment, paths: Paths, verdicts: Codes, statements: Statements
+        self,
+        impairment: Impairment,
+        paths: Paths,
+        verdicts: Codes,
+        statements: Statements,
+        open_faults: OpenFaults = (),
     ) -> Solution:
-        known = self._solved.get(impairment)
-        if known and known[:2] == (paths, statements) and np.array_equal(known[2], verdicts):
-            return known[3]
+        known, given = self._solved.get(impairment), (paths, statements, open_faults)
+        if known and known[0] == given and np.array_equal(known[1], verdicts):
+            return known[2]
         classes, more = self._classes, len(statements)
         no_class = NO_CLASS if classes.any() else 0
         observations = Observations(
@@ -119,10 +124,11 @@ class Solver:
             np.pad(verdicts, (0, more), constant_values=FAILING),
             np.pad(classes, (0, more), constant_values=no_class),
             scopes=self._scopes,
+            open_faults=open_faults,
         )
         counts = len(verdicts), len(self._topology.components)
         solution = Solution(solve(observations, self._method), *counts)
-        self._solved[impairment] = paths, statements, verdicts, solution
+        self._solved[impairment] = given, verdicts, solution
         return solution
 
     @cached_property

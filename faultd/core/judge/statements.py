@@ -38,7 +38,8 @@ def of_reports(
         suspects = {component}
         for cause in set(graph.causes_of(component)) - claim.speakers if not claim.is_shut else ():
             links = graph.links_of(cause)
-            is_whole = all(link in claims or link in silent_links for link in links)
+            # A LAG's pings go by its first member, and are silent for all of them.
+            is_whole = all(k in claims or graph.bundle_of(k)[0] in silent_links for k in links)
             is_whole &= len(links) > 1 or cause < graph.node_count
             latest_s = max(claims[link].since_s for link in links & claims.keys())
             since_s = min(unreachable.get(cause, np.inf), latest_s if is_whole else np.inf)

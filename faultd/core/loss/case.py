@@ -7,7 +7,7 @@ import numpy as np
 from faultd.arrays import Floats, Indices, Mask
 from faultd.core.loss.bursts import BurstCount, are_bursts
 from faultd.core.loss.inference.likelihood import either, log_binomial
-from faultd.core.loss.inference.model import LossModel
+from faultd.core.loss.inference.model import LossModel, is_one_host
 from faultd.core.loss.inference.posterior import Cause, LossPosterior
 from faultd.core.loss.packets import PacketSamples
 from faultd.core.loss.trial import Trial
@@ -17,6 +17,7 @@ _UNTRIED = 0.9  # the chance that the loss touches a probe that has yet to cross
 _MOST_TOUCHED = 0.98
 _MOST_REQUEST_NATS = 2.5
 _IN_FLIGHT_S = 2.0
+_FEW_HOSTS = 3  # neighbours often have the same limit
 _SAME_BURST_S, _CALM_AFTER_BURSTS_S = 0.3, 20.0
 _UNSTEADY_NATS = 8.0  # of clean packets before a burst, which a steady loss would not leave
 
@@ -40,6 +41,9 @@ class Case:
 
     def confirm(self) -> None:
         self.trial.is_confirmed, self.posterior = True, None
+
+    def lose_in_bursts(self, calm_s: float, now_s: float) -> None:
+        self.bursts, self.trial.least_calm_s = BurstCount(self._model, now_s), calm_s
 
     def follow(self, paths: Paths) -> None:
         """Work out which probes meet the loss, after a new solve or a change of routes."""
@@ -72,21 +76,19 @@ class Case:
 
         Then the hunt's own pace may be what makes the host drop them.
         """
-        targets = np.unique(self._model.host[self.witnesses])
-        if len(targets) != 1 or targets[0] < 0:
+        hosts = self._model.host
+        if not is_one_host(pinged := hosts[self.witnesses]):
             return False
-        return bool(np.isin(np.flatnonzero(self._model.host == targets[0]), self.crossing).all())
+        return bool(np.isin(np.flatnonzero(hosts == pinged[0]), self.crossing).all())
 
-    def pings_to_ease(self, policed: Mask | None = None) -> Indices:
+    def pings_to_ease(self, policed: Mask) -> Indices:
         """The probes that have lost packets to it, if hosts' limits could be why: they all ping
-        one host, or else are all `policed`."""
+        a few hosts, or else are all `policed`."""
         counts = self.cause.counts
         losers = counts.probe[(counts.lost > 0) & (self.cause.touched > 0.5)]
-        hosts = np.unique(self._model.host[losers])
-        is_one_host = len(hosts) == 1 and hosts[0] >= 0
-        return (
-            losers if is_one_host or (policed is not None and policed[losers].all()) else losers[:0]
-        )
+        hosts = set(self._model.host[losers].tolist())
+        may_be_limits = (len(hosts) <= _FEW_HOSTS and -1 not in hosts) or policed[losers].all()
+        return losers if may_be_limits else losers[:0]
 
     def hear(self, now_s: float, samples: PacketSamples, expected: Floats) -> None:
         """`expected` is each sample's loss by all that is known, this case included."""
@@ -105,21 +107,22 @@ class Case:
             samples.sent, samples.lost, either(otherwise, exposure * self.tested_rate)
         ) - log_binomial(samples.sent, samples.lost, otherwise)
         nats = np.logaddexp(np.log(touched) + nats, np.log1p(-touched))
-        nats = np.minimum(nats, _MOST_REQUEST_NATS)
+        # Its rate accounts for a far heavier loss no better than the usual one does.
+        is_beyond = are_bursts(samples, either(otherwise, self.cause.rate.highest))
+        nats = np.minimum(nats, _MOST_REQUEST_NATS) * (self.trial.is_confirmed | ~is_beyond)
         self.trial.weigh(now_s, float(nats.sum()), in_rounds=not self.is_asked)
         # One burst counts for little in the trial, but a link that has just had one is not well.
-        is_burst = bool(are_bursts(samples, otherwise).any())
-        if are_bursts(samples, either(otherwise, self.cause.rate.highest)).any():
+        is_hit = are_bursts(samples, otherwise)
+        if is_beyond.any():
             self.trial.least_calm_s = max(self.trial.least_calm_s, _CALM_AFTER_BURSTS_S)
-        if is_burst and self.trial.is_confirmed:
+        if is_hit.any() and self.trial.is_confirmed:
             if self.bursts is None and self.trial.nats_against > _UNSTEADY_NATS:
-                self.bursts = BurstCount(now_s)
+                self.bursts = BurstCount(self._model, now_s)
             self.trial.see_again(now_s)
-        if self.bursts is None:
-            return
-        sent, lost = float(samples.sent.sum()), float(samples.lost.sum())
-        if (run := self.bursts.add(now_s, sent, lost, is_burst=is_burst)) is not None:
-            self.cause, self.trial.least_calm_s = replace(self.cause, rate=run.rate), run.calm_s
+        if self.bursts and (run := self.bursts.add(now_s, samples, is_hit)):
+            self.cause = replace(self.cause, rate=run.rate, scope=run.scope or self.cause.scope)
+            self.trial.least_calm_s = run.calm_s
+            self.follow(self._paths)
 
     def successor_in(self, causes: list[Cause]) -> Cause | None:
         """The cause that has some of its members, or else most of the packets that it lost."""

@@ -10,6 +10,7 @@ from faultd.core.loss.watch import LossWatch
 from faultd.core.routing.assignment import Assignment
 from faultd.core.routing.ways import BACK, OUT
 from faultd.protocol.events import Direction, LossRate
+from faultd.topology.paths import SURE_SHARE
 
 _SURE, _DISPROVED = 0.95, 0.05  # the chance of a direction, to tell it and to take that back
 _MOST_ROWS, _MOST_SHOWN = 200, 20
@@ -23,6 +24,7 @@ def describe(case: Case, watch: LossWatch, assignment: Assignment, before: Loss 
     rows = losing[np.argsort(-counts.lost[losing], kind="stable")]
     rows = rows[np.sort(np.unique(counts.probe[rows], return_index=True)[1])]
     probes, names = counts.probe[rows], assignment.topology.probes
+    touched = cause.touched[watch.paths.shares_of(cause.component)[counts.probe] >= SURE_SHARE]
     return Loss(
         component=cause.component,
         members=cause.members,
@@ -35,6 +37,7 @@ def describe(case: Case, watch: LossWatch, assignment: Assignment, before: Loss 
         seen_s=case.trial.seen_s,
         found_s=case.found_s,
         both_ways=both_ways,
+        spares_many=bool(2 * (touched < 1 - _SURE).sum() > (touched > _SURE).sum()),
         calm_s=case.trial.least_calm_s if case.bursts else 0.0,
         losing=tuple(
             (names[counts.probe[row]].id, round(counts.lost[row]), round(counts.sent[row]))

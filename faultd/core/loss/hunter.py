@@ -14,7 +14,7 @@ from faultd.core.loss.losses import Ask
 from faultd.core.loss.patrol import PATROL_PACKETS, Patrol, follow_ups
 from faultd.core.loss.watch import LossWatch
 from faultd.topology.model import Topology
-from faultd.topology.paths import SURE_SHARE, Paths
+from faultd.topology.paths import SURE_SHARE
 
 PEAK_TO_BUDGET = 8.0
 _HUNT_PACKETS = 40
@@ -99,7 +99,7 @@ class Hunter:
         if watch.posterior is not None and self.budget_per_s:
             grant(self._hunt(watch.posterior, self.least_doubt, sound, free, passed_s)[0])
         if len(suspects := watch.bursts.suspects(now_s)):
-            grant(self._watched(watch.paths, suspects, free & sound & self._takes_trains, passed_s))
+            grant(self._watched(watch, suspects, free & sound & self._takes_trains, passed_s))
         if watch.has_fresh_odds(now_s):
             grant(self._followed(watch, free & sound & self._takes_trains, passed_s))
         grant(self._patrolled(now_s, free & sound, patrol_due))
@@ -168,9 +168,10 @@ class Hunter:
         packets = np.where(self._takes_trains[probes], train, self._usual).astype(np.intp)
         return Ask("recheck", probes, packets)
 
-    def _watched(self, paths: Paths, suspects: Indices, free: Mask, passed_s: float) -> Ask:
+    def _watched(self, watch: LossWatch, suspects: Indices, free: Mask, passed_s: float) -> Ask:
         """The patrol would miss most bursts, and it takes several probes to place one."""
-        crossing = np.flatnonzero(free & (paths.shares_of(suspects) >= SURE_SHARE))
+        wanted = watch.paths.shares_of(suspects) >= SURE_SHARE
+        crossing = np.flatnonzero(free & (wanted | (watch.model.host == watch.bursts.host)))
         probes = crossing[np.argsort(self._asked_s[crossing], kind="stable")]
         packets = int(_UPKEEP * self.budget_per_s * passed_s / _BURST_WITNESSES)
         probes = probes[: _BURST_WITNESSES * (packets >= self._usual)]

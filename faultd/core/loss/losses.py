@@ -25,6 +25,7 @@ class Loss:
     seen_s: float  # when nothing last spoke against it
     found_s: float = -np.inf
     both_ways: bool = False
+    spares_many: bool = False  # of the probes that are thought to cross it
     calm_s: float = 0.0  # of bursts: how long without one would show a repair
     losing: tuple[tuple[str, int, int], ...] = ()  # the worst probes: id, lost, sent
 

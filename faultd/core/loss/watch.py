@@ -110,7 +110,7 @@ class LossWatch:
         """A fault from before a restart. It stands until packets show that it is repaired."""
         case = self._stated(members, scope, rate, now_s, now_s)
         case.is_adopted, case.trial.least_calm_s = True, max(calm_s, _ADOPTED_CALM_S)
-        case.bursts = BurstCount(now_s) if calm_s else None
+        case.bursts = BurstCount(self.model, now_s) if calm_s else None
         return case
 
     def _stated(
@@ -153,8 +153,9 @@ class LossWatch:
         self.dismissed = []
         for case in self.cases.copy():
             losers = case.cause.counts.probe[case.cause.counts.lost > 0]
-            tried = np.intersect1d(case.witnesses, losers) if len(losers) else case.witnesses
+            tried = np.intersect1d(case.witnesses, losers)
             is_deserted = 2 * heard[tried].sum() <= len(tried)
+            is_deserted &= len(losers) > 0 or not heard[case.witnesses].any()
             if case.trial.is_over:
                 self._end(case)
             elif is_deserted and case not in declared:
@@ -185,13 +186,14 @@ class LossWatch:
     def _convict_bursts(self, now_s: float) -> None:
         """A case that is on trial across them may yet show that their loss is steady."""
         for case in self.confirmed:
+            if not case.bursts and (calm_s := self.bursts.calm_s(case.cause.component, now_s)):
+                case.lose_in_bursts(calm_s, now_s)  # a cluster of them has passed for steady loss
             self.bursts.forget(case.crossing)
         if not len(members := self.bursts.suspects(now_s)):
             return
         is_on_trial = any(np.isin(members, case.cause.members).any() for case in self.cases)
-        if not is_on_trial and (run := self.bursts.convict()) is not None:
-            case = self._stated(members, 0, run.rate, run.since_s, now_s)
-            case.bursts, case.trial.least_calm_s = BurstCount(now_s), run.calm_s
+        if not is_on_trial and (run := self.bursts.run) is not None:
+            self._stated(members, 0, run.rate, run.since_s, now_s).lose_in_bursts(run.calm_s, now_s)
 
     def _search(self, now_s: float, heard: Mask, least_doubt: float) -> None:
         self.onsets.reset(~self.paths.crossed_by(heard))  # nothing could settle those doubts

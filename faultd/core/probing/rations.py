@@ -2,10 +2,11 @@
 
 Routers rate-limit ICMP (CoPP), so faultd's own pings could make the loss that it then reports. Each
 router starts with a budget that any would answer. Routine requests try a higher load, and raise the
-budget if every packet is answered. What is lost above the budget is no evidence of anything.
+budget if every packet is answered. What is sent above the budget says nothing of loss.
 
 A load is the packets sent in about the last second. Large packets also wait until the load in
-bytes is low, since some routers' limits are in those.
+bytes is low, since some routers' limits are in those. A few of them use up such a limit's whole
+burst, so nothing else is sent beside them.
 """
 
 import math
@@ -43,7 +44,7 @@ class Urgency(IntEnum):
     WAITED_FOR = 0
     SWEEP = 1
     HUNT = 2
-    LEARNING = 3
+    FOLLOW_UP = 3
     PATROL = 4
 
 
@@ -151,6 +152,8 @@ class Rations:
         self._load[router] += weight * packets
         self._packets[router] += packets
         self._load_bytes[router] += weight * packets * each_bytes
+        if is_large:
+            self._refused[router, False] = Urgency.PATROL, now_s
         if allowed > budget and load + weight * _at_once(packets) > budget:
             self._over_until_s[router] = now_s + math.log(self._load.item(router) / budget) + 0.01
         return packets
@@ -182,6 +185,9 @@ class Rations:
             for router, ratio in loss_ratios.items()
         }
 
+    def is_eased(self, probe: int) -> bool:
+        return self._pinged.item(probe) in self._eased
+
     def spare(self, losing: Indices) -> None:
         """These probes' loss is their routers' own. One that has never answered a higher load may
         have a limit below its first budget, so it is sent only what it answers."""
@@ -193,23 +199,22 @@ class Rations:
             share = answered[router] / (answered[router] + lost[router])
             self._lower(router, max(share * self.budget_per_s[router], FIRST_PER_S / 4))
 
-    def trusted(self, now_s: float, samples: Samples) -> Mask:
-        """False for the samples whose losses faultd's own load may have caused."""
-        trusted, router = np.ones(len(samples), bool), self._pinged[samples.probe]
+    def take_answers(self, now_s: float, samples: Samples) -> Mask:
+        """Returns the samples from above the budget, where faultd's own load may lose packets."""
+        above, router = np.zeros(len(samples), bool), self._pinged[samples.probe]
         pings = np.flatnonzero((router >= 0) & (samples.received >= 0) & (samples.sent > 0))
         router, sent, received = router[pings], samples.sent[pings], samples.received[pings]
-        is_over = samples.time_s[pings] <= self._over_until_s[router]
+        above[pings] = is_over = samples.time_s[pings] <= self._over_until_s[router]
         np.add.at(self._answered[1], router, received)
         np.add.at(self._sent_ever, (is_over.astype(np.intp), router), sent)
         if (lossy := received < sent).any():
             np.add.at(self._lost[1], router, sent - received)
             np.add.at(self._lost_ever, (is_over.astype(np.intp), router), sent - received)
-            trusted[pings[lossy & is_over]] = False
             for each in np.unique(router[lossy & is_over]).tolist():
                 self._overrun(each, now_s)
         if now_s >= self._reviewed_s + _REVIEW_EVERY_S:
             self._review(now_s)
-        return trusted
+        return above
 
     def _has_limit(self) -> Mask:
         """Loss on a link does not give way to a lower load, as a limit does."""

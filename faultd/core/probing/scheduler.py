@@ -26,6 +26,7 @@ _LEARNING_AN_INTERVAL = 10
 _SWEEP_LEADS_EVERY = 4  # steps, so that no incident can take the whole rate
 _MOST_CONSIDERED = 1000  # of one queue, in a step
 _NONE: Indices = np.empty(0, np.intp)
+_URGENCY = {"sweep": Urgency.SWEEP, "learn": Urgency.FOLLOW_UP}
 
 
 class Order(NamedTuple):
@@ -166,12 +167,13 @@ class Scheduler:
     ) -> Iterator[Order]:
         """Those that their routers' budgets have room for."""
         grant, silent = self._rations.grant, needs.evidence.unanswered
-        urgency = {"sweep": Urgency.SWEEP, "learn": Urgency.LEARNING}.get(
-            purpose, Urgency.WAITED_FOR
-        )
+        usual, tries = _URGENCY.get(purpose, Urgency.WAITED_FOR), purpose in _URGENCY
         for probe in probes[:_MOST_CONSIDERED].tolist():
+            # While a router is asked more slowly, rechecks would leave no room to place its loss.
+            gives_way = purpose == "recheck" and self._rations.is_eased(probe)
+            urgency = Urgency.FOLLOW_UP if gives_way else usual
             if sent := grant(
-                now_s, probe, packets, packets, urgency, tries=urgency > 0, silent=silent[probe]
+                now_s, probe, packets, packets, urgency, tries=tries, silent=silent[probe]
             ):
                 yield Order(purpose, probe, sent)
 

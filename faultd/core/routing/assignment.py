@@ -58,7 +58,7 @@ class Assignment:
         self._file_rows = len(self._table)
         self._computed, self._expected, self._answered, self._row = np.tile(self._file_row, (4, 1))
         self.unanswered: Mask = np.zeros(len(probes), bool)  # its last sample had no reply
-        self._answered_s = np.full(len(probes), -np.inf)
+        self.answered_s = np.full(len(probes), -np.inf)
         self._respell: set[int] = set()
         self._released, self._held = set[int](), set[int]()
         self.paths = Paths(self._table.shares, self._file_row.copy())
@@ -230,7 +230,7 @@ class Assignment:
             stays &= ~has_detour
             rows[waiting[stays]] = former[stays]
             self._answered[waiting[~stays]] = rows[waiting[~stays]]
-        self._answered[answered], self._answered_s[answered] = rows[answered], now_s
+        self._answered[answered], self.answered_s[answered] = rows[answered], now_s
         if not len(changed := np.flatnonzero(rows != self._row)):
             return changed, changed
         strayed = changed[self._table.has_more(rows[changed], self._row[changed])]
@@ -263,7 +263,7 @@ class Assignment:
             for rows in (self._answered, self._file_row, self._expected)
         )
         is_in_doubt = (was > 0) & (filed > 0) & (filed < SURE_SHARE)
-        was[self._answered_s[probes, None] > np.add(list(left_s.values()), _REROUTED_S)] = 0
+        was[self.answered_s[probes, None] > np.add(list(left_s.values()), _REROUTED_S)] = 0
         ends = np.array([(graph.tails[arc], graph.heads[arc]) for arc in arcs])
         is_last = (self.target[probes, None, None] == ends).any(axis=2)
         is_last &= self.own_link[probes, None] < 0

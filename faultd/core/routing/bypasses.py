@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from faultd.arrays import Indices
 from faultd.core.routing.assignment import Assignment
 from faultd.core.routing.ways import Forwarding, Leg, Way, is_within, sure_arcs
 
 EVER_S = -1e18  # later than never, and before any trace
 _ENOUGH_DEPARTURES = 6  # from one arc; more would say the same
-_RETURNING_S = 1200.0  # in which every leg is traced again
 
 
 class Avoidance(NamedTuple):
@@ -28,15 +28,23 @@ class Bypasses:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment, self._graph = assignment, assignment.graph
         self.crossed_s = np.full(len(self._graph.tails), -np.inf)  # by a trace, as routing chose
+        self.by_port_s = self.crossed_s.copy()  # by one that its far port answered
         self.told: dict[int, Avoidance] = {}  # by a leading replica, or an earlier run
         self.usual: dict[Leg, Way] = {}
         self._latest: dict[Leg, tuple[Way, frozenset[int]]] = {}
-        self._regained_s: dict[int, float] = {}  # arcs that were left, and are in use again
+        self._usual_s: dict[Leg, float] = {}  # since when
+        self._gaps_s: dict[int, tuple[float, float]] = {}  # in the use of arcs that are back
         self._departed_s: dict[Leg, float] = {}
         self.avoided: Mapping[int, Avoidance] = {}  # by arc, as last worked out
         self.in_question: Mapping[int, float] = {}  # arcs that were left, and since when
         self._came_back: set[int] = set()
         self._is_stale = False
+
+    def take_over(self, other: "Bypasses", probes: Indices, from_probes: Indices) -> None:
+        self.crossed_s, self.by_port_s = other.crossed_s, other.by_port_s
+        place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
+        usual = other.usual.items()
+        self.usual |= {Leg(place[probe], leg): way for (probe, leg), way in usual if probe in place}
 
     def left_s(self, dead: Collection[int]) -> dict[int, float]:
         """Since when routing has left some arcs. One that is only inferred must be dead too."""
@@ -46,13 +54,16 @@ class Bypasses:
             if why.since_s > EVER_S and (why.witnesses or arc in dead)
         }
 
-    def take_crossings(self, arcs: Collection[int], at_s: float) -> None:
+    def take_crossings(self, arcs: Collection[int], by_port: Collection[int], at_s: float) -> None:
         for arc in arcs:
             if arc in self.avoided and at_s >= self.avoided[arc].since_s:
                 self._came_back.add(arc)
                 if self.crossed_s[arc] > -np.inf:
-                    self._regained_s[arc] = self._regained_s[arc ^ 1] = at_s
+                    self._gaps_s[arc] = self._gaps_s[arc ^ 1] = self.crossed_s[arc], at_s
+            self._is_stale |= self.crossed_s[arc] == -np.inf and arc ^ 1 in self.avoided
             self.crossed_s[arc] = max(self.crossed_s[arc], at_s)
+            if arc in by_port:
+                self.by_port_s[arc] = max(self.by_port_s[arc], at_s)
             self._is_stale |= arc in self.avoided or arc in self.in_question
 
     def take_way(self, leg: Leg, way: Way, shown: frozenset[int], at_s: float) -> None:
@@ -63,15 +74,19 @@ class Bypasses:
         has_moved = not is_within(way, last or ())
         usual, is_filed = self.usual.get(leg), self._assignment.is_filed
         joined = dict(way).keys() - dict(usual or way).keys()
-        returns = any(at_s - self._regained_s.get(arc, -np.inf) < _RETURNING_S for arc in joined)
+        # A way that became usual while a link was out may be a detour round it.
+        gaps_s = filter(None, map(self._gaps_s.get, joined))
+        returns = any(out_s < self._usual_s.get(leg, out_s) <= back_s for out_s, back_s in gaps_s)
         if usual is None or not joined or returns or is_filed(leg, way) > is_filed(leg, usual):
-            self.usual[leg] = usual = way
+            self.usual[leg], self._usual_s[leg] = (usual := way), at_s
         self._latest[leg] = usual if way == usual else way, shown
         has_left = not sure_arcs(self._graph, usual) <= dict(way).keys()
-        if not has_left and is_filed(leg, way):
+        # No cost says who takes a link that the file lacks, so that needs no other explanation.
+        links = (self._graph.link_component(arc) for arc, _ in way)
+        if not has_left and (is_filed(leg, way) or not self._graph.unlisted.isdisjoint(links)):
             self._is_stale |= self._departed_s.pop(leg, None) is not None
         elif has_moved or leg not in self._departed_s:
-            # One that has always been off the file's route speaks only of arcs never seen in use.
+            # One that has always been off the file's route speaks only of links never seen in use.
             self._departed_s[leg], self._is_stale = at_s if has_left else EVER_S, True
 
     def take_returns(self, suspects: Collection[int]) -> dict[Leg, Way]:
@@ -135,7 +150,10 @@ class Bypasses:
             arcs = self._wanted(leg, way, routes) - dict(way).keys() - avoided.keys()
             own_link = assignment.own_link[leg.probe]
             arcs = {a for a in arcs if self._graph.link_component(a) != own_link}
-            if arcs := {arc for arc in arcs if self.crossed_s[arc] < since_s}:
+            ways = (0, 1) if since_s == EVER_S else (0,)
+            if arcs := {
+                a for a in arcs if all(self.crossed_s[a ^ back] < since_s for back in ways)
+            }:
                 left[leg] = arcs
         return left
 
@@ -163,6 +181,6 @@ class Bypasses:
     def _forget_but(self, needed: set[Leg]) -> None:
         """A move that no avoided link accounts for has given its leg a new usual way."""
         for leg in self._departed_s.keys() - needed:
-            del self._departed_s[leg]
+            at_s = self._departed_s.pop(leg)
             if self.avoided.keys().isdisjoint(dict(self.usual[leg])):
-                self.usual[leg] = self._latest[leg][0]
+                self.usual[leg], self._usual_s[leg] = self._latest[leg][0], at_s

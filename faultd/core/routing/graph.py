@@ -152,6 +152,11 @@ class Graph:
         return np.array(list(map(digest, names)), np.uint64)
 
     @cached_property
+    def end_names(self) -> list[tuple[str, str]]:
+        """For each arc, the ids of its tail and head."""
+        return [ends for link in self.topology.links for ends in (link.ends, link.ends[::-1])]
+
+    @cached_property
     def arc_keys(self) -> list[int]:
         keys = self.component_keys.tolist()
         return [keys[self.link_component(arc)] ^ keys[tail] for arc, tail in enumerate(self.tails)]

@@ -3,7 +3,9 @@
 - The first hop is the agent's gateway, which is the agent's own node under an unlisted address.
 - A router answers from the port that the packet came in by, from an address of its own or, as
   Linux does, from the port that leads back to the sender. Switches are no hop.
+- A port answers a sender from one address, so another at the same place is another link's.
 - The target answers from the address that was asked. An agent's host is no node, and is dropped.
+- A router hands a packet for a port on its own link straight across, and never into a tunnel.
 - A silent hop is a router that answers no trace, rather than one that used to.
 - Routers in a row that no link joins have a tunnel between them, or a link that the file lacks.
 - Where there are tunnels, a router that has never answered may hide between any two. Only the port
@@ -39,6 +41,7 @@ class _Stretch(NamedTuple):
     gap: tuple[str | None, ...]  # the silent and unknown hops between them
     end: int
     address: str | None  # from which the end answered, unless that says nothing of its port
+    is_borrowed: bool = False  # it was the router's own, as an unnumbered port's is
 
 
 def has_loop(hops: Hops) -> bool:
@@ -54,7 +57,11 @@ class HopReader:
         self.live_addresses: set[str] = set()  # of ports: they have answered, so the file is right
         self.suspects: Collection[int] = ()  # links that may be dead
         self._answering: set[int] = set()  # routers that have answered on the way to another
+        self._silent: set[int] = set()  # routers that have surely been a silent hop
         self._off_port: set[int] = set()  # routers that answer from other ports
+        # By sender and whether it is IPv6: the hops, from one router to another, that are borrowed.
+        self._borrowed: dict[tuple[str, bool], set[tuple[str, str]]] = {}
+        self._borrowed_now: set[tuple[str, str]] = set()  # for the trace that is being read
         self._without_gateway: set[int] = set()  # agents' nodes
         self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
         self._has_tunnels = False
@@ -65,15 +72,16 @@ class HopReader:
         return bool(self._answering)
 
     def may_be_no_hop(self, router: int) -> bool:
-        """A tunnel may cross any router. Until one has been seen, those that answer are hops."""
-        return self._has_tunnels or router not in self._answering
+        """A tunnel may cross any router. Until one has been seen, a router that was a hop is."""
+        return self._has_tunnels or not (router in self._answering or router in self._silent)
 
     def take_over(self, other: "HopReader") -> None:
         self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
-        self._has_tunnels = other._has_tunnels
+        self._has_tunnels, self._borrowed = other._has_tunnels, other._borrowed
         index, nodes = self._graph.topology.component_index, other._graph.topology.nodes
         for own, earlier in (
             (self._answering, other._answering),
+            (self._silent, other._silent),
             (self._off_port, other._off_port),
             (self._without_gateway, other._without_gateway),
         ):
@@ -84,6 +92,8 @@ class HopReader:
     ) -> TraceReading:
         """`former` is the way that it was last traced on, if any."""
         stretches = list(self._stretches(*ends, hops, reached))
+        sender = self._graph.topology.nodes[ends[0]].id, any(":" in (at or "") for at in hops)
+        self._borrowed_now = self._borrowed.setdefault(sender, set())
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
         is_whole, is_blurred = True, False
@@ -99,10 +109,16 @@ class HopReader:
             else:
                 way += found[0]
                 shown |= found[1]
+                if stretch.is_borrowed and (last := found[0][-1][0]) in found[1]:
+                    self._borrowed_now.add(self._graph.end_names[last])
                 if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
                     is_open = len(found[1]) < len(found[0])
                     is_blurred |= is_open and bool(between) and between <= self._answering
+                    # Until it is seen again, a silence may be the target's first replies, lost.
+                    is_at_target = stretch.end == ends[1] and gaps[0][-1] is None
+                    is_blurred |= is_at_target and not (is_open or between <= self._silent)
+                    self._silent.update(() if is_open else between)
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
@@ -126,8 +142,10 @@ class HopReader:
                 if number < len(hops):  # the last may be an error of another kind
                     self._answering.add(node)
                     self.live_addresses.update(graph.arcs_by_address.keys() & {address})
-                port = address if address in graph.arcs_by_address and not is_asked else None
-                yield _Stretch(start, tuple(gap), node, port)
+                arcs = graph.arcs_by_address.get(address or "", ())
+                is_handed_over = not gap and any(graph.tails[arc] == start for arc in arcs)
+                port = address if arcs and (is_handed_over or not is_asked) else None
+                yield _Stretch(start, tuple(gap), node, port, not arcs and number < len(hops))
             start, gap = node, []
             if node == target:
                 return
@@ -143,13 +161,12 @@ class HopReader:
         former: Way,
     ) -> tuple[Way, set[int]] | None:
         """The way over listed links, and its arcs that the hops alone settle."""
-        graph, (start, _, end, address) = self._graph, stretch
+        graph, (start, _, end, address, _) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
         direct = [arc for arc in by_port if graph.tails[arc] == start]
         if len(direct) == len(by_port) == 1 and not gaps[0] and end not in self._off_port:
             return (hop(direct[0], 1.0),), set(direct)  # as for nearly every hop
-        into = [arc ^ 1 for arc in graph.arcs_from[end]]
-        into = [arc for arc in into if by_port or self._may_answer_from(arc, address)]
+        into = self._last_arcs(stretch, None if by_port else address)
         for last in (by_port, into) if by_port and end not in self._off_port else (into,):
             if by_port and last is into and self._is_tunnel_end(stretch, routes):
                 return None
@@ -176,16 +193,28 @@ class HopReader:
                     return next(filter(None, within), way), shown - guessed
         return None
 
+    def _last_arcs(self, stretch: _Stretch, unknown: str | None) -> list[int]:
+        """Those by which it may end. A port that traces have taught does not borrow an address."""
+        graph = self._graph
+        into = [arc ^ 1 for arc in graph.arcs_from[stretch.end]]
+        into = [arc for arc in into if self._may_answer_from(arc, unknown)]
+        if not (stretch.is_borrowed and graph.unlisted) or stretch.end in self._off_port:
+            return into
+        listed = [arc for arc in into if graph.link_component(arc) not in graph.unlisted]
+        beside = {graph.tails[arc] for arc in listed}
+        taught = (
+            arc for arc in into if graph.arrival_addresses[arc] and graph.tails[arc] in beside
+        )
+        ruled_out = set(taught).difference(listed)
+        return [arc for arc in into if arc not in ruled_out]
+
     def _may_hide(self, router: int) -> bool:
         is_mute = router not in self._answering and router not in self._graph.switches
         return self._has_tunnels and is_mute and len(self._graph.arcs_from[router]) > 1
 
     def _may_skirt(self, arc: int, named: set[int]) -> bool:
         """Whether a tunnel could lead from one of its ends to the other."""
-        graph = self._graph
-        ends = graph.tails[arc], graph.heads[arc]
-        sides = ({graph.heads[a] for a in graph.arcs_from[end]} - {*ends, *named} for end in ends)
-        return all(any(map(self._may_hide, side)) for side in sides)
+        return self._graph.has_way_round(arc, lambda at: at not in named and self._may_hide(at))
 
     def _walk(
         self,
@@ -226,6 +255,8 @@ class HopReader:
         """A port that answers under its listed address has no other, but its router may have."""
         if unknown is None or len(self._came_from.get(unknown, ())) > 1:
             return True
+        if self._graph.end_names[arc] in self._borrowed_now:
+            return False
         alike = (a for a in self._graph.arrival_addresses[arc] if (":" in a) == (":" in unknown))
         return self.live_addresses.isdisjoint(alike)
 
@@ -241,7 +272,7 @@ class HopReader:
         )
 
     def _tunnel(self, stretch: _Stretch, routes: Forwarding) -> tuple[Way, set[int]]:
-        graph, (start, _, end, address) = self._graph, stretch
+        graph, (start, _, end, address, _) = self._graph, stretch
         arcs = graph.arcs_by_address.get(address or "", ())
         if not arcs or end in self._off_port:
             return routes.way(start, end, OUT), set()
@@ -260,7 +291,7 @@ class HopReader:
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""
-        graph, (start, _, end, address) = self._graph, stretch
+        graph, (start, _, end, address, _) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
         names = [node.id for node in graph.topology.nodes]
         stops: list[tuple[str, str | None]] = [(names[start], None)]

@@ -116,9 +116,11 @@ class Inquiries:
         return is_enough and not self.is_in_use(component, since_s)
 
     def would_show(self, component: int) -> bool:
-        """Whether a leg that has shown it in use can still be traced."""
-        legs = filter(None, map(self.shown_by.get, self._arcs(component)))
-        return any(self.traceable[leg, probe] for probe, leg in legs)
+        """Whether there is a way round it, and a leg that has shown it can still be traced."""
+        arcs = self._arcs(component)
+        legs = filter(None, map(self.shown_by.get, arcs))
+        is_traceable = any(self.traceable[leg, probe] for probe, leg in legs)
+        return is_traceable and self._graph.has_way_round(arcs[0], lambda _: True)
 
     def inquire(self, components: Mapping[int, float], probes: Mapping[int, float]) -> Inquiry:
         """Each is given with the time as of which it is in doubt."""

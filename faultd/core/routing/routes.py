@@ -18,7 +18,7 @@ from faultd.core.routing.inquiries import Inquiries
 from faultd.core.routing.link_pings import way_to_port
 from faultd.core.routing.ttls import Ttls
 from faultd.core.routing.unlisted import Unlisted
-from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, is_within
+from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, is_within, reverse
 from faultd.topology.keys import Keys
 from faultd.topology.model import Topology
 from faultd.topology.paths import SURE_SHARE, Paths
@@ -67,9 +67,8 @@ class Routes:
         self.dead: frozenset[int] = frozenset()  # components that routing cannot be using
         self.blurred_s: dict[str, float] = {}  # for each agent, its last trace that was
         self.strays = 0  # moves that traces have shown, in all
-        self._moved_s = np.full(count, -np.inf)
+        self.moved_s = np.full(count, -np.inf)
         self._off_map = np.zeros((2, count), bool)  # by each leg's last trace
-        self._by_port_s = np.full(len(self.graph.tails), -np.inf)  # when its far port last answered
 
     @property
     def keys(self) -> Keys:
@@ -80,7 +79,7 @@ class Routes:
         """For all that traces have shown since then. Hops alone do not tell a link from a tunnel
         beside it, and only the port that answers does."""
         arcs = self.graph.arcs_of(component)
-        if not arcs or (self._by_port_s[arcs] >= since_s).any():
+        if not arcs or (self.bypasses.by_port_s[arcs] >= since_s).any():
             return False
         is_avoided = self.bypasses.avoided.keys() >= set(arcs)
         if is_avoided and not self.inquiries.is_in_use(component, since_s):
@@ -114,12 +113,7 @@ class Routes:
             if len(self.graph.unlisted) > len(other.graph.unlisted):  # no cost says who takes it
                 self.inquiries.outdate_probes(probes, np.inf)
             return
-        self.bypasses.crossed_s[:] = other.bypasses.crossed_s
-        self._by_port_s = other._by_port_s
-        place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
-        for (probe, leg), way in other.bypasses.usual.items():
-            if probe in place:
-                self.bypasses.usual[Leg(place[probe], leg)] = way
+        self.bypasses.take_over(other.bypasses, probes, from_probes)
         if self.graph.arrival_addresses == other.graph.arrival_addresses:
             self.inquiries.take_over(other.inquiries, probes, from_probes)
 
@@ -142,7 +136,7 @@ class Routes:
 
         replied = ~((samples.received == 0) | (samples.ok == 0))
         self._take_answering(samples.probe[replied & ~self.has_answered[samples.probe]])
-        usable = self.has_answered[samples.probe] & (samples.time_s >= self._moved_s[samples.probe])
+        usable = self.has_answered[samples.probe] & (samples.time_s >= self.moved_s[samples.probe])
         was_unanswered = assignment.unanswered.copy()
         sampled, unanswered = np.zeros((2, len(was_unanswered)), bool)
         unanswered[samples.probe[usable]] = ~replied[usable]
@@ -160,15 +154,15 @@ class Routes:
         ) & ~assignment.unanswered  # with a plain ping's way back
         is_move[left] = is_move[displaced] = is_move[strayed] = True
         moved, renamed = changed[is_move[changed]], changed[~is_move[changed]]
-        self._moved_s[moved] = now_s
+        self.moved_s[moved] = now_s
         self.inquiries.doubt(np.flatnonzero(was_unanswered != assignment.unanswered), now_s)
         self.ttls.expect_anew(moved, assignment.is_as_filed(moved), now_s)
         # A sample from during a move belongs to neither path. Total loss belongs to the old one.
-        usable &= (samples.time_s >= self._moved_s[samples.probe]) | unanswered[samples.probe]
+        usable &= (samples.time_s >= self.moved_s[samples.probe]) | unanswered[samples.probe]
         if self.follows:
             first, other = self.ttls.take(samples.probe[usable], ttls[usable], now_s)
             usable &= ~(ttls > 0) | (ttls == self.ttls.latest[samples.probe])
-            answered = answered[self._moved_s[answered] < now_s]
+            answered = answered[self.moved_s[answered] < now_s]
             self.ttls.learn(answered, assignment.is_as_filed(answered), now_s)
             if len(first) or len(other):
                 self.inquiries.doubt(other[self.ttls.astray[other]], now_s)
@@ -251,9 +245,7 @@ class Routes:
             self.unlisted.cross(self.topology.components[link].id, trace.agent, now_s)
         # A ping to a link's address crosses it whatever routing thinks of it.
         chosen = [arc for arc, link in links.items() if link != self.assignment.own_link[probe]]
-        self.bypasses.take_crossings(chosen, trace.asked_s)
-        for arc in reading.by_port.intersection(chosen):
-            self._by_port_s[arc] = max(self._by_port_s[arc], trace.asked_s)
+        self.bypasses.take_crossings(chosen, reading.by_port, trace.asked_s)
         self.inquiries.take_shown(chosen, trace.leg)
 
     def _take_part(self, leg: Leg, part: Way, end: int, target: int, now_s: float) -> bool | None:
@@ -265,13 +257,18 @@ class Routes:
         is_as_believed = all(known >= min(share, SURE_SHARE) for known, share in shares)
         onward = set(map(graph.link_component, graph.arcs_from[end]))
         suspects = onward.intersection(self._reader.suspects)
-        if is_as_believed and not (suspects and suspects.isdisjoint(believed)):
+        stays = suspects | (onward & graph.unlisted)  # no cost says who takes an unlisted link
+        if is_as_believed and not (suspects and stays.isdisjoint(believed)):
             return None
-        routes = assignment.forwarding_without(assignment.forwarding.avoided)  # dead links kill it
-        if assignment.own_link[probe] >= 0:
-            rest = way_to_port(routes, end, self.topology.probes[probe].target or "")
-        else:
-            rest = routes.way(end, target, OUT)
+        # Dead links are not gone round, as they kill it. Nor are avoided ones, by turning back.
+        for avoided in (assignment.forwarding.avoided, frozenset[int]()):
+            routes = assignment.forwarding_without(avoided)
+            if assignment.own_link[probe] >= 0:
+                rest = way_to_port(routes, end, self.topology.probes[probe].target or "")
+            else:
+                rest = routes.way(end, target, OUT)
+            if dict(rest).keys().isdisjoint(dict(reverse(part))):
+                break
         if is_as_believed and suspects.isdisjoint(graph.link_component(arc) for arc, _ in rest):
             return None
         moved = is_as_believed or not all(known for known, _ in shares)

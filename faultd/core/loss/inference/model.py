@@ -80,6 +80,11 @@ class LossModel:
         return table
 
 
+def is_one_host(hosts: Indices) -> bool:
+    """Whether some probes all ping the same. `hosts` has each one's, or -1."""
+    return bool(len(hosts) and hosts.min() == hosts.max() >= 0)
+
+
 def _numbered(names: list[str | None]) -> Indices:
     numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)))}
     return np.array([numbers.get(name or "", -1) for name in names], np.intp)

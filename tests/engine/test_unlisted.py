@@ -3,6 +3,7 @@
 import pytest
 
 from faultd.core.routing.graph import Graph
+from faultd.core.routing.habits import Habits
 from faultd.core.routing.hops import HopReader
 from faultd.core.routing.unlisted import Sighting, Unlisted
 from faultd.core.routing.ways import Forwarding
@@ -11,6 +12,10 @@ from tests.support.networks import addressed, network_document
 
 LINE = topology_from(addressed(network_document(["a-b", "b-c", "c-d", "d-e", "e-f"], "af")))
 PORT = "192.0.2.1"
+
+
+def read(habits, ends, hops):
+    return HopReader(habits, Forwarding(habits.graph), (), ends, hops).read(True, ())
 
 
 def test_traces_that_ran_together_teach_nothing_until_a_later_one_agrees():
@@ -25,7 +30,7 @@ def test_traces_that_ran_together_teach_nothing_until_a_later_one_agrees():
 def test_an_unknown_hop_before_the_target_is_no_router_while_it_may_be_a_neighbours_port():
     graph, index = Graph(LINE), LINE.component_index
     hops = ["192.0.2.254", PORT, LINE.nodes[index["e"]].address]
-    reading = HopReader(graph).read((index["a"], index["e"]), hops, True, Forwarding(graph), ())
+    reading = read(Habits(graph), (index["a"], index["e"]), hops)
     assert (reading.way, reading.unlisted, reading.unknown_hops) == (None, (), (PORT,))
 
 
@@ -38,12 +43,12 @@ def test_a_second_address_is_a_new_link_only_for_one_sender_and_family(sender, p
     document = network_document(["a-b", "b-c", "c-d", "d-e"], "ab")
     topology = topology_from(addressed(document, unnumbered=["b--c"]))
     graph, index = Graph(topology), topology.component_index
-    reader, own = HopReader(graph), {node.id: node.address for node in topology.nodes}
+    habits, own = Habits(graph), {node.id: node.address for node in topology.nodes}
     into_b, _, into_d, _ = (link.addresses[1] for link in topology.links)
 
     def unlisted(source, at_c):
         hops = ["192.0.2.254", *[into_b] * (source == "a"), at_c, into_d, own["e"]]
-        return reader.read((index[source], index["e"]), hops, True, Forwarding(graph), ()).unlisted
+        return read(habits, (index[source], index["e"]), hops).unlisted
 
     assert unlisted("a", own["c"]) == ()
     assert unlisted(sender, port) == (Sighting("b", "c", port),) * is_new

@@ -82,7 +82,7 @@ def observe(
     stages.polls.expire(now_s)
     silence = stages.link_pings.silence(evidence, reach.in_sight, routes.inquiries.is_in_use)
     live = reach.in_sight & routes.has_answered & ~evidence.errored
-    reported = stages.reports.weigh(now_s, evidence, live, routes.moved_s)
+    reported = stages.reports.weigh(now_s, evidence, live)
 
     askable = stages.scheduler.askable(now_s, reach, routes.has_answered) & leading
     scene = Scene(now_s, evidence, reach, askable, silence, reported, planned, book.charges)

@@ -152,10 +152,8 @@ def routing(stages: Stages, outlook: Outlook, book: Casebook, to_unix_s: float) 
         answers = stages.link_pings.answers_across(scene.evidence, graph.bundle_of(link), since_s)
         if not answers and graph.bundle_of(link)[0] not in stages.hideable_links:
             evidence = scene.evidence  # some ping has no other way, as from a leaf to its spine
-            has_answered = (
-                (evidence.last_s > since_s) & ~evidence.unanswered & ~evidence.cannot_vouch
-            )
-            answers = bool((evidence.paths.shares_of(link)[has_answered] >= SURE_SHARE).any())
+            shares = evidence.paths.shares_of(link)[evidence.got_through_s > since_s]
+            answers = bool((shares >= SURE_SHARE).any())
         return "working" if answers or stages.polls.is_up(link, since_s) else "unknown"
 
     own_link, hideable = routes.assignment.own_link, stages.hideable_links

@@ -152,13 +152,15 @@ class Collector:
                 said = _Said(is_heard, verdict, impairment)
                 showings[each] = self._showing(each, nats, now_s, said, routed, accounted)
         self._just_adopted &= (impairment == Impairment.LEVEL).any()
+        last_s = self._rhythm.last_s
         return Evidence(
             paths=routed.paths,
             showings=showings,
             verdict=verdict.astype(np.int8),
             symptom=symptom,
             symptoms=symptoms,
-            last_s=self._rhythm.last_s.copy(),
+            last_s=last_s.copy(),
+            replied_s=np.where(routed.unanswered | (last_s < routed.moved_s), -np.inf, last_s),
             period_s=self._rhythm.period_s.copy(),
             undecided=self._undecided.copy(),
             nats_against_loss=self._runs[Impairment.LOSS].clean_nats.astype(np.float64),

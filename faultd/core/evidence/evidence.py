@@ -57,6 +57,7 @@ class Evidence:
     symptom: Codes  # of a failing probe, as a position in `symptoms`
     symptoms: tuple[str, ...]
     last_s: Floats  # of its latest sample
+    replied_s: Floats  # the same, if that was answered on the path that it has now; or else -inf
     period_s: Floats
     undecided: Mask  # its test is on the way to the other verdict
     nats_against_loss: Floats  # of its present run without loss
@@ -77,6 +78,11 @@ class Evidence:
         for showing in self.showings.values():
             failing |= showing.counted == Verdict.FAILING
         return failing
+
+    @property
+    def got_through_s(self) -> Floats:
+        """When its last reply showed the whole of its path to work, or -inf."""
+        return np.where(self.cannot_vouch, -np.inf, self.replied_s)
 
     def without_passes(self, probes: Mask, unproven: Mask) -> "Evidence":
         """These may have gone another way, so their replies clear nothing. Those that are only

@@ -54,7 +54,7 @@ def of_verdicts(
     accusing = failing[~theirs & ~np.isin(failing, lying)]
     if reported and not len(accusing):
         # Ports come up before routes do, so probes that would fail until then are awaited.
-        is_routed = (tests & ~evidence.unanswered & (evidence.last_s > reported.at_s)).any()
+        is_routed = (evidence.replied_s[tests] > reported.at_s).any()
         is_awaited = now_s - reported.at_s < _CONVERGING_S and (tests & scene.askable).any()
         return None if reported.quote and is_awaited and not is_routed else reported
     if (showing.counted[accusing] == Verdict.FAILING).any():

@@ -89,6 +89,7 @@ class Settling:
         return np.flatnonzero(pings & ~self._answered(since_s)[pings].any())
 
     def _answered(self, since_s: float) -> Mask:
+        """By any path."""
         evidence = self._scene.evidence
         return ~evidence.unanswered & (evidence.last_s > since_s)
 
@@ -139,7 +140,7 @@ class Settling:
             if not is_answered[alike]:
                 return True
         pings = assignment.pings_of.get(finding.component, [])
-        is_through = is_answered & ~evidence.cannot_vouch
+        is_through = evidence.got_through_s > finding.started_s
         return bool((is_through[pings] & ~np.isin(agent[pings], agent[witnesses])).any())
 
     def _awaits_another_agent(self, finding: Finding) -> bool:

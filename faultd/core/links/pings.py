@@ -29,10 +29,9 @@ class LinkPings:
         pings, since_s = self._pings, evidence.silent_since_s[self._pings]
         if not (failing := since_s < np.inf).any():
             return Silence({}, pings[:0])
-        crosses = ~evidence.cannot_vouch[pings]
-        replied_s = np.where(crosses & ~evidence.unanswered[pings], evidence.last_s[pings], -np.inf)
+        replied_s = evidence.got_through_s[pings]
         # A failure in one direction stands until that direction answers, while it can be asked.
-        is_one_way = crosses & in_sight[pings]
+        is_one_way = ~evidence.cannot_vouch[pings] & in_sight[pings]
         by_port, by_link = (_latest(replied_s, groups) for groups in (self._port, self._link))
         silent = failing & (since_s > np.where(is_one_way, by_port, by_link))
         order = np.flatnonzero(silent)[np.argsort(since_s[silent])]
@@ -45,7 +44,7 @@ class LinkPings:
     def answers_across(self, evidence: Evidence, bundle: list[int], since_s: float) -> bool:
         pings = self._pings[np.isin(self._link, bundle)]
         pings = pings[~evidence.cannot_vouch[pings] & (evidence.last_s[pings] >= since_s)]
-        return bool(len(pings)) and not evidence.unanswered[pings].any()
+        return bool(len(pings)) and bool((evidence.replied_s[pings] >= since_s).all())
 
 
 def _latest(times_s: Floats, groups: Indices) -> Floats:

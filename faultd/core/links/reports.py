@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from faultd.arrays import Floats, Indices, Mask
+from faultd.arrays import Indices, Mask
 from faultd.core.detection.samples import Verdict
 from faultd.core.evidence.evidence import Evidence
 from faultd.core.links.ports import Ports, Subject, Unplaced
@@ -154,8 +154,8 @@ class Reports:
                     self.claims[link] = replace(claim, borne_out_s=now_s, lasts_s=_BOOTING_S)
         return came_up
 
-    def weigh(self, now_s: float, evidence: Evidence, live: Mask, moved_s: Floats) -> Reported:
-        """`live` has the probes that could be heard from, and `moved_s` when each took its path."""
+    def weigh(self, now_s: float, evidence: Evidence, live: Mask) -> Reported:
+        """`live` has the probes that could be heard from."""
         if not (self.claims or self._ended):
             return Reported()
         self._ended = {c: e for c, e in self._ended.items() if now_s - e.at_s < EXPIRES_AFTER_S}
@@ -166,7 +166,7 @@ class Reports:
             assert across is not None
             span = slice(*across.indptr[number : number + 2])
             probes = across.indices[span][across.data[span] >= SURE_SHARE].astype(np.intp)
-            to_test += self._test(component, claim, probes[live[probes]], now_s, evidence, moved_s)
+            to_test += self._test(component, claim, probes[live[probes]], now_s, evidence)
         return Reported(self.down, dict(self._ended), tuple(to_test))
 
     def _test(
@@ -176,7 +176,6 @@ class Reports:
         probes: Indices,
         now_s: float,
         evidence: Evidence,
-        moved_s: Floats,
     ) -> list[int]:
         """Ends the claim if its time is up or probes pass. Returns those still to be heard."""
         tests = probes[~evidence.cannot_vouch[probes]]
@@ -187,8 +186,7 @@ class Reports:
         if len(failing):
             said_s = max(said_s, float(evidence.last_s[failing].max()))
             self.claims[component] = replace(claim, borne_out_s=said_s)
-        since_s = np.maximum(said_s + _IN_FLIGHT_S, moved_s[tests])
-        heard = (evidence.last_s[tests] >= since_s) & ~evidence.unanswered[tests]
+        heard = evidence.replied_s[tests] >= said_s + _IN_FLIGHT_S
         # A link may be dead one way, so each of its own pings must pass.
         awaited = tests[~heard & evidence.is_link_ping[tests]]
         if heard.any() and not len(failing) and not len(awaited):

@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from faultd.core.routing.graph import Graph
+from faultd.core.routing.habits import Habits
 from faultd.core.routing.unlisted import Sighting
 from faultd.core.routing.ways import OUT, Forwarding, Way, hop, split_evenly, sure_arcs
 
@@ -50,59 +50,36 @@ def has_loop(hops: Hops) -> bool:
 
 
 class HopReader:
-    """It keeps what traces have shown of each router's habits."""
+    """Reads one trace, and adds to `habits` what it shows of them."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self.live_addresses: set[str] = set()  # of ports: they have answered, so the file is right
-        self.suspects: Collection[int] = ()  # links that may be dead
-        self._answering: set[int] = set()  # routers that have answered on the way to another
-        self._silent: set[int] = set()  # routers that have surely been a silent hop
-        self._off_port: set[int] = set()  # routers that answer from other ports
-        # By sender and whether it is IPv6: the hops, from one router to another, that are borrowed.
-        self._borrowed: dict[tuple[str, bool], set[tuple[str, str]]] = {}
-        self._borrowed_now: set[tuple[str, str]] = set()  # for the trace that is being read
-        self._without_gateway: set[int] = set()  # agents' nodes
-        self._came_from: dict[str, set[int]] = {}  # for an unknown address, the routers before it
-        self._has_tunnels = False
-
-    @property
-    def hears(self) -> bool:
-        """Whether any router has answered a trace."""
-        return bool(self._answering)
-
-    def may_be_no_hop(self, router: int) -> bool:
-        """A tunnel may cross any router. Until one has been seen, a router that was a hop is."""
-        return self._has_tunnels or not (router in self._answering or router in self._silent)
-
-    def take_over(self, other: "HopReader") -> None:
-        self.live_addresses = other.live_addresses & self._graph.arcs_by_address.keys()
-        self._has_tunnels, self._borrowed = other._has_tunnels, other._borrowed
-        index, nodes = self._graph.topology.component_index, other._graph.topology.nodes
-        for own, earlier in (
-            (self._answering, other._answering),
-            (self._silent, other._silent),
-            (self._off_port, other._off_port),
-            (self._without_gateway, other._without_gateway),
-        ):
-            own.update(index[nodes[node].id] for node in earlier if nodes[node].id in index)
-
-    def read(
-        self, ends: tuple[int, int], hops: Hops, reached: bool, routes: Forwarding, former: Way
-    ) -> TraceReading:
-        """`former` is the way that it was last traced on, if any."""
-        stretches = list(self._stretches(*ends, hops, reached))
+    def __init__(
+        self,
+        habits: Habits,
+        routes: Forwarding,
+        suspects: Collection[int],
+        ends: tuple[int, int],
+        hops: Hops,
+    ) -> None:
+        """`suspects` are links that may be dead."""
+        self._habits, self._graph = habits, habits.graph
+        self._routes, self._suspects, self._ends, self._hops = routes, suspects, ends, hops
         sender = self._graph.topology.nodes[ends[0]].id, any(":" in (at or "") for at in hops)
-        self._borrowed_now = self._borrowed.setdefault(sender, set())
+        self._borrowed = habits.borrowed.setdefault(sender, set())
+
+    def read(self, reached: bool, former: Way) -> TraceReading:
+        """`former` is the way that it was last traced on, if any."""
+        ends, hops, stretches = self._ends, self._hops, list(self._stretches(reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
         is_whole, is_blurred = True, False
         for stretch in stretches:
-            is_first = stretch.start == ends[0] and stretch.start not in self._without_gateway
+            is_first = (
+                stretch.start == ends[0] and stretch.start not in self._habits.without_gateway
+            )
             gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
-            found = self._walked(stretch, gaps, named, routes, former)
-            if found is None and self._may_be_tunnel(stretch, gaps[0], routes):
-                found = self._tunnel(stretch, routes)
+            found = self._walked(stretch, gaps, named, former)
+            if found is None and self._may_be_tunnel(stretch, gaps[0]):
+                found = self._tunnel(stretch)
             if found is None:
                 unlisted += self._lacking(stretch, gaps[0], is_last=stretch.end == ends[1])
                 is_whole = False
@@ -110,15 +87,15 @@ class HopReader:
                 way += found[0]
                 shown |= found[1]
                 if stretch.is_borrowed and (last := found[0][-1][0]) in found[1]:
-                    self._borrowed_now.add(self._graph.end_names[last])
+                    self._borrowed.add(self._graph.end_names[last])
                 if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
                     is_open = len(found[1]) < len(found[0])
-                    is_blurred |= is_open and bool(between) and between <= self._answering
+                    is_blurred |= is_open and bool(between) and between <= self._habits.answering
                     # Until it is seen again, a silence may be the target's first replies, lost.
                     is_at_target = stretch.end == ends[1] and gaps[0][-1] is None
-                    is_blurred |= is_at_target and not (is_open or between <= self._silent)
-                    self._silent.update(() if is_open else between)
+                    is_blurred |= is_at_target and not (is_open or between <= self._habits.silent)
+                    self._habits.silent.update(() if is_open else between)
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
@@ -128,8 +105,9 @@ class HopReader:
         seen = frozenset(shown), unknown, tuple(unlisted)
         return TraceReading(whole, end, *seen, is_blurred, by_port)
 
-    def _stretches(self, source: int, target: int, hops: Hops, reached: bool) -> Iterator[_Stretch]:
-        graph, start, gap = self._graph, source, list[str | None]()
+    def _stretches(self, reached: bool) -> Iterator[_Stretch]:
+        graph, hops, (source, target) = self._graph, self._hops, self._ends
+        start, gap = source, list[str | None]()
         for number, address in enumerate(hops, 1):
             node = graph.node_by_address.get(address or "")
             is_asked = reached and number == len(hops)
@@ -138,10 +116,10 @@ class HopReader:
                 continue
             if node != start:
                 if number == 1:
-                    self._without_gateway.add(source)
+                    self._habits.without_gateway.add(source)
                 if number < len(hops):  # the last may be an error of another kind
-                    self._answering.add(node)
-                    self.live_addresses.update(graph.arcs_by_address.keys() & {address})
+                    self._habits.answering.add(node)
+                    self._habits.live_addresses.update(graph.arcs_by_address.keys() & {address})
                 arcs = graph.arcs_by_address.get(address or "", ())
                 is_handed_over = not gap and any(graph.tails[arc] == start for arc in arcs)
                 port = address if arcs and (is_handed_over or not is_asked) else None
@@ -153,40 +131,37 @@ class HopReader:
             yield _Stretch(start, tuple(gap[:-1]), target, gap[-1] if gap else None)
 
     def _walked(
-        self,
-        stretch: _Stretch,
-        gaps: list[Hops],
-        named: set[int],
-        routes: Forwarding,
-        former: Way,
+        self, stretch: _Stretch, gaps: list[Hops], named: set[int], former: Way
     ) -> tuple[Way, set[int]] | None:
         """The way over listed links, and its arcs that the hops alone settle."""
         graph, (start, _, end, address, _) = self._graph, stretch
         by_port = graph.arcs_by_address.get(address or "", ())
         direct = [arc for arc in by_port if graph.tails[arc] == start]
-        if len(direct) == len(by_port) == 1 and not gaps[0] and end not in self._off_port:
+        if len(direct) == len(by_port) == 1 and not gaps[0] and end not in self._habits.off_port:
             return (hop(direct[0], 1.0),), set(direct)  # as for nearly every hop
         into = self._last_arcs(stretch, None if by_port else address)
-        for last in (by_port, into) if by_port and end not in self._off_port else (into,):
-            if by_port and last is into and self._is_tunnel_end(stretch, routes):
+        for last in (by_port, into) if by_port and end not in self._habits.off_port else (into,):
+            if by_port and last is into and self._is_tunnel_end(stretch):
                 return None
             for gap in gaps:
                 for only_mute in (True, False)[: 1 + (None in gap)]:
                     if (way := self._walk(start, gap, last, named, only_mute)) is None:
                         continue
                     links = (graph.link_component(arc) for arc, _ in way)
-                    if only_mute and None in gap and any(link in self.suspects for link in links):
+                    if only_mute and None in gap and any(link in self._suspects for link in links):
                         continue  # any router may miss one reply, so a guess must clear nothing
                     shown = sure_arcs(self._graph, way)
-                    unproven = (arc for arc in shown if arc not in by_port and self._has_tunnels)
-                    if guessed := {arc for arc in unproven if self._may_skirt(arc, named)}:
-                        if not guessed.isdisjoint(routes.avoided):
-                            return self._tunnel(stretch, routes)
+                    unproven = (
+                        arc for arc in shown if arc not in by_port and self._habits.has_tunnels
+                    )
+                    if guessed := {arc for arc in unproven if self._habits.may_skirt(arc, named)}:
+                        if not guessed.isdisjoint(self._routes.avoided):
+                            return self._tunnel(stretch)
                     elif by_port and not gap and way[-1][0] not in by_port:
-                        self._off_port.add(end)
+                        self._habits.off_port.add(end)
                     if len(shown) == len(way):
                         return way, shown - guessed
-                    likely = (*(() if only_mute else (former,)), routes.way(start, end, OUT))
+                    likely = (*(() if only_mute else (former,)), self._routes.way(start, end, OUT))
                     within = (
                         self._walk(start, gap, last, named, only_mute, dict(w)) for w in likely
                     )
@@ -198,23 +173,15 @@ class HopReader:
         graph = self._graph
         into = [arc ^ 1 for arc in graph.arcs_from[stretch.end]]
         into = [arc for arc in into if self._may_answer_from(arc, unknown)]
-        if not (stretch.is_borrowed and graph.unlisted) or stretch.end in self._off_port:
+        if not (stretch.is_borrowed and graph.unlisted) or stretch.end in self._habits.off_port:
             return into
-        listed = [arc for arc in into if graph.link_component(arc) not in graph.unlisted]
+        listed = {arc for arc in into if graph.link_component(arc) not in graph.unlisted}
         beside = {graph.tails[arc] for arc in listed}
-        taught = (
-            arc for arc in into if graph.arrival_addresses[arc] and graph.tails[arc] in beside
-        )
-        ruled_out = set(taught).difference(listed)
-        return [arc for arc in into if arc not in ruled_out]
-
-    def _may_hide(self, router: int) -> bool:
-        is_mute = router not in self._answering and router not in self._graph.switches
-        return self._has_tunnels and is_mute and len(self._graph.arcs_from[router]) > 1
-
-    def _may_skirt(self, arc: int, named: set[int]) -> bool:
-        """Whether a tunnel could lead from one of its ends to the other."""
-        return self._graph.has_way_round(arc, lambda at: at not in named and self._may_hide(at))
+        return [
+            arc
+            for arc in into
+            if arc in listed or not graph.arrival_addresses[arc] or graph.tails[arc] not in beside
+        ]
 
     def _walk(
         self,
@@ -237,7 +204,7 @@ class HopReader:
             if number == len(gap):
                 arcs = [arc for arc in last if graph.tails[arc] in here]
             else:
-                barred = named | self._answering if only_mute and not gap[number] else named
+                barred = named | self._habits.answering if only_mute and not gap[number] else named
                 onward = (arc for tail in here for arc in graph.arcs_from[tail])
                 arcs = [arc for arc in onward if graph.heads[arc] not in barred]
                 arcs = [arc for arc in arcs if self._may_answer_from(arc, gap[number])]
@@ -253,41 +220,49 @@ class HopReader:
 
     def _may_answer_from(self, arc: int, unknown: str | None) -> bool:
         """A port that answers under its listed address has no other, but its router may have."""
-        if unknown is None or len(self._came_from.get(unknown, ())) > 1:
+        if unknown is None or len(self._habits.came_from.get(unknown, ())) > 1:
             return True
-        if self._graph.end_names[arc] in self._borrowed_now:
+        if self._graph.end_names[arc] in self._borrowed:
             return False
         alike = (a for a in self._graph.arrival_addresses[arc] if (":" in a) == (":" in unknown))
-        return self.live_addresses.isdisjoint(alike)
+        return self._habits.live_addresses.isdisjoint(alike)
 
-    def _is_tunnel_end(self, stretch: _Stretch, routes: Forwarding) -> bool:
+    def _is_tunnel_end(self, stretch: _Stretch) -> bool:
         """Though hops are missing, its port faces a hidden router, or is where the costs lead."""
         by_port = self._graph.arcs_by_address.get(stretch.address or "", ())
-        if any(map(self._may_hide, {self._graph.tails[arc] for arc in by_port} - {stretch.start})):
+        if any(
+            map(
+                self._habits.may_hide, {self._graph.tails[arc] for arc in by_port} - {stretch.start}
+            )
+        ):
             return True
-        way = dict(routes.way(stretch.start, stretch.end, OUT))
+        way = dict(self._routes.way(stretch.start, stretch.end, OUT))
         return any(arc in way for arc in by_port) and not any(
             self._graph.tails[arc] == stretch.start and self._graph.heads[arc] == stretch.end
             for arc in way
         )
 
-    def _tunnel(self, stretch: _Stretch, routes: Forwarding) -> tuple[Way, set[int]]:
+    def _tunnel(self, stretch: _Stretch) -> tuple[Way, set[int]]:
         graph, (start, _, end, address, _) = self._graph, stretch
         arcs = graph.arcs_by_address.get(address or "", ())
-        if not arcs or end in self._off_port:
-            return routes.way(start, end, OUT), set()
-        self._has_tunnels = True
+        if not arcs or end in self._habits.off_port:
+            return self._routes.way(start, end, OUT), set()
+        self._habits.has_tunnels = True
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
-        return (*routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(self._graph, last)
+        return (*self._routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(
+            self._graph, last
+        )
 
-    def _may_be_tunnel(self, stretch: _Stretch, gap: Hops, routes: Forwarding) -> bool:
+    def _may_be_tunnel(self, stretch: _Stretch, gap: Hops) -> bool:
         if gap:
             return None in gap
         if stretch.address is not None:
             return stretch.address in self._graph.arcs_by_address
-        between = {self._graph.heads[arc] for arc, _ in routes.way(stretch.start, stretch.end, OUT)}
+        between = {
+            self._graph.heads[arc] for arc, _ in self._routes.way(stretch.start, stretch.end, OUT)
+        }
         between -= {stretch.end, *self._graph.switches}
-        return self._has_tunnels or not between <= self._answering
+        return self._habits.has_tunnels or not between <= self._habits.answering
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""
@@ -309,8 +284,8 @@ class HopReader:
             return []
         if gap and len(owners) == 1:
             stops[-1] = names[owners.pop()], gap[-1]
-            if len(gap) == 1 and len(self._came_from) < _MOST_ADDRESSES:
-                self._came_from.setdefault(gap[0] or "", set()).add(start)
+            if len(gap) == 1 and len(self._habits.came_from) < _MOST_ADDRESSES:
+                self._habits.came_from.setdefault(gap[0] or "", set()).add(start)
         else:
             stops.append((names[end], None if by_port else address))
         return [Sighting(near, far, port) for (near, _), (far, port) in pairwise(stops)]

@@ -12,6 +12,7 @@ from faultd.core.detection.samples import Samples
 from faultd.core.routing.assignment import Assignment
 from faultd.core.routing.bypasses import Bypasses
 from faultd.core.routing.graph import Graph
+from faultd.core.routing.habits import Habits
 from faultd.core.routing.history import History
 from faultd.core.routing.hops import HopReader, Hops, TraceReading
 from faultd.core.routing.inquiries import Inquiries
@@ -40,6 +41,7 @@ class EndedTrace:
 @dataclass(frozen=True)
 class Routed:
     paths: Paths
+    moved_s: Floats  # when each took its path
     usable: Mask  # for each sample: it is from its probe's present path
     unanswered: Mask  # its last sample had no reply
     moved: Indices
@@ -58,7 +60,8 @@ class Routes:
         self.assignment = Assignment(self.graph, follow)
         self.topology = self.assignment.topology  # with the pings to links' addresses
         count = len(self.topology.probes)
-        self.ttls, self._reader = Ttls(count), HopReader(self.graph)
+        self.ttls, self._habits = Ttls(count), Habits(self.graph)
+        self._suspects: Collection[int] = ()
         # An address that has never answered may be filtered, so its silence is no failure.
         self.has_answered: Mask = self.assignment.own_link < 0
         self.bypasses = Bypasses(self.assignment)
@@ -84,7 +87,7 @@ class Routes:
         is_avoided = self.bypasses.avoided.keys() >= set(arcs)
         if is_avoided and not self.inquiries.is_in_use(component, since_s):
             return True
-        return any(self.graph.has_way_round(arc, self._reader.may_be_no_hop) for arc in arcs[::2])
+        return any(self.graph.has_way_round(arc, self._habits.may_be_no_hop) for arc in arcs[::2])
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Views of what is saved for each probe."""
@@ -107,7 +110,7 @@ class Routes:
 
     def take_over(self, other: "Routes", probes: Indices, from_probes: Indices) -> None:
         """After a reload, traces stand, unless the graph has changed and they may read anew."""
-        self._reader.take_over(other._reader)
+        self._habits.take_over(other._habits)
         self.strays, self.blurred_s = other.strays, other.blurred_s
         if self.graph.arc_keys != other.graph.arc_keys:
             if len(self.graph.unlisted) > len(other.graph.unlisted):  # no cost says who takes it
@@ -127,7 +130,7 @@ class Routes:
         suspects: Collection[int],
     ) -> Routed:
         """`suspects` are links that may be dead."""
-        assignment, self._reader.suspects = self.assignment, suspects
+        assignment, self._suspects = self.assignment, suspects
         outcomes = [(trace.leg.probe, self._take_trace(trace, now_s)) for trace in traces]
         left, narrowed = ([p for p, moved in outcomes if moved is each] for each in (True, False))
         returning = self.bypasses.take_returns(suspects)
@@ -172,6 +175,7 @@ class Routes:
         stops_short = (assignment.own_link >= 0) & ~assignment.crosses_own_link
         return Routed(
             paths=assignment.paths,
+            moved_s=self.moved_s,
             usable=usable,
             unanswered=assignment.unanswered.copy(),
             moved=moved,
@@ -186,7 +190,7 @@ class Routes:
     def _take_answering(self, probes: Indices) -> None:
         self.has_answered[probes] = True
         pings = probes[self.assignment.own_link[probes] >= 0].tolist()
-        self._reader.live_addresses.update(self.topology.probes[p].target or "" for p in pings)
+        self._habits.live_addresses.update(self.topology.probes[p].target or "" for p in pings)
 
     def _take_trace(self, trace: EndedTrace, now_s: float) -> bool | None:
         """Returns whether it has moved its probe, or only narrowed its path; None for neither."""
@@ -198,9 +202,8 @@ class Routes:
         source, target = assignment.ends(probe)
         ends = (source, target) if leg == OUT else (target, source)
         traced = assignment.traced[leg].get(probe)
-        reading = self._reader.read(
-            ends, trace.hops, trace.reached, assignment.forwarding, traced or ()
-        )
+        reader = HopReader(self._habits, assignment.forwarding, self._suspects, ends, trace.hops)
+        reading = reader.read(trace.reached, traced or ())
         self._take_reading(trace, reading, now_s)
         if (way := reading.way) is None:
             return None
@@ -229,7 +232,8 @@ class Routes:
         graph, (probe, leg) = self.graph, trace.leg
         self._off_map[leg, probe] = reading.way is None
         is_answered = not self.assignment.unanswered[probe]
-        is_blurred = reading.is_blurred or (is_answered and not trace.hops and self._reader.hears)
+        is_empty = is_answered and not trace.hops and bool(self._habits.answering)
+        is_blurred = reading.is_blurred or is_empty
         self.inquiries.take_clarity(trace.leg, is_blurred=is_blurred)
         if is_blurred:
             self.blurred_s[trace.agent] = now_s
@@ -256,7 +260,7 @@ class Routes:
         shares = [(believed.get(graph.link_component(arc), 0), share) for arc, share in part]
         is_as_believed = all(known >= min(share, SURE_SHARE) for known, share in shares)
         onward = set(map(graph.link_component, graph.arcs_from[end]))
-        suspects = onward.intersection(self._reader.suspects)
+        suspects = onward.intersection(self._suspects)
         stays = suspects | (onward & graph.unlisted)  # no cost says who takes an unlisted link
         if is_as_believed and not (suspects and stays.isdisjoint(believed)):
             return None

@@ -91,7 +91,9 @@ class Graph:
 
     def has_way_round(self, arc: int, may_cross: Callable[[int], bool]) -> bool:
         """From one of its ends to the other, by way of other nodes."""
-        start, end = self.tails[arc], self.heads[arc]
+        return self.joins(self.tails[arc], self.heads[arc], may_cross)
+
+    def joins(self, start: int, end: int, may_cross: Callable[[int], bool]) -> bool:
         seen = set(frontier := [start])
         for node in frontier:
             onward = {self.heads[each] for each in self.arcs_from[node]} - seen
@@ -126,6 +128,19 @@ class Graph:
                 found.add(node)
                 frontier += (self.heads[arc] for arc in self.arcs_from[node])
         return frozenset(found)
+
+    def entries(self, arc: int) -> dict[int, list[int]]:
+        """The other nodes on the subnet at an arc's head, each with its arcs to the arc's tail."""
+        start = self.tails[arc]
+        entries: dict[int, list[int]] = {start: []}
+        frontier = [start] if start in self.switches else []
+        for switch in frontier:
+            for outward in self.arcs_from[switch]:
+                if (node := self.heads[outward]) not in entries and node != self.heads[arc]:
+                    entries[node] = [outward ^ 1, *entries[switch]]
+                    if node in self.switches:
+                        frontier.append(node)
+        return entries
 
     def across_switches(self, starts: Iterable[int]) -> dict[int, list[int]]:
         """The switches that these nodes reach with no router between, each with its last arcs."""

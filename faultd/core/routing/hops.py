@@ -5,8 +5,9 @@
   Linux does, from the port that leads back to the sender. Switches are no hop.
 - A port answers a sender from one address, so another at the same place is another link's.
 - The target answers from the address that was asked. An agent's host is no node, and is dropped.
-- A router hands a packet for a port on its own link straight across, and never into a tunnel.
-- A silent hop is a router that answers no trace, rather than one that used to.
+- A router hands a packet for a port on its own subnet straight across, and never into a tunnel.
+- A silent hop is a router that answers no trace, rather than one that used to. Where the next hop's
+  port says otherwise, it may be either.
 - Routers in a row that no link joins have a tunnel between them, or a link that the file lacks.
 - Where there are tunnels, a router that has never answered may hide between any two. Only the port
   that the second answers from tells that from the link between them.
@@ -19,6 +20,7 @@ from typing import NamedTuple
 from faultd.core.routing.habits import Habits
 from faultd.core.routing.unlisted import Sighting
 from faultd.core.routing.ways import OUT, Forwarding, Way, hop, split_evenly, sure_arcs
+from faultd.topology.paths import SURE_SHARE
 
 Hops = Sequence[str | None]
 _MOST_ADDRESSES = 4096  # that the file lacks, and whose routers are remembered
@@ -73,9 +75,7 @@ class HopReader:
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
         is_whole, is_blurred = True, False
         for stretch in stretches:
-            is_first = (
-                stretch.start == ends[0] and stretch.start not in self._habits.without_gateway
-            )
+            is_first = self._has_gateway(stretch.start)
             gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
             found = self._walked(stretch, gaps, named, former)
             if found is None and self._may_be_tunnel(stretch, gaps[0]):
@@ -99,6 +99,8 @@ class HopReader:
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
+        crossed = [self._graph.heads[arc] for arc, share in way if share >= SURE_SHARE]
+        is_whole &= len({ends[0], *crossed}) > len(crossed)  # a guess that turns back is wrong
         whole = tuple(way) if is_whole else None
         ports = (self._graph.arcs_by_address.get(each.address or "", ()) for each in stretches)
         by_port = frozenset(shown.intersection(chain(*ports)))
@@ -121,8 +123,9 @@ class HopReader:
                     self._habits.answering.add(node)
                     self._habits.live_addresses.update(graph.arcs_by_address.keys() & {address})
                 arcs = graph.arcs_by_address.get(address or "", ())
-                is_handed_over = not gap and any(graph.tails[arc] == start for arc in arcs)
-                port = address if arcs and (is_handed_over or not is_asked) else None
+                is_next = is_asked and len(gap) <= self._has_gateway(start)
+                is_handed_over = is_next and any(self._hands_over(start, arc) for arc in arcs)
+                port = address if is_handed_over or (arcs and not is_asked) else None
                 yield _Stretch(start, tuple(gap), node, port, not arcs and number < len(hops))
             start, gap = node, []
             if node == target:
@@ -130,43 +133,65 @@ class HopReader:
         if reached and start != target:  # the last router before the host, unless a tunnel hid it
             yield _Stretch(start, tuple(gap[:-1]), target, gap[-1] if gap else None)
 
+    def _has_gateway(self, node: int) -> bool:
+        return node == self._ends[0] and node not in self._habits.without_gateway
+
+    def _hands_over(self, router: int, arc: int) -> bool:
+        """Whether it is on the subnet at the arc's head, by a link that is not in doubt."""
+        entries = self._graph.entries(arc)
+        links = map(self._graph.link_component, entries.get(router, ()))
+        return router in entries and not any(link in self._suspects for link in links)
+
     def _walked(
         self, stretch: _Stretch, gaps: list[Hops], named: set[int], former: Way
     ) -> tuple[Way, set[int]] | None:
         """The way over listed links, and its arcs that the hops alone settle."""
         graph, (start, _, end, address, _) = self._graph, stretch
+        habits, routes = self._habits, self._routes
         by_port = graph.arcs_by_address.get(address or "", ())
         direct = [arc for arc in by_port if graph.tails[arc] == start]
-        if len(direct) == len(by_port) == 1 and not gaps[0] and end not in self._habits.off_port:
+        if len(direct) == len(by_port) == 1 and not gaps[0] and end not in habits.off_port:
             return (hop(direct[0], 1.0),), set(direct)  # as for nearly every hop
         into = self._last_arcs(stretch, None if by_port else address)
-        for last in (by_port, into) if by_port and end not in self._habits.off_port else (into,):
+        for last in (by_port, into) if by_port and end not in habits.off_port else (into,):
             if by_port and last is into and self._is_tunnel_end(stretch):
                 return None
             for gap in gaps:
                 for only_mute in (True, False)[: 1 + (None in gap)]:
-                    if (way := self._walk(start, gap, last, named, only_mute)) is None:
+                    # A router that answers no trace may be the hop, if the port is another.
+                    may_be_mute = not only_mute and self._walk(start, gap, into, named, True)
+                    arcs = into if may_be_mute else last
+                    if (way := self._walk(start, gap, arcs, named, only_mute)) is None:
                         continue
                     links = (graph.link_component(arc) for arc, _ in way)
                     if only_mute and None in gap and any(link in self._suspects for link in links):
                         continue  # any router may miss one reply, so a guess must clear nothing
-                    shown = sure_arcs(self._graph, way)
-                    unproven = (
-                        arc for arc in shown if arc not in by_port and self._habits.has_tunnels
-                    )
-                    if guessed := {arc for arc in unproven if self._habits.may_skirt(arc, named)}:
-                        if not guessed.isdisjoint(self._routes.avoided):
-                            return self._tunnel(stretch)
-                    elif by_port and not gap and way[-1][0] not in by_port:
-                        self._habits.off_port.add(end)
+                    shown = sure_arcs(graph, way)
+                    guessed = self._guessed(stretch, gap, shown.difference(by_port), named)
+                    if guessed & routes.avoided or guessed & routes.dead:
+                        return self._tunnel(stretch)
+                    if by_port and not (gap or guessed) and way[-1][0] not in by_port:
+                        habits.off_port.add(end)
                     if len(shown) == len(way):
                         return way, shown - guessed
-                    likely = (*(() if only_mute else (former,)), self._routes.way(start, end, OUT))
+                    likely = (*(() if only_mute else (former,)), routes.way(start, end, OUT))
                     within = (
-                        self._walk(start, gap, last, named, only_mute, dict(w)) for w in likely
+                        self._walk(start, gap, arcs, named, only_mute, dict(w)) for w in likely
                     )
                     return next(filter(None, within), way), shown - guessed
         return None
+
+    def _guessed(self, stretch: _Stretch, gap: Hops, arcs: set[int], named: set[int]) -> set[int]:
+        """Those of these that a tunnel may have gone round."""
+        graph, habits = self._graph, self._habits
+        if not habits.has_tunnels:
+            return set()
+        if None in gap:  # hidden hops cannot be counted, so the silent ones may be anywhere
+            barred = named | habits.answering | {graph.heads[arc] for arc in arcs}
+            has_rival = graph.joins(stretch.start, stretch.end, lambda at: at not in barred)
+            if has_rival or arcs & self._routes.dead:
+                return arcs
+        return {arc for arc in arcs if habits.may_skirt(arc, named)}
 
     def _last_arcs(self, stretch: _Stretch, unknown: str | None) -> list[int]:
         """Those by which it may end. A port that traces have taught does not borrow an address."""
@@ -246,23 +271,25 @@ class HopReader:
         graph, (start, _, end, address, _) = self._graph, stretch
         arcs = graph.arcs_by_address.get(address or "", ())
         if not arcs or end in self._habits.off_port:
-            return self._routes.way(start, end, OUT), set()
+            return self._hidden_way(start, end), set()
         self._habits.has_tunnels = True
         last = tuple(hop(arc, round(1 / len(arcs), 6)) for arc in arcs)
-        return (*self._routes.way(start, graph.tails[arcs[0]], OUT), *last), sure_arcs(
-            self._graph, last
-        )
+        return (*self._hidden_way(start, graph.tails[arcs[0]]), *last), sure_arcs(graph, last)
+
+    def _hidden_way(self, start: int, end: int) -> Way:
+        """Where a detour would have shown a router, the link that it goes round may be back."""
+        routes, heads = self._routes, self._graph.heads
+        ways = [each.way(start, end, OUT) for each in (routes, routes.avoiding_none)]
+        answering = self._habits.answering - {end}
+        return min(ways, key=lambda way: any(heads[arc] in answering for arc, _ in way))
 
     def _may_be_tunnel(self, stretch: _Stretch, gap: Hops) -> bool:
         if gap:
             return None in gap
         if stretch.address is not None:
             return stretch.address in self._graph.arcs_by_address
-        between = {
-            self._graph.heads[arc] for arc, _ in self._routes.way(stretch.start, stretch.end, OUT)
-        }
-        between -= {stretch.end, *self._graph.switches}
-        return self._habits.has_tunnels or not between <= self._habits.answering
+        habits, ends = self._habits, (stretch.start, stretch.end)
+        return habits.has_tunnels or self._graph.joins(*ends, lambda at: at not in habits.answering)
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""
@@ -275,8 +302,13 @@ class HopReader:
         owners = {graph.tails[arc] for arc in by_port}
         if not owners and len(gap) == 1:
             sides = [{graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end)]
+            unnumbered = {
+                graph.heads[a] for a in graph.arcs_from[end] if not graph.arrival_addresses[a ^ 1]
+            }
             if sides[0] & sides[1]:
                 owners = sides[1]
+            elif stretch.is_borrowed and len(unnumbered) == 1:
+                owners = unnumbered
             elif is_last and sides[1] - {start}:  # a new router, or a new link to one of these
                 return []
         owners -= {start, *graph.switches}

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from faultd.core.routing.graph import Graph
 from faultd.core.routing.ways import OUT, Forwarding, Way, hop
 from faultd.topology.model import Probe
 
@@ -38,7 +37,7 @@ def plan_link_pings(forwarding: Forwarding) -> Iterator[Probe]:
         turns = (np.arange(len(agents)) - number) % len(agents)  # equals take turns
         senders: list[int] = []
         for arc in (arcs * 2)[:2]:
-            nearest = distances[:, list(_entries(graph, arc))].min(axis=1)
+            nearest = distances[:, list(graph.entries(arc))].min(axis=1)
             crosses = nearest < distances[:, graph.heads[arc]]
             order = np.lexsort((turns, nearest, ~crosses)).tolist()
             senders += [a for a in order[:2] if a not in senders and np.isfinite(nearest[a])][:1]
@@ -52,7 +51,7 @@ def plan_link_pings(forwarding: Forwarding) -> Iterator[Probe]:
 def way_to_port(forwarding: Forwarding, source: int, address: str) -> Way:
     graph = forwarding.graph
     members = graph.arcs_by_address[address]
-    owner, entries = graph.heads[members[0]], _entries(graph, members[0])
+    owner, entries = graph.heads[members[0]], graph.entries(members[0])
     entry = min((owner, *entries), key=lambda node: forwarding.distance(source, node))
     way = forwarding.way(source, entry, OUT)
     if entry == owner:
@@ -60,17 +59,3 @@ def way_to_port(forwarding: Forwarding, source: int, address: str) -> Way:
     working = [arc for arc in members if arc not in forwarding.dead] or members
     last = (hop(arc, round(1 / len(working), 6)) for arc in working)
     return (*way, *(hop(arc, 1.0) for arc in entries[entry]), *last)
-
-
-def _entries(graph: Graph, arc: int) -> dict[int, list[int]]:
-    """The other nodes on the subnet at an arc's head, each with its arcs to the arc's tail."""
-    start = graph.tails[arc]
-    entries: dict[int, list[int]] = {start: []}
-    frontier = [start] if start in graph.switches else []
-    for switch in frontier:
-        for outward in graph.arcs_from[switch]:
-            if (node := graph.heads[outward]) not in entries and node != graph.heads[arc]:
-                entries[node] = [outward ^ 1, *entries[switch]]
-                if node in graph.switches:
-                    frontier.append(node)
-    return entries

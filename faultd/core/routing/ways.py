@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,6 +88,10 @@ class Forwarding:
         penalties[list(dead)] = DEAD_PENALTY
         self.routing = routing_for(graph.topology, penalties)
         self._ways: dict[tuple[int, int, int], Way] = {}  # the flows to one peer share theirs
+
+    @cached_property
+    def avoiding_none(self) -> "Forwarding":
+        return Forwarding(self.graph, dead=self.dead) if self.avoided else self
 
     def way(self, source: int, target: int, leg: int) -> Way:
         """From the source to the target, or BACK."""

@@ -251,6 +251,8 @@ class LossWatch:
         same = (c for c in self.cases if np.isin(c.cause.members, cause.members).any())
         if (case := next(same, None)) is not None:
             if cause.rate.lowest > case.cause.rate.ratio:
+                if case.trial.is_confirmed and np.setdiff1d(cause.members, case.cause.members).size:
+                    return  # the hunt will tell whether that has got worse, or this is a second
                 case.since_s = since_s
             self._review(case, now_s)
         elif len(self.cases) < _MOST_CASES:

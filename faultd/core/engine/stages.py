@@ -74,7 +74,9 @@ class Stages:
         declare = policy.declare_probability
         self.losses = LossStage(routes.assignment, hunter, policy.least_loss, declare, now_s)
         solver = Solver(topology, pinged, classes, scopes, policy.method)
-        self.judge = Judge(routes, solver, self.detector, self.polls, pinged, in_scope)
+        self.rations = rations = Rations(topology, pinged, now_s)
+        large = rations.is_large
+        self.judge = Judge(routes, solver, self.detector, self.polls, pinged, large, in_scope)
         self.terms = Terms(
             topology,
             in_scope,
@@ -85,7 +87,6 @@ class Stages:
         )
 
         self.budget = budget = Budget(rate_per_s, now_s)
-        self.rations = rations = Rations(topology, pinged, now_s)
         rates = interval_s, rate_per_s
         self.tracing = Tracing(routes, self.keys, presence, rations, ids, rates, now_s)
         self.scheduler = Scheduler(

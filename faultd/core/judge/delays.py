@@ -33,7 +33,7 @@ class Delays:
         return finding.in_doubt() if is_delay and not self._is_borne_out(finding) else finding
 
     def _is_borne_out(self, finding: Finding) -> bool:
-        traceable = self._inquiries.traceable[:, finding.witnesses]
+        traceable = self._inquiries.traceable[:, finding.own_witnesses]
         if traceable.any() and self._may_have_moved(finding):
             return False
         if traceable.any() and not traceable[BACK].any() and not self._is_on_all_ways(finding):
@@ -105,6 +105,7 @@ class Delays:
         showing = evidence.showings[Impairment.LEVEL]
         can_tell = (showing.counted != Verdict.UNKNOWN) | (showing.could_tell & self._scene.askable)
         can_tell &= assignment.is_routed & ~evidence.unanswered
+        can_tell[np.setdiff1d(finding.witnesses, finding.own_witnesses)] = False  # slow either way
         across = np.flatnonzero(
             can_tell & (evidence.paths.shares_of(finding.component) >= SURE_SHARE)
         )

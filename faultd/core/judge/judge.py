@@ -38,11 +38,12 @@ class Judge:
         detector: Detector,
         polls: Polls,
         pinged: Indices,
+        is_large_ping: Mask,
         in_scope: Mask,
     ) -> None:
         self._routes, self._graph, self._inquiries = routes, routes.graph, routes.inquiries
         self._solver, self._detector, self._polls = solver, detector, polls
-        self._pinged, self._in_scope = pinged, in_scope
+        self._pinged, self._is_large_ping, self._in_scope = pinged, is_large_ping, in_scope
         self.solutions: dict[Impairment, Solution] = {}
         self.questions: dict[Impairment, Question] = {}
 
@@ -155,8 +156,10 @@ class Judge:
             question = Question()
             if showing:
                 before = asked.get(impairment, question)
+                # Delay takes many samples to judge, and routers are sent few large pings.
+                askable = scene.askable & ~(self._is_large_ping & (impairment == Impairment.LEVEL))
                 question = next_question(
-                    before, solution, showing, evidence, scene.askable, scene.reach.takes_requests
+                    before, solution, showing, evidence, askable, scene.reach.takes_requests
                 )
             self.solutions[impairment], self.questions[impairment] = solution, question
             in_question = question.components(evidence.paths)

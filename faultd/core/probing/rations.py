@@ -76,9 +76,9 @@ class Rations:
         self._bytes = np.zeros(len(pinged))
         for probe in np.flatnonzero(pinged >= 0).tolist():
             self._bytes[probe] = _packet_bytes(topology.probes[probe].params.get("size_bytes"))
-        self._is_large = self._bytes > _SMALL_BYTES
+        self.is_large = self._bytes > _SMALL_BYTES
         # The pings that may meet a limit even within the budget.
-        self.policed: Mask = self._is_large
+        self.policed: Mask = self.is_large
         self._refused: dict[tuple[int, bool], tuple[Urgency, float]] = {}  # for bytes, or packets
         self._eased: dict[int, float] = {}
         self._load, self._packets, self._load_bytes, self._loaded_s = np.zeros((4, count))
@@ -258,7 +258,7 @@ class Rations:
         self._sent_ever *= kept
         self._lost_ever *= kept
         is_sure = self._has_limit() & (self._overruns >= _SURE_OVERRUNS)
-        self.policed = self._is_large | np.append(is_sure, False)[self._pinged]
+        self.policed = self.is_large | np.append(is_sure, False)[self._pinged]
         self._reviewed_s = now_s
 
 

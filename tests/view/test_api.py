@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from faultd.core.engine.sight import sight
+from faultd.protocol.results import Result
 from faultd.service.web import api
 from faultd.service.web.answers.summary import summarise
 from faultd.topology.build import topology_from
@@ -87,10 +88,20 @@ def test_lists_are_filtered_and_paged(incident):
     assert ids("probes", search="no such") == []
     probes = incident.api("probes", limit=1000)["probes"]
     assert len(probes) == incident.api("status")["counts"]["probes"]
-    for flag in ("lying", "unexplained", "errored"):
+    for flag in ("lying", "unexplained"):
         assert set(ids("probes", only=flag)) == {probe["id"] for probe in probes if probe[flag]}
     assert ids("components", search="germany") == ["DE"]
     assert ids("components", search="nl")[0] == "NL"
+
+
+def test_probes_that_cannot_be_run_are_listed():
+    with Served(ring()) as served:
+        timeline, probe = served.timeline, ring().probes[1]
+        assert served.api("probes", only="errored")["probes"] == []
+        refusal = Result(probe=probe.id, error="no route")
+        served.between_requests(lambda: timeline.send(probe.agent, [refusal]))
+        served.run(0.2)
+        assert [each["id"] for each in served.api("probes", only="errored")["probes"]] == [probe.id]
 
 
 def test_incidents_have_timelines(incident):

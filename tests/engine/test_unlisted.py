@@ -54,6 +54,15 @@ def test_a_second_address_is_a_new_link_only_for_one_sender_and_family(sender, p
     assert unlisted(sender, port) == (Sighting("b", "c", port),) * is_new
 
 
+def test_a_link_that_was_learned_from_one_end_gains_the_address_at_its_other():
+    unlisted, index = Unlisted(), LINE.component_index
+    for time_s in (0, 1):
+        unlisted.sight(Sighting("d", "a", "192.0.2.2"), "at-f", time_s, time_s)
+    habits = Habits(Graph(unlisted.added_to(LINE)))
+    hops = ["192.0.2.254", PORT, LINE.nodes[index["e"]].address]
+    assert read(habits, (index["a"], index["e"]), hops).unlisted == (Sighting("a", "d", PORT),)
+
+
 def test_a_learned_router_that_proves_to_be_a_port_is_forgotten():
     unlisted = Unlisted()
     for each in (Sighting("a", PORT, None), Sighting(PORT, "e", None), Sighting("a", "d", PORT)):

@@ -86,6 +86,7 @@ class HopReader:
             else:
                 way += found[0]
                 shown |= found[1]
+                unlisted += self._new_ports((*gaps[0], stretch.address), *found)
                 if stretch.is_borrowed and (last := found[0][-1][0]) in found[1]:
                     self._borrowed.add(self._graph.end_names[last])
                 if None in gaps[0]:
@@ -290,6 +291,15 @@ class HopReader:
             return stretch.address in self._graph.arcs_by_address
         habits, ends = self._habits, (stretch.start, stretch.end)
         return habits.has_tunnels or self._graph.joins(*ends, lambda at: at not in habits.answering)
+
+    def _new_ports(self, hops: Hops, way: Way, shown: set[int]) -> Iterator[Sighting]:
+        """A link that was learned from one direction has yet to show its other address."""
+        graph = self._graph
+        if graph.unlisted and len(hops) == len(way) == len(shown):
+            for address, (arc, _) in zip(hops, way, strict=True):
+                is_new = address and address not in graph.node_by_address
+                if is_new and graph.link_component(arc) in graph.unlisted:
+                    yield Sighting(*graph.end_names[arc], address)
 
     def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
         """The links that the graph would need for this stretch, unless it is unclear which."""

@@ -9,8 +9,8 @@ from tests.campaign.play import play, play_healthy
 
 ONCE_WRONG = [5, 7, 24, 32, 33, 35, 40, 45, 58, 65, 67, 199, 592, 626, 768, 770]
 ONCE_BLAMED = [9, 215, 333, 1047, 1178, 1187, 2010, 2037, 2126, 3001, 3040, 4119, 7075]
-AS_DRAWN = [10099, 10117, 10157, 12077, 12087, 12094, 12106, 12108, 12178, 12189, 12193]
-AS_DRAWN += [13009, 13030, 13031, 13120, 13225, 13226]
+AS_DRAWN = [10099, 10117, 10157, 12077, 12087, 12094, 12106, 12108, 12178, 12182, 12189]
+AS_DRAWN += [12193, 13009, 13030, 13031, 13120, 13225, 13226, 13237]
 WITH_FLOWS = {"pings_only": False}
 
 
@@ -30,6 +30,12 @@ def test_a_hasty_world_goes_right(seed):
 @pytest.mark.parametrize("seed", AS_DRAWN)
 def test_a_world_goes_right_with_the_habits_that_it_draws(seed):
     assert play(seed).mistakes == []
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("seed", [752, 768, 779, 797])
+def test_a_world_with_unlisted_links_beside_hidden_routers_goes_right(seed):
+    assert play(seed, {"mpls": True, "unlisted_links": True, "fabric": False}).mistakes == []
 
 
 @pytest.mark.timeout(900)

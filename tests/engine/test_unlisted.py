@@ -63,6 +63,17 @@ def test_a_link_that_was_learned_from_one_end_gains_the_address_at_its_other():
     assert read(habits, (index["a"], index["e"]), hops).unlisted == (Sighting("a", "d", PORT),)
 
 
+def test_a_way_may_cross_one_switch_twice():
+    document = addressed(network_document(["a-lan", "b-lan", "c-lan"], "ac"))
+    for link in document["links"]:
+        link["addresses"][1] = None
+    topology = topology_from(document)
+    graph, index = Graph(topology), topology.component_index
+    hops = ["192.0.2.254", topology.links[1].addresses[0], topology.nodes[index["c"]].address]
+    way = read(Habits(graph), (index["a"], index["c"]), hops).way
+    assert [graph.end_names[arc][1] for arc, _ in way] == ["lan", "b", "lan", "c"]
+
+
 def test_a_learned_router_that_proves_to_be_a_port_is_forgotten():
     unlisted = Unlisted()
     for each in (Sighting("a", PORT, None), Sighting(PORT, "e", None), Sighting("a", "d", PORT)):

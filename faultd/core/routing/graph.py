@@ -61,6 +61,9 @@ class Graph:
     def link_component(self, arc: int) -> int:
         return self.node_count + arc // 2
 
+    def neighbours(self, node: int) -> set[int]:
+        return {self.heads[arc] for arc in self.arcs_from[node]}
+
     def causes_of(self, component: int) -> tuple[int, ...]:
         """The routers and shared risks that take a link down with them."""
         if not 0 <= (link := component - self.node_count) < len(self.risks):

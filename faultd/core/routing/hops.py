@@ -13,17 +13,16 @@
   that the second answers from tells that from the link between them.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 from faultd.core.routing.habits import Habits
+from faultd.core.routing.sightings import lacking, new_ports
+from faultd.core.routing.stretches import Hops, Stretch, likely_gaps, stretches_of
 from faultd.core.routing.unlisted import Sighting
 from faultd.core.routing.ways import OUT, Forwarding, Way, hop, split_evenly, sure_arcs
 from faultd.topology.paths import SURE_SHARE
-
-Hops = Sequence[str | None]
-_MOST_ADDRESSES = 4096  # that the file lacks, and whose routers are remembered
 
 
 class TraceReading(NamedTuple):
@@ -34,16 +33,6 @@ class TraceReading(NamedTuple):
     unlisted: tuple[Sighting, ...] = ()
     is_blurred: bool = False  # a router that used to answer has not, and it is unclear which
     by_port: frozenset[int] = frozenset()  # those shown whose far ports answered
-
-
-class _Stretch(NamedTuple):
-    """From one router that the file knows by its address to the next."""
-
-    start: int
-    gap: tuple[str | None, ...]  # the silent and unknown hops between them
-    end: int
-    address: str | None  # from which the end answered, unless that says nothing of its port
-    is_borrowed: bool = False  # it was the router's own, as an unnumbered port's is
 
 
 def has_loop(hops: Hops) -> bool:
@@ -70,81 +59,48 @@ class HopReader:
 
     def read(self, reached: bool, former: Way) -> TraceReading:
         """`former` is the way that it was last traced on, if any."""
-        ends, hops, stretches = self._ends, self._hops, list(self._stretches(reached))
+        habits, ends, hops = self._habits, self._ends, self._hops
+        stretches = list(stretches_of(habits, self._suspects, ends, hops, reached))
         named = {ends[0], *(stretch.end for stretch in stretches)}
         way, shown, unlisted = list[tuple[int, float]](), set[int](), list[Sighting]()
         is_whole, is_blurred = True, False
         for stretch in stretches:
-            is_first = self._has_gateway(stretch.start)
-            gaps = list(_likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
+            is_first = stretch.start == ends[0] and ends[0] not in habits.without_gateway
+            gaps = list(likely_gaps(stretch, is_first, is_last=stretch.end == ends[1]))
             found = self._walked(stretch, gaps, named, former)
             if found is None and self._may_be_tunnel(stretch, gaps[0]):
                 found = self._tunnel(stretch)
             if found is None:
-                unlisted += self._lacking(stretch, gaps[0], is_last=stretch.end == ends[1])
+                unlisted += lacking(habits, stretch, gaps[0], is_last=stretch.end == ends[1])
                 is_whole = False
             else:
-                way += found[0]
+                way += chain(*map(self._with_hidden, found[0]))
                 shown |= found[1]
-                unlisted += self._new_ports((*gaps[0], stretch.address), *found)
+                unlisted += new_ports(habits, (*gaps[0], stretch.address), *found)
                 if stretch.is_borrowed and (last := found[0][-1][0]) in found[1]:
                     self._borrowed.add(self._graph.end_names[last])
                 if None in gaps[0]:
                     between = {self._graph.heads[arc] for arc, _ in found[0]} - named
                     is_open = len(found[1]) < len(found[0])
-                    is_blurred |= is_open and bool(between) and between <= self._habits.answering
+                    is_blurred |= is_open and bool(between) and between <= habits.answering
                     # Until it is seen again, a silence may be the target's first replies, lost.
                     is_at_target = stretch.end == ends[1] and gaps[0][-1] is None
-                    is_blurred |= is_at_target and not (is_open or between <= self._habits.silent)
-                    self._habits.silent.update(() if is_open else between)
+                    is_blurred |= is_at_target and not (is_open or between <= habits.silent)
+                    habits.silent.update(() if is_open else between)
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
-        crossed = [self._graph.heads[arc] for arc, share in way if share >= SURE_SHARE]
-        is_whole &= len({ends[0], *crossed}) > len(crossed)  # a guess that turns back is wrong
+        crossed = (self._graph.heads[arc] for arc, share in way if share >= SURE_SHARE)
+        routers = [ends[0], *(node for node in crossed if node not in self._graph.switches)]
+        is_whole &= len(set(routers)) == len(routers)  # a guess that turns back is wrong
         whole = tuple(way) if is_whole else None
         ports = (self._graph.arcs_by_address.get(each.address or "", ()) for each in stretches)
         by_port = frozenset(shown.intersection(chain(*ports)))
         seen = frozenset(shown), unknown, tuple(unlisted)
         return TraceReading(whole, end, *seen, is_blurred, by_port)
 
-    def _stretches(self, reached: bool) -> Iterator[_Stretch]:
-        graph, hops, (source, target) = self._graph, self._hops, self._ends
-        start, gap = source, list[str | None]()
-        for number, address in enumerate(hops, 1):
-            node = graph.node_by_address.get(address or "")
-            is_asked = reached and number == len(hops)
-            if node is None:
-                gap += [] if is_asked else [address]
-                continue
-            if node != start:
-                if number == 1:
-                    self._habits.without_gateway.add(source)
-                if number < len(hops):  # the last may be an error of another kind
-                    self._habits.answering.add(node)
-                    self._habits.live_addresses.update(graph.arcs_by_address.keys() & {address})
-                arcs = graph.arcs_by_address.get(address or "", ())
-                is_next = is_asked and len(gap) <= self._has_gateway(start)
-                is_handed_over = is_next and any(self._hands_over(start, arc) for arc in arcs)
-                port = address if is_handed_over or (arcs and not is_asked) else None
-                yield _Stretch(start, tuple(gap), node, port, not arcs and number < len(hops))
-            start, gap = node, []
-            if node == target:
-                return
-        if reached and start != target:  # the last router before the host, unless a tunnel hid it
-            yield _Stretch(start, tuple(gap[:-1]), target, gap[-1] if gap else None)
-
-    def _has_gateway(self, node: int) -> bool:
-        return node == self._ends[0] and node not in self._habits.without_gateway
-
-    def _hands_over(self, router: int, arc: int) -> bool:
-        """Whether it is on the subnet at the arc's head, by a link that is not in doubt."""
-        entries = self._graph.entries(arc)
-        links = map(self._graph.link_component, entries.get(router, ()))
-        return router in entries and not any(link in self._suspects for link in links)
-
     def _walked(
-        self, stretch: _Stretch, gaps: list[Hops], named: set[int], former: Way
+        self, stretch: Stretch, gaps: list[Hops], named: set[int], former: Way
     ) -> tuple[Way, set[int]] | None:
         """The way over listed links, and its arcs that the hops alone settle."""
         graph, (start, _, end, address, _) = self._graph, stretch
@@ -182,7 +138,7 @@ class HopReader:
                     return next(filter(None, within), way), shown - guessed
         return None
 
-    def _guessed(self, stretch: _Stretch, gap: Hops, arcs: set[int], named: set[int]) -> set[int]:
+    def _guessed(self, stretch: Stretch, gap: Hops, arcs: set[int], named: set[int]) -> set[int]:
         """Those of these that a tunnel may have gone round."""
         graph, habits = self._graph, self._habits
         if not habits.has_tunnels:
@@ -194,7 +150,7 @@ class HopReader:
                 return arcs
         return {arc for arc in arcs if habits.may_skirt(arc, named)}
 
-    def _last_arcs(self, stretch: _Stretch, unknown: str | None) -> list[int]:
+    def _last_arcs(self, stretch: Stretch, unknown: str | None) -> list[int]:
         """Those by which it may end. A port that traces have taught does not borrow an address."""
         graph = self._graph
         into = [arc ^ 1 for arc in graph.arcs_from[stretch.end]]
@@ -253,7 +209,7 @@ class HopReader:
         alike = (a for a in self._graph.arrival_addresses[arc] if (":" in a) == (":" in unknown))
         return self._habits.live_addresses.isdisjoint(alike)
 
-    def _is_tunnel_end(self, stretch: _Stretch) -> bool:
+    def _is_tunnel_end(self, stretch: Stretch) -> bool:
         """Though hops are missing, its port faces a hidden router, or is where the costs lead."""
         by_port = self._graph.arcs_by_address.get(stretch.address or "", ())
         if any(
@@ -268,7 +224,7 @@ class HopReader:
             for arc in way
         )
 
-    def _tunnel(self, stretch: _Stretch) -> tuple[Way, set[int]]:
+    def _tunnel(self, stretch: Stretch) -> tuple[Way, set[int]]:
         graph, (start, _, end, address, _) = self._graph, stretch
         arcs = graph.arcs_by_address.get(address or "", ())
         if not arcs or end in self._habits.off_port:
@@ -284,7 +240,7 @@ class HopReader:
         answering = self._habits.answering - {end}
         return min(ways, key=lambda way: any(heads[arc] in answering for arc, _ in way))
 
-    def _may_be_tunnel(self, stretch: _Stretch, gap: Hops) -> bool:
+    def _may_be_tunnel(self, stretch: Stretch, gap: Hops) -> bool:
         if gap:
             return None in gap
         if stretch.address is not None:
@@ -292,50 +248,12 @@ class HopReader:
         habits, ends = self._habits, (stretch.start, stretch.end)
         return habits.has_tunnels or self._graph.joins(*ends, lambda at: at not in habits.answering)
 
-    def _new_ports(self, hops: Hops, way: Way, shown: set[int]) -> Iterator[Sighting]:
-        """A link that was learned from one direction has yet to show its other address."""
-        graph = self._graph
-        if graph.unlisted and len(hops) == len(way) == len(shown):
-            for address, (arc, _) in zip(hops, way, strict=True):
-                is_new = address and address not in graph.node_by_address
-                if is_new and graph.link_component(arc) in graph.unlisted:
-                    yield Sighting(*graph.end_names[arc], address)
-
-    def _lacking(self, stretch: _Stretch, gap: Hops, *, is_last: bool) -> list[Sighting]:
-        """The links that the graph would need for this stretch, unless it is unclear which."""
-        graph, (start, _, end, address, _) = self._graph, stretch
-        by_port = graph.arcs_by_address.get(address or "", ())
-        names = [node.id for node in graph.topology.nodes]
-        stops: list[tuple[str, str | None]] = [(names[start], None)]
-        stops += ((unknown or "", None) for unknown in gap)
-        # The listed routers that may have answered from the last unknown address.
-        owners = {graph.tails[arc] for arc in by_port}
-        if not owners and len(gap) == 1:
-            sides = [{graph.heads[arc] for arc in graph.arcs_from[node]} for node in (start, end)]
-            unnumbered = {
-                graph.heads[a] for a in graph.arcs_from[end] if not graph.arrival_addresses[a ^ 1]
-            }
-            if sides[0] & sides[1]:
-                owners = sides[1]
-            elif stretch.is_borrowed and len(unnumbered) == 1:
-                owners = unnumbered
-            elif is_last and sides[1] - {start}:  # a new router, or a new link to one of these
-                return []
-        owners -= {start, *graph.switches}
-        if len(owners) > 1 and not by_port:  # a longer trace will tell
-            return []
-        if gap and len(owners) == 1:
-            stops[-1] = names[owners.pop()], gap[-1]
-            if len(gap) == 1 and len(self._habits.came_from) < _MOST_ADDRESSES:
-                self._habits.came_from.setdefault(gap[0] or "", set()).add(start)
-        else:
-            stops.append((names[end], None if by_port else address))
-        return [Sighting(near, far, port) for (near, _), (far, port) in pairwise(stops)]
-
-
-def _likely_gaps(stretch: _Stretch, is_first: bool, *, is_last: bool) -> Iterator[Hops]:
-    """Without the gateway; and without silences that are the target's own first replies, lost."""
-    for gap in (stretch.gap[1:], stretch.gap) if is_first and stretch.gap else (stretch.gap,):
-        yield gap
-        while is_last and gap and gap[-1] is None:
-            yield (gap := gap[:-1])
+    def _with_hidden(self, step: tuple[int, float]) -> Way:
+        """Until both its ports have answered, an unlisted link may begin at a hidden neighbour."""
+        graph, (arc, share) = self._graph, step
+        if graph.link_component(arc) not in graph.unlisted:
+            return (step,)
+        unsure = (graph.heads[each] for each in (arc, arc ^ 1) if not graph.arrival_addresses[each])
+        beside = (each for end in unsure for each in graph.arcs_from[end] if each // 2 != arc // 2)
+        hidden = (each for each in beside if self._habits.may_hide(graph.heads[each]))
+        return *(hop(each, share / 2) for each in hidden if each not in self._routes.dead), step

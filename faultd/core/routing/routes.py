@@ -14,9 +14,10 @@ from faultd.core.routing.bypasses import Bypasses
 from faultd.core.routing.graph import Graph
 from faultd.core.routing.habits import Habits
 from faultd.core.routing.history import History
-from faultd.core.routing.hops import HopReader, Hops, TraceReading
+from faultd.core.routing.hops import HopReader, TraceReading
 from faultd.core.routing.inquiries import Inquiries
 from faultd.core.routing.link_pings import way_to_port
+from faultd.core.routing.stretches import Hops
 from faultd.core.routing.ttls import Ttls
 from faultd.core.routing.unlisted import Unlisted
 from faultd.core.routing.ways import BACK, OUT, Forwarding, Leg, Way, is_within, reverse

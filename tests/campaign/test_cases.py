@@ -11,6 +11,7 @@ from faultd.simulation.forwarding import Timers
 from faultd.simulation.harms import Harm
 from tests.campaign.routers import Policer, nexus_policer
 from tests.campaign.world import World
+from tests.lab import plan
 from tests.support.networks import TOPOLOGIES, addressed, leaf_spine, network_document
 
 # a - b - c - d - stub
@@ -126,6 +127,21 @@ def test_b_loss_on_a_new_link_is_its_own_while_icmp_limits_slow_the_traces(seed)
     world.hold(10)
     world.expect_named(world.harm("a--d", TEN_PERCENT), within_s=90)
     world.hold(20)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_b_stale_paths_stay_in_doubt_when_a_new_link_shows_its_second_address(seed):
+    real = plan.OSPF.inventory() | {"mesh": [{"kind": "icmp"}, {"kind": "udp", "flows": 16}]}
+    real["links"] = [link | {"addresses": list(link["addresses"])} for link in real["links"]]
+    filed = real | {"links": [link for link in real["links"] if link["id"] != "fra--par"]}
+    world = started(real, filed, seconds=0, seed=seed)
+    world.routers.limits_errors = True
+    world.routers.answering_by_exit |= set(plan.ROUTERS)
+    world.hold(5)
+    world.plug_in("fra--par")
+    world.hold(10)
+    world.expect_named(world.harm("fra--par", TEN_PERCENT), within_s=90)
+    world.hold(10)
 
 
 @pytest.mark.parametrize("router", ["c", "e", "g"])

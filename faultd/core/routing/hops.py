@@ -87,6 +87,9 @@ class HopReader:
                     is_at_target = stretch.end == ends[1] and gaps[0][-1] is None
                     is_blurred |= is_at_target and not (is_open or between <= habits.silent)
                     habits.silent.update(() if is_open else between)
+                    # A lost reply and an odd port at once are no likelier than a hidden way.
+                    if between & habits.answering and self._has_odd_port(stretch, found[0]):
+                        is_whole, is_blurred = False, True
         known = self._graph.node_by_address
         unknown = tuple(address for address in hops[1:-1] if address and address not in known)
         end = stretches[-1].end if stretches else ends[0]
@@ -115,11 +118,11 @@ class HopReader:
                 return None
             for gap in gaps:
                 for only_mute in (True, False)[: 1 + (None in gap)]:
-                    # A router that answers no trace may be the hop, if the port is another.
-                    may_be_mute = not only_mute and self._walk(start, gap, into, named, True)
-                    arcs = into if may_be_mute else last
-                    if (way := self._walk(start, gap, arcs, named, only_mute)) is None:
+                    if (way := self._walk(start, gap, arcs := last, named, only_mute)) is None:
                         continue
+                    # A router that answers no trace may be the hop, if the port is another.
+                    if not only_mute and self._walk(start, gap, into, named, True):
+                        way = self._walk(start, gap, arcs := into, named, False) or way
                     links = (graph.link_component(arc) for arc, _ in way)
                     if only_mute and None in gap and any(link in self._suspects for link in links):
                         continue  # any router may miss one reply, so a guess must clear nothing
@@ -127,7 +130,7 @@ class HopReader:
                     guessed = self._guessed(stretch, gap, shown.difference(by_port), named)
                     if guessed & routes.avoided or guessed & routes.dead:
                         return self._tunnel(stretch)
-                    if by_port and not (gap or guessed) and way[-1][0] not in by_port:
+                    if not (gap or guessed) and self._has_odd_port(stretch, way):
                         habits.off_port.add(end)
                     if len(shown) == len(way):
                         return way, shown - guessed
@@ -137,6 +140,12 @@ class HopReader:
                     )
                     return next(filter(None, within), way), shown - guessed
         return None
+
+    def _has_odd_port(self, stretch: Stretch, way: Way) -> bool:
+        """Its end answered from a port that the way does not take, and is not known to do that."""
+        by_port = self._graph.arcs_by_address.get(stretch.address or "", ())
+        is_other = bool(by_port) and dict(way).keys().isdisjoint(by_port)
+        return is_other and stretch.end not in self._habits.off_port
 
     def _guessed(self, stretch: Stretch, gap: Hops, arcs: set[int], named: set[int]) -> set[int]:
         """Those of these that a tunnel may have gone round."""

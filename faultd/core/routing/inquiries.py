@@ -46,7 +46,6 @@ class Inquiries:
     def take_over(self, other: "Inquiries", probes: Indices, from_probes: Indices) -> None:
         self.asked_s[:, probes] = other.asked_s[:, from_probes]
         self.doubted_s[:, probes] = other.doubted_s[:, from_probes]
-        self.is_outdated[:, probes] = other.is_outdated[:, from_probes]
         place = dict(zip(from_probes.tolist(), probes.tolist(), strict=True))
         shown_by = other.shown_by.items()
         self.shown_by = {a: Leg(place[g.probe], g.leg) for a, g in shown_by if g.probe in place}

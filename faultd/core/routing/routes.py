@@ -113,6 +113,7 @@ class Routes:
         """After a reload, traces stand, unless the graph has changed and they may read anew."""
         self._habits.take_over(other._habits)
         self.strays, self.blurred_s = other.strays, other.blurred_s
+        self.inquiries.is_outdated[:, probes] = other.inquiries.is_outdated[:, from_probes]
         if self.graph.arc_keys != other.graph.arc_keys:
             if len(self.graph.unlisted) > len(other.graph.unlisted):  # no cost says who takes it
                 self.inquiries.outdate_probes(probes, np.inf)

@@ -8,7 +8,7 @@ from tests.campaign.networks import random_world
 from tests.campaign.play import play, play_healthy
 
 ONCE_WRONG = [5, 7, 24, 32, 33, 35, 40, 45, 58, 65, 67, 199, 592, 626, 768, 770]
-ONCE_BLAMED = [9, 215, 333, 1047, 1178, 1187, 2010, 2037, 2126, 3001, 3040, 4119, 7075]
+ONCE_BLAMED = [9, 215, 333, 1047, 1178, 1187, 2010, 2037, 2126, 3001, 3040, 4119, 7075, 8196]
 AS_DRAWN = [10099, 10117, 10157, 12077, 12087, 12094, 12106, 12108, 12178, 12182, 12189]
 AS_DRAWN += [12193, 13009, 13030, 13031, 13120, 13225, 13226, 13237]
 WITH_FLOWS = {"pings_only": False}

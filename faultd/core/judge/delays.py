@@ -38,10 +38,12 @@ class Delays:
             return False
         if traceable.any() and not traceable[BACK].any() and not self._is_on_all_ways(finding):
             return False
-        return not is_one_host(self._pinged[finding.witnesses]) or self._is_steady(finding)
+        # A probe that may not cross it is no second opinion on one router's pings.
+        shares = self._scene.evidence.paths.shares_of(finding.component)[finding.witnesses]
+        surest = finding.witnesses[(shares >= SURE_SHARE) | (shares < SURE_SHARE).all()]
+        return not is_one_host(self._pinged[surest]) or self._is_steady(surest[:_STEADY_SAMPLES])
 
-    def _is_steady(self, finding: Finding) -> bool:
-        witnesses = finding.witnesses[:_STEADY_SAMPLES]
+    def _is_steady(self, witnesses: Indices) -> bool:
         baseline_ms = self._detector.baseline_ms
         showing = self._scene.evidence.showings[Impairment.LEVEL]
         excess_ms = np.array(

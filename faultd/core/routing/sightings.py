@@ -16,7 +16,7 @@ def new_ports(habits: Habits, hops: Hops, way: Way, shown: set[int]) -> Iterator
     graph = habits.graph
     if graph.unlisted and len(hops) == len(way) == len(shown):
         for address, (arc, _) in zip(hops, way, strict=True):
-            is_new = address and address not in graph.node_by_address
+            is_new = address and graph.node_by_address.get(address) != graph.heads[arc]
             if is_new and graph.link_component(arc) in graph.unlisted:
                 yield Sighting(*graph.end_names[arc], address)
 

@@ -25,10 +25,12 @@ def stretches_of(
     """It also notes which routers and ports have answered."""
     graph, (source, target) = habits.graph, ends
     start, gap = source, list[str | None]()
+    ends_at_host = reached and bool(hops) and hops[-1] not in graph.node_by_address
     for number, address in enumerate(hops, 1):
         node = graph.node_by_address.get(address or "")
         is_asked = reached and number == len(hops)
-        if node is None:
+        # The last hop before a host is the host's own router, whatever it was once taken for.
+        if node is None or (ends_at_host and number == len(hops) - 1 and node in graph.unlisted):
             gap += [] if is_asked else [address]
             continue
         if node != start:
